@@ -1,0 +1,3 @@
+from cdrtest.cli import main
+
+main()

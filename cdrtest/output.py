@@ -1,0 +1,60 @@
+"""Tables as text that is safe to open, and files that appear whole or not at all."""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """CSV at full precision. Text that a spreadsheet would run gets a leading apostrophe."""
+    columns = [[_field(name), *_fields(column)] for name, column in table.items()]
+    return "".join(",".join(row) + "\n" for row in zip(*columns, strict=True))
+
+
+def _fields(column: pd.Series) -> list[str]:
+    if column.dtype == np.float64:
+        return [repr(x) if x == x else "" for x in column.tolist()]
+    codes, values = pd.factorize(column)
+    fields: list[str] = np.array([*map(_field, values), ""], dtype=object)[codes].tolist()
+    return fields
+
+
+def _field(value: object) -> str:
+    text = str(value)
+    if isinstance(value, str) and text.lstrip(" ").startswith(tuple("=+-@\t\r")):
+        text = "'" + text
+    # Spreadsheets in some regions split at semicolons or tabs, so those are quoted too.
+    return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"\t\r\n') else text
+
+
+def json_text(content: Any) -> str:
+    """Strict JSON: frames become records and an undefined number becomes null."""
+    return json.dumps(plain(content), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return plain(value.to_dict("records"))
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def write_files(folder: Path, texts: Mapping[str, str]) -> None:
+    """Write every file aside first, so that a failed write leaves earlier output intact."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder, prefix=".writing-") as aside:
+        for name, text in texts.items():
+            Path(aside, name).write_text(text, encoding="utf-8", newline="")
+        for name in texts:
+            Path(aside, name).replace(folder / name)

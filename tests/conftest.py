@@ -1,0 +1,39 @@
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from cdrtest.cli import main
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run `cdrtest ARGS...` in this process; gives `.code`, `.out` and `.err`."""
+
+    def run(*args):
+        monkeypatch.setattr(sys, "argv", ["cdrtest", *map(str, args)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stop.value.code or 0, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The path of a public reference file kept beside the checkout; skips without it."""
+
+    def find(name):
+        path = ROOT.parent / "shared" / "reference" / name
+        if not path.exists():
+            pytest.skip(f"the public data set {name} is not beside the checkout")
+        return path
+
+    return find
