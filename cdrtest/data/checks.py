@@ -1,0 +1,85 @@
+"""Data checks: cells that deserve a second look. They are reported and never change a number."""
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.arrays import Bools, Floats
+from cdrtest.data.triangles import TriangleSet
+
+OUTLYING = 10
+"""A log link ratio is outlying at this many scaled median deviations from its age's median."""
+
+
+def check(triangles: TriangleSet) -> pd.DataFrame:
+    """One row a finding: triangle, measure, origin, age, check, value.
+
+    `value` is the cell's amount, or the ratio for a link that ends at the cell.
+    """
+    findings: list[tuple[str, str, Bools, Floats]] = []
+    amounts = {m: a for m, a in triangles.amounts.items() if m in ("paid", "incurred")}
+    for measure, cells in amounts.items():
+        before = np.concatenate([np.full_like(cells[:, :1], np.nan), cells[:, :-1]], axis=1)
+        ratio = cells / np.where((before > 0) & (cells > 0), before, np.nan)
+        gap, outlying = _from_usual(np.log10(ratio))
+        slipped = _slipped(gap)
+        outlying &= ~slipped & ~np.roll(slipped, 1, axis=1)
+        findings += [
+            (measure, "gap", _gaps(cells, triangles), cells),
+            (measure, "negative cumulative", cells < 0, cells),
+            (measure, "out by a power of ten", slipped, cells),
+            (measure, "outlying link ratio", outlying, ratio),
+        ]
+        # Incurred falls whenever case reserves are released, so only a halving stands out.
+        floor = before - (0 if measure == "paid" else np.abs(before) / 2)
+        findings.append((measure, "falling cumulative", cells < floor, cells))
+    if len(amounts) == 2:
+        above = amounts["paid"] - amounts["incurred"] > 1e-3 * np.abs(amounts["incurred"])
+        findings.append(("paid", "paid above incurred", above, amounts["paid"]))
+    parts = []
+    for measure, name, found, values in findings:
+        origin, age, triangle = np.nonzero(found)
+        place = {"triangle": triangle, "measure": measure, "origin": origin, "age": age + 1}
+        parts.append(pd.DataFrame({**place, "check": name, "value": values[found]}))
+    table = pd.concat(parts).sort_values(["triangle", "origin", "age"], kind="stable")
+    table["origin"] += triangles.first_origin
+    table["triangle"] = triangles.names[table["triangle"].to_numpy()]
+    return table.reset_index(drop=True)
+
+
+def _gaps(cells: Floats, triangles: TriangleSet) -> Bools:
+    """Unknown cells inside the origins, ages and valuations that their triangle covers."""
+    seen = ~np.isnan(cells)
+    gaps = ~seen
+    origin, age, _ = np.indices(cells.shape, sparse=True)
+    for label in (origin, age, triangles.valuations()[..., None]):
+        label = np.broadcast_to(label, cells.shape)
+        gaps &= label >= label.min(axis=(0, 1), where=seen, initial=10**6)
+        gaps &= label <= label.max(axis=(0, 1), where=seen, initial=-1)
+    return gaps
+
+
+def _from_usual(links: Floats) -> tuple[Floats, Bools]:
+    """Each log link less the median for its age, and whether that is far for the age."""
+    gap = links - _median(links)
+    count = (~np.isnan(links)).sum(axis=0)
+    far = np.abs(gap) > np.maximum(OUTLYING * 1.4826 * _median(np.abs(gap)), np.log10(1.25))
+    # With one or two links the median is no yardstick, but late links are near 1.
+    return np.where(count > 2, gap, links), far & (count >= 4)
+
+
+def _median(values: Floats) -> Floats:
+    """Over origins, ignoring NaN, and without `nanmedian`'s loop or its warning."""
+    ranked = np.sort(values, axis=0)
+    count = (~np.isnan(values)).sum(axis=0, keepdims=True)
+    low, high = (np.take_along_axis(ranked, i, 0) for i in ((count - 1) // 2, count // 2))
+    return (low + high) / 2
+
+
+def _slipped(gap: Floats) -> Bools:
+    """Cells reached by a jump of about a power of ten that the next link, if any, undoes."""
+    power = np.where(np.abs(gap - np.round(gap)) < 0.15, np.round(gap), 0)
+    onward = np.roll(gap, -1, axis=1)
+    undone = np.abs(onward + power) < 0.15
+    inside = (power != 0) & (undone | (np.isnan(onward) & (np.abs(np.roll(gap, 1, axis=1)) < 0.5)))
+    slipped: Bools = inside
+    return slipped
