@@ -1,0 +1,47 @@
+"""What callers pass, as arrays that are safe to score."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cdrtest.arrays import Bools, Floats
+from cdrtest.errors import InputError
+
+
+def numbers(name: str, given: ArrayLike, length: int | None = None) -> Floats:
+    try:
+        values = np.atleast_1d(np.asarray(given, dtype=np.float64))
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold numbers only.") from None
+    if values.ndim != 1 or not len(values):
+        raise InputError(f"{name} must hold one number a case, for at least one case.")
+    if length not in (None, len(values)):
+        raise InputError(f"{name} has {len(values)} values for {length} cases.")
+    require(np.isfinite(values), name, values, "a finite number")
+    return values
+
+
+def require(valid: Bools, name: str, values: Floats, expected: str) -> None:
+    if not valid.all():
+        row = int(valid.argmin())
+        raise InputError(f"{name} in row {row + 1} is {values[row]:g}; it must be {expected}.")
+
+
+def probabilities(name: str, given: ArrayLike) -> Floats:
+    values = numbers(name, given)
+    require((values >= 0) & (values <= 1), name, values, "between 0 and 1")
+    return values
+
+
+def forecasts(probability: ArrayLike, event: ArrayLike) -> tuple[Floats, Floats]:
+    forecast = probabilities("probability", probability)
+    outcome = numbers("event", event, len(forecast))
+    require((outcome == 0) | (outcome == 1), "event", outcome, "0 or 1")
+    return forecast, outcome
+
+
+def case_weights(given: ArrayLike | None, length: int) -> Floats:
+    if given is None:
+        return np.ones(length)
+    weights = numbers("weights", given, length)
+    require(weights > 0, "weights", weights, "positive")
+    return weights / weights.max()

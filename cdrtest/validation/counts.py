@@ -1,0 +1,129 @@
+"""Did events happen as often as forecast?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc, betaincinv, chdtrc
+
+from cdrtest.arrays import Bools, Floats
+from cdrtest.validation.dependence import Dependence
+
+DRAWS = 20_000
+SMALLEST_P = 1e-12
+"""The exact count's probabilities are good to rounding error, so none is stated below this."""
+
+
+@dataclass(frozen=True)
+class Rate:
+    """An event rate against its forecast. Null hypothesis: they are equal.
+
+    Tests and intervals are the exact binomial ones at the discounted effective sample size. So
+    they hold for rare events, where a standard error collapses.
+    """
+
+    observed: float
+    expected: float
+    effective_n: float
+    discounted_n: float
+
+    @property
+    def p_above(self) -> float:
+        return _at_least(self.observed, self.expected, self.discounted_n)
+
+    @property
+    def p_value(self) -> float:
+        below = _at_least(1 - self.observed, 1 - self.expected, self.discounted_n)
+        return min(2 * self.p_above, 2 * below, 1.0)
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        tail, n = (1 - confidence) / 2, self.discounted_n
+        return _lowest(self.observed, n, tail), 1 - _lowest(1 - self.observed, n, tail)
+
+    def band(self, confidence: float = 0.95) -> tuple[float, float]:
+        """The observed rates that are consistent with the forecast."""
+        tail, n = (1 - confidence) / 2, self.discounted_n
+        low = 1 - _critical(1 - self.expected, n, tail)
+        return max(low, 0.0), min(_critical(self.expected, n, tail), 1.0)
+
+    def detectable(self, significance: float, power: float) -> float:
+        """The true rate that a one-sided test finds too high with this power; NaN if none."""
+        critical = _critical(self.expected, self.discounted_n, significance)
+        return _lowest(critical, self.discounted_n, power) if critical <= 1 else np.nan
+
+
+def _at_least(observed: float, expected: float, n: float) -> float:
+    return float(betainc(n * observed, n * (1 - observed) + 1, expected)) if observed else 1.0
+
+
+def _lowest(observed: float, n: float, tail: float) -> float:
+    return float(betaincinv(n * observed, n * (1 - observed) + 1, tail)) if observed else 0.0
+
+
+def _critical(expected: float, n: float, tail: float) -> float:
+    """The observed rate at which the one-sided p-value falls to `tail`."""
+    low, high = 0.0, 1 + 1 / n
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _at_least(middle, expected, n) > tail else (low, middle)
+    return high
+
+
+def rate(outcome: Floats | Bools, forecast: Floats | float, dependence: Dependence) -> Rate:
+    stated = np.broadcast_to(forecast, outcome.shape)
+    surprise = dependence.mean(outcome - stated)
+    observed, expected = (np.average(x, weights=dependence.weights) for x in (outcome, stated))
+    return Rate(float(observed), float(expected), surprise.effective_n, surprise.discounted_n)
+
+
+def count_distribution(forecast: Floats) -> Floats:
+    """The Poisson-binomial probabilities of 0, 1, ... n independent events."""
+    terms = np.column_stack([1 - forecast, forecast])
+    while len(terms) > 1:
+        if len(terms) % 2:
+            terms = np.vstack([terms, np.eye(1, terms.shape[1])])
+        size = 2 * terms.shape[1]
+        spectra = np.fft.rfft(terms, size)
+        terms = np.fft.irfft(spectra[::2] * spectra[1::2], size)
+    return np.maximum(terms[0, : len(forecast) + 1], 0)
+
+
+def count_p_value(forecast: Floats, events: int) -> float:
+    """The exact two-sided test of the number of independent events: twice the smaller tail."""
+    chances = count_distribution(forecast)
+    tail = min(chances[: events + 1].sum(), chances[events:].sum())
+    return float(np.clip(2 * tail, SMALLEST_P, 1))
+
+
+@dataclass(frozen=True)
+class ChiSquared:
+    """Null hypothesis: events are independent, and as likely as forecast in every bin."""
+
+    statistic: float
+    df: int
+    p_value: float
+    simulated: bool
+    """Whether a bin expected under five events or non-events, so that the null was simulated."""
+
+
+def chi_squared(binned: Sequence[Floats], events: Floats) -> tuple[ChiSquared, Floats]:
+    """The test on each bin's forecasts and count of events, and each bin's term in it."""
+    expected = np.array([forecast.sum() for forecast in binned])
+    variance = np.array([forecast @ (1 - forecast) for forecast in binned])
+    cases = np.array([len(forecast) for forecast in binned])
+
+    def terms(counts: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.where(counts == expected, 0, (counts - expected) ** 2 / variance)
+
+    statistic, df = float(terms(events).sum()), int(np.count_nonzero(variance))
+    simulated = bool((np.minimum(expected, cases - expected) < 5).any())
+    if simulated:
+        random = np.random.default_rng(0)
+        cumulative = (np.cumsum(count_distribution(forecast)) for forecast in binned)
+        draws = np.column_stack([np.searchsorted(c[:-1], random.random(DRAWS)) for c in cumulative])
+        beyond = terms(draws.astype(np.float64)).sum(axis=1) >= statistic * (1 - 1e-9)
+        p_value = (1 + beyond.sum()) / (1 + DRAWS)
+    else:
+        p_value = chdtrc(df, statistic)
+    return ChiSquared(statistic, df, float(p_value), simulated), terms(events)

@@ -1,0 +1,180 @@
+"""The quadratic probability score (QPS, or Brier score) and its decompositions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from cdrtest.arrays import Floats, Ints
+from cdrtest.errors import InputError
+from cdrtest.validation.checks import case_weights, forecasts
+
+Bins = int | Sequence[float] | None
+Represent = Literal["mean", "midpoint"]
+MOST_BINS = 200
+FEW_VALUES = 21
+"""Forecasts in steps of 5% or coarser get one bin a value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Murphy:
+    """qps = uncertainty + reliability − resolution + remainder, exactly."""
+
+    n: int
+    events: int
+    qps: float
+    uncertainty: float
+    reliability: float
+    resolution: float
+    remainder: float
+    skill: float
+    """1 − qps / uncertainty. NaN when all outcomes are alike."""
+    corrected_uncertainty: float
+    """This and the next two have Ferro and Fricker's correction, and keep the identity."""
+    corrected_reliability: float
+    corrected_resolution: float
+    bins: pd.DataFrame
+    """lower, upper, cases, events, share (of the weight), forecast and observed (rate)."""
+
+
+def murphy(
+    *,
+    probability: ArrayLike,
+    event: ArrayLike,
+    weights: ArrayLike | None = None,
+    bins: Bins = None,
+    represent: Represent = "mean",
+) -> Murphy:
+    """Murphy's decomposition. `bins` is a number of equal-count bins, or edges from 0 to 1.
+
+    A bin holds its lower edge. By default forecasts that take few values get one bin a value,
+    and others get as many equal-count bins as the cube root of the cases, up to ten.
+    """
+    forecast, outcome = forecasts(probability, event)
+    return decompose(forecast, outcome, case_weights(weights, len(forecast)), bins, represent)[0]
+
+
+def decompose(
+    forecast: Floats, outcome: Floats, weights: Floats, bins: Bins, represent: Represent
+) -> tuple[Murphy, Ints]:
+    """The decomposition, and each case's row in its bin table."""
+    if represent not in ("mean", "midpoint"):
+        raise InputError(f"represent is '{represent}'; it must be 'mean' or 'midpoint'.")
+    # Rounded so that 1 − 0.9 falls in the same bin as 0.1.
+    rounded = forecast.round(12)
+    edges = bin_edges(rounded, bins)
+    slot = np.searchsorted(edges[1:-1], rounded, side="right")
+    used = np.bincount(slot, minlength=len(edges) - 1) > 0
+    row = (np.cumsum(used) - 1)[slot]
+    lower, upper = edges[:-1][used], edges[1:][used]
+
+    weight = np.bincount(row, weights)
+    share, observed = weight / weight.sum(), np.bincount(row, weights * outcome) / weight
+    stated = np.bincount(row, weights * forecast) / weight
+    if represent == "midpoint":
+        stated = (lower + upper) / 2
+    rate = np.average(outcome, weights=weights)
+    qps = float(np.average((forecast - outcome) ** 2, weights=weights))
+    uncertainty = float(rate * (1 - rate))
+    reliability = float(share @ (stated - observed) ** 2)
+    resolution = float(share @ (observed - rate) ** 2)
+    squares = np.bincount(row, weights**2)
+    within = float(share @ _noise(observed, weight**2 / squares))
+    overall = float(_noise(np.array(rate), weight.sum() ** 2 / squares.sum()))
+    table = {
+        "lower": lower,
+        "upper": upper,
+        "cases": np.bincount(row),
+        "events": np.bincount(row, outcome).astype(int),
+        "share": share,
+        "forecast": stated,
+        "observed": observed,
+    }
+    return Murphy(
+        n=len(forecast),
+        events=int(outcome.sum()),
+        qps=qps,
+        uncertainty=uncertainty,
+        reliability=reliability,
+        resolution=resolution,
+        remainder=qps - float(np.average((stated[row] - outcome) ** 2, weights=weights)),
+        skill=1 - qps / uncertainty if uncertainty else np.nan,
+        corrected_uncertainty=uncertainty + overall,
+        corrected_reliability=reliability - within,
+        corrected_resolution=resolution - within + overall,
+        bins=pd.DataFrame(table),
+    ), row
+
+
+def _noise(rate: Floats, cases: Floats) -> Floats:
+    """The unbiased variance of an observed rate; zero for a single case."""
+    return rate * (1 - rate) / np.where(cases > 1 + 1e-9, cases - 1, np.inf)
+
+
+def check_bins(bins: Bins) -> None:
+    if isinstance(bins, int | np.integer):
+        valid = 1 <= bins <= MOST_BINS
+    else:
+        edges = np.asarray([0, 1] if bins is None else bins, dtype=np.float64)
+        valid = 2 <= len(edges) <= MOST_BINS + 1 and (edges[0], edges[-1]) == (0, 1)
+        valid = valid and bool((np.diff(edges) > 0).all())
+    if not valid:
+        raise InputError(
+            f"bins must be a number from 1 to {MOST_BINS}, or edges that rise from 0 to 1."
+        )
+
+
+def bin_edges(forecast: Floats, bins: Bins) -> Floats:
+    check_bins(bins)
+    if bins is None:
+        values = np.unique(forecast)
+        if len(values) <= min(FEW_VALUES, len(forecast) // 2):
+            return np.r_[0, (values[1:] + values[:-1]) / 2, 1]
+        bins = min(round(len(forecast) ** (1 / 3)), 10)
+    if not isinstance(bins, int | np.integer):
+        return np.asarray(bins, dtype=np.float64).round(12)
+    ordered = np.sort(forecast)
+    inner = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins])
+    return np.r_[0, inner[inner > ordered[0]], 1]
+
+
+@dataclass(frozen=True, eq=False)
+class Corp:
+    """qps = uncertainty + mcb − dsc, with no bins, and the area under the ROC curve."""
+
+    mcb: float
+    dsc: float
+    roc_area: float
+    curve: pd.DataFrame
+    """The steps of the isotonic fit: lower and upper forecast, cases and observed rate."""
+
+
+def corp(forecast: Floats, outcome: Floats, weights: Floats) -> Corp:
+    """Dimitriadis, Gneiting and Jordan's decomposition, by isotonic regression."""
+    from scipy.optimize import isotonic_regression
+
+    values, tie, cases = np.unique(forecast, return_inverse=True, return_counts=True)
+    weight, hits = np.bincount(tie, weights), np.bincount(tie, weights * outcome)
+    fit = isotonic_regression(hits / weight, weights=weight)
+    first, after = fit.blocks[:-1], fit.blocks[1:]
+    qps, recalibrated, uncertainty = (
+        float(np.average((stated - outcome) ** 2, weights=weights))
+        for stated in (forecast, fit.x[tie], hits.sum() / weight.sum())
+    )
+    misses = weight - hits
+    pairs = hits.sum() * misses.sum()
+    curve = {
+        "lower": values[first],
+        "upper": values[after - 1],
+        "cases": np.add.reduceat(cases, first),
+        "observed": fit.x[first],
+    }
+    return Corp(
+        mcb=max(qps - recalibrated, 0.0),
+        dsc=max(uncertainty - recalibrated, 0.0),
+        roc_area=float(hits @ (np.cumsum(misses) - misses / 2) / pairs) if pairs else np.nan,
+        curve=pd.DataFrame(curve),
+    )

@@ -1,0 +1,130 @@
+"""Intervals for cases that share clusters, such as companies and calendar years."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtr, stdtrit
+
+from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.errors import InputError
+from cdrtest.validation.checks import case_weights
+
+Clusters = pd.DataFrame | Mapping[str, ArrayLike] | Sequence[ArrayLike] | ArrayLike | None
+FEWEST_GROUPS = 3
+"""With fewer groups their variation cannot be estimated, and results are conditional on them."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A statistic with its standard error, to be read against Student's t."""
+
+    value: float
+    se: float
+    df: float
+    effective_n: float
+    """How many independent, equally weighted cases would be as precise."""
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        margin = float(stdtrit(self.df, (1 + confidence) / 2)) * self.se
+        return self.value - margin, self.value + margin
+
+    def p_value(self, null: float = 0.0) -> float:
+        """Two-sided. Cases that do not vary give no standard error, and so no test."""
+        if not self.se > 0:
+            return 1.0 if self.value == null else np.nan
+        return float(2 * stdtr(self.df, -abs(self.value - null) / self.se))
+
+    def detectable(self, significance: float, power: float) -> float:
+        """The departure that a two-sided test finds with this power."""
+        return float(stdtrit(self.df, 1 - significance / 2) + stdtrit(self.df, power)) * self.se
+
+    @property
+    def discounted_n(self) -> float:
+        """The effective size, cut again because it is itself estimated (Korn and Graubard)."""
+        return self.effective_n * float(ndtri(0.975) / stdtrit(self.df, 0.975)) ** 2
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """The weight of each case, and its group in each way of clustering."""
+
+    weights: Floats
+    groups: Mapping[str, Ints]
+    cells: Ints | None
+    """Cases that share every group. None when nothing is clustered."""
+
+    @classmethod
+    def of(cls, n: int, clusters: Clusters = None, weights: ArrayLike | None = None) -> Self:
+        """`clusters` is one label a case, or several such columns: a frame, mapping or list."""
+        groups, cells = {}, None
+        for name, labels in _columns(clusters).items():
+            codes = pd.factorize(pd.Series(labels))[0]
+            if len(codes) != n:
+                raise InputError(f"{name} has {len(codes)} values for {n} cases.")
+            if codes.min() < 0:
+                raise InputError(f"{name} in row {codes.argmin() + 1} is empty; give it a label.")
+            groups[name] = codes
+            cells = codes if cells is None else pd.factorize(cells * n + codes)[0]
+        return cls(case_weights(weights, n), groups, cells)
+
+    def __getitem__(self, rows: Bools | Ints) -> Self:
+        groups = {name: codes[rows] for name, codes in self.groups.items()}
+        cells = None if self.cells is None else self.cells[rows]
+        return type(self)(self.weights[rows], groups, cells)
+
+    @property
+    def conditional_on(self) -> tuple[str, ...]:
+        """The clusterings with too few groups to allow for."""
+        sizes = {name: np.count_nonzero(np.bincount(codes)) for name, codes in self.groups.items()}
+        return tuple(name for name, size in sizes.items() if size < FEWEST_GROUPS)
+
+    def mean(self, values: Floats | Bools) -> Estimate:
+        return self.estimate(lambda mean: mean, values)
+
+    def estimate(self, statistic: Callable[..., Any], *columns: Floats | Bools) -> Estimate:
+        """A function of the columns' means, with a multi-way cluster jackknife.
+
+        The variance is that between cells plus what each clustering adds to it, never less.
+        The degrees of freedom are those of the clustering with the fewest effective groups.
+        """
+        sums = np.stack([self.weights, *(self.weights * column for column in columns)])
+        totals = sums.sum(axis=1, keepdims=True)
+
+        def jackknife(codes: Ints | None) -> tuple[float, float, int]:
+            parts = sums
+            if codes is not None:
+                parts = np.stack([np.bincount(codes, row) for row in sums])
+                parts = parts[:, parts[0] > 0]
+            count, rest = parts.shape[1], totals - parts
+            spread = (count - 1) * np.var(statistic(*(rest[1:] / rest[0]))) if count > 1 else np.nan
+            # Below 1e-28 is rounding; NaN is a statistic that rests on a single group.
+            variance = np.inf if np.isnan(spread) else spread * (spread > 1e-28)
+            return variance, totals[0, 0] ** 2 / np.square(parts[0]).sum(), count
+
+        with np.errstate(all="ignore"):
+            value = float(statistic(*(totals[1:, 0] / totals[0, 0])))
+            independent, cases, _ = jackknife(None)
+            base, cells, _ = (
+                (independent, cases, 0) if self.cells is None else jackknife(self.cells)
+            )
+            ways = [way for way in map(jackknife, self.groups.values()) if way[2] >= FEWEST_GROUPS]
+        variance = base + sum(way[0] - base for way in ways if way[0] > base)
+        # Where the cases do not vary they say nothing of dependence, so each cell counts once.
+        effective = cases * min(independent / variance, 1) if 0 < variance < np.inf else cells
+        df = max(min([cells, *(way[1] for way in ways)]) - 1, 1)
+        return Estimate(value, float(np.sqrt(variance)), float(df), float(max(effective, 1)))
+
+
+def _columns(clusters: Any) -> dict[str, Any]:
+    if isinstance(clusters, pd.DataFrame | Mapping):
+        return {str(name): labels for name, labels in clusters.items()}
+    if clusters is None or not len(clusters):
+        return {}
+    if not np.ndim(next(iter(clusters))):
+        return {"clusters": clusters}
+    columns = clusters.T if isinstance(clusters, np.ndarray) else clusters
+    return {f"clusters[{i}]": labels for i, labels in enumerate(columns)}

@@ -1,0 +1,146 @@
+"""Everything about one set of probability forecasts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from cdrtest.arrays import Floats
+from cdrtest.errors import InputError
+from cdrtest.validation.checks import forecasts
+from cdrtest.validation.counts import ChiSquared, Rate, chi_squared, count_p_value, rate
+from cdrtest.validation.decomposition import Bins, Murphy, Represent, corp, decompose
+from cdrtest.validation.dependence import Clusters, Dependence, Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Score(Murphy):
+    """Murphy's decomposition with intervals, tests and the data of each diagram.
+
+    `bins` also has: expected (events), chi_squared (its term), band_low and band_high (the rates
+    consistent with the forecast) and p_value. The band and p-value allow for the clusters.
+    """
+
+    qps_interval: tuple[float, float]
+    skill_interval: tuple[float, float]
+    effective_n: float
+    """How many independent cases would give the QPS as precisely."""
+    conditional_on: tuple[str, ...]
+    """Clusterings with too few groups to allow for: the results hold for those groups only."""
+    mcb: float
+    dsc: float
+    roc_area: float
+    log_score: float
+    """Infinite if something that was given no chance happened."""
+    event_rate: Rate
+    bin_rates: tuple[Rate, ...]
+    calibration_p_value: float
+    """The smallest of the bins' p-values, with Bonferroni's correction."""
+    count_p_value: float
+    """The exact Poisson-binomial test. Like `chi_squared`, it ignores clusters and weights."""
+    chi_squared: ChiSquared
+    corp_curve: pd.DataFrame
+    murphy_diagram: pd.DataFrame
+    """The mean elementary score of the forecast and of the baseline, at each cost-loss ratio."""
+
+
+def score(
+    *,
+    probability: ArrayLike,
+    event: ArrayLike,
+    clusters: Clusters = None,
+    weights: ArrayLike | None = None,
+    bins: Bins = None,
+    represent: Represent = "mean",
+    confidence: float = 0.95,
+) -> Score:
+    """Score probability forecasts of events that did (1) or did not (0) happen.
+
+    `clusters` labels cases that may depend on each other: one column, or several as a frame,
+    mapping or list. For `bins` see `murphy`.
+    """
+    if not 0 < confidence < 1:
+        raise InputError(f"confidence is {confidence:g}; it must be between 0 and 1.")
+    forecast, outcome = forecasts(probability, event)
+    dependence = Dependence.of(len(forecast), clusters, weights)
+    weight = dependence.weights
+    parts, row = decompose(forecast, outcome, weight, bins, represent)
+    stated = parts.bins["forecast"].to_numpy()[row] if represent == "midpoint" else forecast
+    members = np.split(np.argsort(row, kind="stable"), parts.bins["cases"].cumsum().iloc[:-1])
+    rates = tuple(rate(outcome[rows], stated[rows], dependence[rows]) for rows in members)
+    test, terms = chi_squared([stated[rows] for rows in members], np.bincount(row, outcome))
+    low, high = np.transpose([each.band(confidence) for each in rates])
+    table = parts.bins.assign(
+        expected=np.bincount(row, stated),
+        chi_squared=terms,
+        band_low=low,
+        band_high=high,
+        p_value=[each.p_value for each in rates],
+    )
+    qps = dependence.mean((forecast - outcome) ** 2)
+    isotonic = corp(forecast, outcome, weight)
+    with np.errstate(divide="ignore"):
+        surprise = -np.log(np.where(outcome, forecast, 1 - forecast))
+    lowest, highest = positive_interval(qps, confidence)
+    return Score(
+        **{**vars(parts), "bins": table},
+        qps_interval=(lowest, min(highest, 1.0)),
+        skill_interval=skill_interval(relative_qps(forecast, outcome, dependence), confidence),
+        effective_n=qps.effective_n,
+        conditional_on=dependence.conditional_on,
+        mcb=isotonic.mcb,
+        dsc=isotonic.dsc,
+        roc_area=isotonic.roc_area,
+        log_score=float(np.average(surprise, weights=weight)),
+        event_rate=rate(outcome, forecast, dependence),
+        bin_rates=rates,
+        calibration_p_value=min(len(rates) * float(table["p_value"].min()), 1.0),
+        count_p_value=count_p_value(forecast, parts.events),
+        chi_squared=test,
+        corp_curve=isotonic.curve,
+        murphy_diagram=murphy_diagram(forecast, outcome, weight),
+    )
+
+
+def over_uncertainty(qps: Floats, event_rate: Floats) -> Floats:
+    uncertainty = event_rate * (1 - event_rate)
+    return qps / np.where(uncertainty > 1e-14, uncertainty, np.nan)
+
+
+def relative_qps(forecast: Floats, outcome: Floats, dependence: Dependence) -> Estimate:
+    """The QPS over that of the unskilled baseline, which is 1 − skill."""
+    return dependence.estimate(over_uncertainty, (forecast - outcome) ** 2, outcome)
+
+
+def positive_interval(estimate: Estimate, confidence: float) -> tuple[float, float]:
+    """The interval on a log scale, which suits a score that is bounded below and skewed."""
+    if not estimate.value > 0:
+        return estimate.value, estimate.value + estimate.se
+    with np.errstate(over="ignore"):
+        low, high = np.exp(np.divide(estimate.interval(confidence), estimate.value) - 1)
+    return float(estimate.value * low), float(estimate.value * high)
+
+
+def skill_interval(relative: Estimate, confidence: float) -> tuple[float, float]:
+    low, high = positive_interval(relative, confidence)
+    return 1 - high, 1 - low
+
+
+def murphy_diagram(forecast: Floats, outcome: Floats, weights: Floats) -> pd.DataFrame:
+    """Acting when the forecast exceeds θ loses θ on a false alarm; a miss loses 1 − θ.
+
+    The area under the curve is half the QPS.
+    """
+    theta = np.arange(1, 100) / 100
+    slot = np.searchsorted(theta, forecast)
+    share = weights / weights.sum()
+    missed, quiet = (np.bincount(slot, share * x, 100).cumsum() for x in (outcome, 1 - outcome))
+    events, others = missed[-1], quiet[-1]
+    return pd.DataFrame(
+        {
+            "theta": theta,
+            "forecast": (1 - theta) * missed[:-1] + theta * (others - quiet[:-1]),
+            "baseline": np.minimum(theta * others, (1 - theta) * events),
+        }
+    )
