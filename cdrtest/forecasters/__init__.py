@@ -1,0 +1,1 @@
+"""Opening data in, a predictive distribution out. `protocol` has the contract."""

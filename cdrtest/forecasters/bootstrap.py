@@ -1,0 +1,74 @@
+"""Simulate the next diagonal and re-reserve."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+
+import numpy as np
+
+from cdrtest.forecasters.distributions import Draws
+from cdrtest.forecasters.opening import Opening
+from cdrtest.forecasters.protocol import Declined, Forecaster
+from cdrtest.reserving import simulation
+from cdrtest.reserving.chain_ladder import usable_links
+
+CHUNK = 5_000
+"""Draws to a random stream. It is fixed, so that the draws do not depend on the threads."""
+THREADS = min(os.cpu_count() or 1, 8)
+
+
+class Bootstrap(Forecaster):
+    def __init__(self, draws: int, seed: int) -> None:
+        self.draws, self.seed = draws, seed
+        self.batch = max(1_000_000 // draws, 1)
+
+    @abstractmethod
+    def diagonals(self, opening: Opening) -> Sequence[simulation.NextDiagonal]: ...
+
+    def forecast(self, opening: Opening) -> Draws:
+        diagonals, names = self.diagonals(opening), opening.names.tolist()
+        fits = [opening.fit.select(slice(k, k + 1)) for k in range(len(opening))]
+        draws = np.empty((len(opening), self.draws))
+
+        def fill(job: tuple[int, int]) -> None:
+            k, start = job
+            case = f"{self.seed}/{opening.valuation}/{opening.basis}/{start}/{names[k]}"
+            rng = np.random.Generator(np.random.SFC64(int.from_bytes(case.encode())))
+            chunk = draws[k, start : start + CHUNK]
+            cdr = simulation.simulate_cdr(fits[k], diagonals[k], rng, len(chunk))
+            np.multiply(cdr, opening.tail[k], out=chunk)
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            list(pool.map(fill, product(range(len(opening)), range(0, self.draws, CHUNK))))
+        return Draws(draws)
+
+
+class MackBootstrap(Bootstrap):
+    def diagonals(self, opening: Opening) -> list[simulation.NextDiagonal]:
+        fit = opening.fit
+        return [simulation.mack_diagonal(fit.select(slice(k, k + 1))) for k in range(len(opening))]
+
+
+class OdpBootstrap(Bootstrap):
+    def decline(self, opening: Opening) -> Declined:
+        if opening.basis == "booked":
+            return Declined.all("the ODP model does not apply to booked ultimates", opening)
+        unfit = np.array([model is None for model in self._models(opening)])
+        return Declined("the ODP model cannot be fitted", unfit)
+
+    def diagonals(self, opening: Opening) -> list[simulation.NextDiagonal]:
+        return [model for model in self._models(opening) if model]
+
+    def _models(self, opening: Opening) -> list[simulation.NextDiagonal | None]:
+        cells = opening.cells(opening.measure)
+        usable = [mask for *_, mask in usable_links(cells, opening.method.window, opening.left_out)]
+        return [
+            simulation.odp_diagonal(
+                opening.fit.select(slice(k, k + 1)),
+                cells.select(np.array([k])),
+                [mask[:, k : k + 1] for mask in usable],
+            )
+            for k in range(len(opening))
+        ]

@@ -1,0 +1,152 @@
+"""Predictive distributions in closed form, and from draws or quantiles."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import betaln, ndtr, ndtri, stdtr, stdtrit
+
+from cdrtest.arrays import Floats
+from cdrtest.forecasters.protocol import Distribution
+
+
+class Normal(Distribution):
+    def __init__(self, mean: Floats, sd: Floats) -> None:
+        self.mean, self.sd = mean, sd
+
+    def cdf(self, cdr: Floats) -> Floats:
+        return ndtr((cdr - self.mean) / self.sd)
+
+    def exceedance(self, cdr: Floats) -> Floats:
+        return ndtr((self.mean - cdr) / self.sd)  # keeps its digits far into the tail
+
+    def quantile(self, level: float) -> Floats:
+        return self.mean + self.sd * ndtri(level)
+
+    def crps(self, cdr: Floats) -> Floats:
+        z = (cdr - self.mean) / self.sd
+        density = np.exp(-0.5 * z * z) / np.sqrt(2 * np.pi)
+        crps: Floats = self.sd * (z * (2 * ndtr(z) - 1) + 2 * density - 1 / np.sqrt(np.pi))
+        return crps
+
+
+class Lognormal(Distribution):
+    """`shift` + CDR is lognormal with mean `shift`, so the CDR has mean 0."""
+
+    def __init__(self, shift: Floats, sd: Floats) -> None:
+        self.mean, self.sd, self.shift = np.zeros_like(sd), sd, shift
+        self.sigma = np.sqrt(np.log1p((sd / shift) ** 2))
+
+    def _score(self, cdr: Floats) -> Floats:
+        log = np.log1p(cdr / self.shift, out=np.full_like(cdr, -np.inf), where=cdr > -self.shift)
+        score: Floats = log / self.sigma + self.sigma / 2
+        return score
+
+    def cdf(self, cdr: Floats) -> Floats:
+        return ndtr(self._score(cdr))
+
+    def quantile(self, level: float) -> Floats:
+        quantile: Floats = self.shift * np.expm1(self.sigma * ndtri(level) - self.sigma**2 / 2)
+        return quantile
+
+    def crps(self, cdr: Floats) -> Floats:
+        z = self._score(cdr)
+        below = ndtr(z - self.sigma) - ndtr(-self.sigma / np.sqrt(2))
+        crps: Floats = (self.shift + cdr) * (2 * ndtr(z) - 1) - 2 * self.shift * below
+        return crps
+
+
+class StudentT(Distribution):
+    """`sd` is the estimated sd that scales the t. The t's own is larger, or does not exist."""
+
+    def __init__(self, sd: Floats, freedom: Floats) -> None:
+        self.mean, self.sd, self.freedom = np.zeros_like(sd), sd, freedom
+
+    def cdf(self, cdr: Floats) -> Floats:
+        return stdtr(self.freedom, cdr / self.sd)
+
+    def quantile(self, level: float) -> Floats:
+        return self.sd * stdtrit(self.freedom, level)
+
+    def crps(self, cdr: Floats) -> Floats:
+        z, nu = cdr / self.sd, self.freedom
+        log_beta = betaln(0.5, nu / 2)
+        spread = np.exp(-log_beta - (nu - 1) / 2 * np.log1p(z * z / nu))
+        spread -= np.exp(betaln(0.5, nu - 0.5) - 2 * log_beta)
+        crps: Floats = self.sd * (z * (2 * self.cdf(cdr) - 1) + 2 * np.sqrt(nu) / (nu - 1) * spread)
+        return crps
+
+
+class Draws(Distribution):
+    """The empirical distribution of draws shaped (triangle, draw). NaN pads a shorter row."""
+
+    def __init__(self, draws: Floats) -> None:
+        draws.sort(axis=1)
+        self.draws = draws
+        self.count = np.count_nonzero(draws == draws, axis=1)
+        self._padded = bool((self.count < draws.shape[1]).any())
+        self.mean = self._average(draws)
+        self.sd = np.sqrt(self._average((draws - self.mean[:, None]) ** 2))
+
+    def _average(self, values: Floats) -> Floats:
+        average: Floats = (np.nansum if self._padded else np.sum)(values, axis=1) / self.count
+        return average
+
+    def cdf(self, cdr: Floats) -> Floats:
+        share: Floats = np.count_nonzero(self.draws <= cdr[:, None], axis=1) / self.count
+        return share
+
+    def quantile(self, level: float | Floats) -> Floats:
+        rank = np.clip(np.ceil(level * self.count - 1e-9).astype(int), 1, self.count)
+        return self.draws[np.arange(len(rank)), rank - 1]
+
+    def crps(self, cdr: Floats) -> Floats:
+        # Twice the mean quantile score, each draw standing for its own level.
+        error = self.draws - cdr[:, None]
+        level = (np.arange(error.shape[1]) + 0.5) / self.count[:, None]
+        return 2 * self._average(error * ((error > 0) - level))
+
+    def probability_error(self, probability: Floats) -> Floats:
+        """The simulation's standard error. Half a draw each way keeps it above 0."""
+        share = (probability * self.count + 0.5) / (self.count + 1)
+        error: Floats = np.sqrt(share * (1 - share) / self.count)
+        return error
+
+    def quantile_error(self, level: float) -> Floats:
+        step = np.sqrt(level * (1 - level) / self.count)
+        return (self.quantile(level + step) - self.quantile(level - step)) / 2
+
+    def sd_error(self) -> Floats:
+        squares = (self.draws - self.mean[:, None]) ** 2 - self.sd[:, None] ** 2
+        error: Floats = np.sqrt(self._average(squares * squares) / self.count) / (2 * self.sd)
+        return error
+
+
+class Quantiles(Distribution):
+    """Rising quantiles shaped (triangle, level), joined and extended on the normal scale."""
+
+    def __init__(self, levels: Floats, values: Floats) -> None:
+        self.scores, self.values = ndtri(levels), values
+        self.slopes = np.diff(values) / np.diff(self.scores)
+        self.mean, self.sd = self._even.mean, self._even.sd
+
+    @cached_property
+    def _even(self) -> Draws:
+        return Draws(self._at(ndtri((np.arange(10_000) + 0.5) / 10_000)))
+
+    def _at(self, score: Floats) -> Floats:
+        piece = np.searchsorted(self.scores[1:-1], score)
+        return self.values[:, piece] + self.slopes[:, piece] * (score - self.scores[piece])
+
+    def cdf(self, cdr: Floats) -> Floats:
+        piece = (self.values[:, 1:-1] <= cdr[:, None]).sum(axis=1)
+        at = np.arange(len(cdr)), piece
+        excess, slope = cdr - self.values[at], self.slopes[at]
+        run = np.divide(excess, slope, out=np.copysign(np.inf, excess), where=slope > 0)
+        level: Floats = ndtr(self.scores[piece] + run)
+        return level
+
+    def quantile(self, level: float) -> Floats:
+        return self._at(ndtri(np.array([level])))[:, 0]
+
+    def crps(self, cdr: Floats) -> Floats:
+        return self._even.crps(cdr)

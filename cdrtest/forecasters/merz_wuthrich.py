@@ -1,0 +1,29 @@
+"""Merz and Wüthrich's mean of 0 and standard deviation, in three shapes."""
+
+import numpy as np
+
+from cdrtest.forecasters.distributions import Lognormal, Normal, StudentT
+from cdrtest.forecasters.opening import Opening
+from cdrtest.forecasters.protocol import Forecaster
+
+
+class MwNormal(Forecaster):
+    def forecast(self, opening: Opening) -> Normal:
+        return Normal(np.zeros(len(opening)), opening.sd)
+
+
+class MwLognormal(Forecaster):
+    """Closing reserve plus paid in year is lognormal, with the opening reserve as its mean."""
+
+    def forecast(self, opening: Opening) -> Lognormal:
+        return Lognormal(opening.reserve, opening.sd)
+
+
+class MwT(Forecaster):
+    """Allows for sigma being estimated, by Satterthwaite's degrees of freedom over the steps."""
+
+    def forecast(self, opening: Opening) -> StudentT:
+        terms = opening.variance_by_step.total
+        shares = terms / terms.sum(axis=0)
+        freedom = 1 / (shares**2 / np.maximum(opening.fit.links - 1, 1)).sum(axis=0)
+        return StudentT(opening.sd, np.maximum(freedom, 1.001))  # at 1 the t has no mean

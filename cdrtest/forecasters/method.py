@@ -1,0 +1,40 @@
+"""The reserving actuary's choices, applied alike to forecast and outcome."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
+
+from cdrtest.options import Options
+from cdrtest.reserving.chain_ladder import SigmaRule
+
+Tail = Annotated[float, Field(gt=0)]
+
+
+class Link(Options):
+    """The link from `age`, in years from 1, to the next age. A field left out matches all."""
+
+    origin: int
+    age: int = Field(ge=1)
+    triangle: str | None = None
+    basis: Literal["paid", "incurred", "booked"] | None = None
+
+
+class Method(Options):
+    sigma_rule: SigmaRule = "mack"
+    window: int | None = Field(None, ge=2)
+    """Estimate from the links that end on the last n diagonals."""
+    exclude: tuple[Link, ...] = ()
+    tail: Tail | Literal["implied"] | dict[Literal["paid", "incurred"], Tail] = 1.0
+    """`implied` gives paid the oldest origin's ratio of incurred to paid at opening."""
+    extend_horizon: bool = False
+    """Let the closing projection run one age further than the forecast."""
+
+    @field_validator("tail", mode="wrap")
+    @classmethod
+    def _one_message(cls, given: Any, check: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return check(given)
+        except ValueError:
+            raise ValueError(
+                'give a positive factor, "implied", or { paid = 1.05, incurred = 1.01 }'
+            ) from None

@@ -1,0 +1,193 @@
+"""What is known of a block of triangles at one valuation: all that a forecaster is given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.forecasters.method import Method
+from cdrtest.reserving import chain_ladder, reprojection, risk
+from cdrtest.reserving.cells import Cells
+
+MIN_ORIGINS = 5
+# Below this share of the ultimate, a reserve, sd or CDR is rounding error.
+ROUNDING = 1e-11
+ZERO_VARIANCE = "zero variance"
+FAULTS = (
+    "fewer than five origins",
+    "no cell on the opening diagonal",
+    "a needed factor has no usable link",
+    "a negative latest cell",
+    "paid is unknown on the opening diagonal",
+    "reserve not positive",
+    "too few links to estimate a variance",
+    ZERO_VARIANCE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What the next diagonal did to each triangle; NaN where it is absent."""
+
+    cdr: Floats
+    by_origin: reprojection.Movement
+    beyond_horizon: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Opening:
+    """Arrays have one entry a triangle, or are shaped (age, triangle). No later cell is held."""
+
+    basis: str
+    """paid, incurred, incurred_ibnr or booked."""
+    valuation: int
+    method: Method
+    known: Mapping[str, Cells]
+    """By measure, for the whole block; `cells` narrows it to these triangles."""
+    block_names: pd.Index
+    chosen: Ints
+    """The positions of these triangles in the block."""
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @property
+    def measure(self) -> str:
+        return self.basis.removesuffix("_ibnr")
+
+    @property
+    def names(self) -> pd.Index:
+        return self.block_names.take(self.chosen)
+
+    def cells(self, measure: str) -> Cells:
+        return self._narrow(self.known[measure])
+
+    def _narrow(self, cells: Cells) -> Cells:
+        return cells if len(self) == len(self.block_names) else cells.select(self.chosen)
+
+    def on(self, basis: str) -> "Opening":
+        """The same triangles on another basis, whose measure must be in `known`."""
+        return replace(self, basis=basis)
+
+    def year_before(self) -> "Opening":
+        """Its outcome is `year_before.outcome(self.known)`."""
+        known = {measure: cells.year_before() for measure, cells in self.known.items()}
+        return replace(self, valuation=self.valuation - 1, known=known)
+
+    def select(self, triangles: Ints) -> "Opening":
+        """The triangles at these ascending positions."""
+        if len(triangles) == len(self):
+            return self
+        part = replace(self, chosen=self.chosen[triangles])
+        # Carried over, so that a forecaster that needs no more than these causes no refit.
+        vars(part).update(
+            {k: vars(self)[k][triangles] for k in ("reserve", "sd") if k in vars(self)}
+        )
+        return part
+
+    @cached_property
+    def left_out(self) -> Bools | None:
+        """The named links, marked by their start, shaped (origin, age, triangle)."""
+        if not self.method.exclude:
+            return None
+        cells = self.known[self.measure]
+        mask = np.zeros((len(cells.columns[0]), len(cells.columns), len(self)), bool)
+        for link in self.method.exclude:
+            origin = link.origin - self.valuation + cells.diagonal
+            if link.basis in (None, self.measure) and origin >= 0:
+                named = True if link.triangle is None else self.names == link.triangle
+                mask[origin : origin + 1, link.age - 1 : link.age] |= named
+        return mask
+
+    @cached_property
+    def fit(self) -> chain_ladder.Fit:
+        return chain_ladder.fit(
+            self.cells(self.measure),
+            sigma_rule=self.method.sigma_rule,
+            window=self.method.window,
+            left_out=self.left_out,
+            develop=self.basis != "booked",
+        )
+
+    @cached_property
+    def tail(self) -> Floats:
+        tail = self.method.tail
+        if tail == "implied" and self.basis == "paid" and "incurred" in self.known:
+            oldest = self.fit.horizon, np.arange(len(self))
+            paid, incurred = self.fit.latest[oldest], self.cells("incurred").latest[oldest]
+            return np.where((paid > 0) & (incurred > 0), incurred * risk.inverse(paid), 1)
+        if isinstance(tail, dict):
+            tail = tail.get("paid" if self.basis == "paid" else "incurred", 1.0)
+        return np.full(len(self), 1.0 if tail == "implied" or self.basis == "booked" else tail)
+
+    @property
+    def settled(self) -> str:
+        """The measure that the ultimate is set against to give the reserve."""
+        return "incurred" if self.basis == "incurred_ibnr" else "paid"
+
+    @cached_property
+    def reserve_by_origin(self) -> Floats:
+        paid = np.where(self.fit.in_reserve, self.cells(self.settled).latest, 0)
+        return self.fit.ultimate * self.tail - paid
+
+    @cached_property
+    def reserve(self) -> Floats:
+        """NaN where there is none to state."""
+        stated = self.fit.in_reserve.any(axis=0) & ~self.fit.lacks_factor
+        return np.where(stated, self.reserve_by_origin.sum(axis=0), np.nan)
+
+    @cached_property
+    def variance_by_step(self) -> risk.Variance:
+        """Before the tail."""
+        return risk.one_year_by_step(self.fit)
+
+    @cached_property
+    def sd(self) -> Floats:
+        """Merz and Wüthrich's standard deviation of next year's CDR."""
+        sd: Floats = np.sqrt(self.variance_by_step.total.sum(axis=0)) * self.tail
+        return sd
+
+    @cached_property
+    def _ultimate(self) -> Floats:
+        ultimate: Floats = self.fit.ultimate.sum(axis=0) * self.tail
+        return ultimate
+
+    @cached_property
+    def fault(self) -> Ints:
+        """The first of `FAULTS` that bars a forecast, or -1."""
+        fit, rounding = self.fit, ROUNDING * np.abs(self._ultimate)
+        faults = np.array(
+            [
+                fit.origins < MIN_ORIGINS,
+                ~fit.in_reserve.any(axis=0),
+                fit.lacks_factor,
+                (fit.latest < 0).any(axis=0),
+                np.isnan(self.reserve),
+                self.reserve <= rounding,
+                fit.lacks_sigma,
+                self.sd <= rounding,
+            ]
+        )
+        fault = np.full(len(self), -1)
+        faulty = np.flatnonzero(faults.any(axis=0))
+        fault[faulty] = faults[:, faulty].argmax(axis=0)
+        return fault
+
+    def following(self, closing: Mapping[str, Cells], measure: str) -> Floats:
+        """Each origin's next cell, given the whole block's cells a year later."""
+        following = self.known[measure].following(closing[measure])
+        return following if len(self) == len(self.block_names) else following[:, self.chosen]
+
+    def outcome(self, closing: Mapping[str, Cells]) -> Outcome:
+        following = self.following(closing, self.measure)
+        moved = reprojection.reproject(self.fit, np.where(self.fit.developing, following, 0))
+        moved = reprojection.Movement(
+            moved.actual_vs_expected * self.tail, moved.re_estimation * self.tail
+        )
+        cdr = moved.cdr.sum(axis=0)
+        cdr[np.abs(cdr) <= ROUNDING * np.abs(self._ultimate)] = 0
+        beyond = reprojection.beyond_horizon(self.fit, following, self._ultimate + cdr)
+        return Outcome(cdr + beyond if self.method.extend_horizon else cdr, moved, beyond)

@@ -1,0 +1,1 @@
+"""Config and triangles in; cases, exclusions and verdicts out."""

@@ -1,0 +1,127 @@
+"""A study's sources of triangles, cut into openings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cdrtest.data import TriangleSet
+from cdrtest.errors import InputError, suggest
+from cdrtest.forecasters.method import Method
+from cdrtest.forecasters.opening import MIN_ORIGINS, Opening
+from cdrtest.reserving.cells import Cells
+
+BLOCK_CELLS = 400_000
+"""Triangles are taken in blocks of about this many cells, which stay in the cache."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """An opening, with what only the study may see: the cells a year later."""
+
+    start: int
+    opening: Opening
+    closing: Mapping[str, Cells]
+
+
+@dataclass(frozen=True, eq=False)
+class Book:
+    triangles: TriangleSet
+    name: str = ""
+    valuations: Literal["all", "latest"] | tuple[int, ...] | None = None
+    """In place of the study's own."""
+
+    @property
+    def source(self) -> str:
+        """For messages."""
+        return self.name or ", ".join(path.name for path in self.triangles.files) or "the data"
+
+    @property
+    def history(self) -> range:
+        """Every opening year that could have five origins and a next diagonal."""
+        return range(self.triangles.first_origin + MIN_ORIGINS - 1, self.triangles.last_valuation)
+
+    def years(self, default: Literal["all", "latest"] | tuple[int, ...]) -> Sequence[int]:
+        """The valuations to score."""
+        wanted = default if self.valuations is None else self.valuations
+        first, last = self.triangles.first_origin, self.triangles.last_valuation
+        if isinstance(wanted, str):
+            if not self.history:
+                raise InputError(
+                    f"{self.source}: too short a history, {first} to {last}. A back-test needs five "
+                    "origins and one more diagonal, so six years. `cdrtest cdr` needs five."
+                )
+            return self.history if wanted == "all" else [last - 1]
+        for year in wanted:
+            if not first <= year <= last:
+                raise InputError(
+                    f"{self.source}: no valuation {year}; the data run from {first} to {last}. "
+                    "Set --valuations to opening years within that."
+                )
+        return wanted
+
+    def bases(self, wanted: Sequence[str] = ()) -> list[str]:
+        held = self.triangles.amounts
+        for basis in wanted:
+            if missing := {basis, "paid" if basis == "booked" else basis} - held.keys():
+                raise InputError(
+                    f"{self.source}: the {basis} basis needs {min(missing)} amounts. "
+                    f"Name them with --column {min(missing)}=NAME, or choose another --basis."
+                )
+        bases = list(wanted) or [basis for basis in ("paid", "incurred") if basis in held]
+        if not bases:
+            raise InputError(f"{self.source}: no paid or incurred amounts. Use --column paid=NAME.")
+        return [b + "_ibnr" if b == "incurred" and "paid" not in held else b for b in bases]
+
+    def blocks(self, valuation: int, wanted: Sequence[str], method: Method) -> Iterator[Block]:
+        amounts, names = self.triangles.amounts, self.triangles.names
+        diagonal = valuation - self.triangles.first_origin
+        size = max(BLOCK_CELLS // next(iter(amounts.values()))[..., 0].size, 512)
+        for start in range(0, len(names), size):
+            known, closing = (
+                {m: Cells.cut(a[..., start : start + size], at) for m, a in amounts.items()}
+                for at in (diagonal, diagonal + 1)
+            )
+            part = names[start : start + size] if len(names) > size else names
+            for basis in self.bases(wanted):
+                opening = Opening(basis, valuation, method, known, part, np.arange(len(part)))
+                for each in _apart_if_paid_is_absent(opening):
+                    yield Block(start, each, closing)
+
+
+def _apart_if_paid_is_absent(opening: Opening) -> list[Opening]:
+    """Without paid, ultimate less incurred is IBNR, which is never pooled with reserves."""
+    if opening.basis != "incurred":
+        return [opening]
+    paid, incurred = (opening.known[measure].latest for measure in ("paid", "incurred"))
+    alone = np.isnan(paid).all(axis=0) & ~np.isnan(incurred).all(axis=0)
+    if not alone.any():
+        return [opening]
+    parts = [
+        opening.select(np.flatnonzero(~alone)),
+        opening.on("incurred_ibnr").select(np.flatnonzero(alone)),
+    ]
+    return [part for part in parts if len(part)]
+
+
+def check_links(books: Sequence[Book], method: Method) -> None:
+    """An exclusion that matches nothing is a slip, and would otherwise pass unnoticed."""
+
+    def holds(triangles: TriangleSet, name: str | None, origin: int, age: int) -> bool:
+        origin -= triangles.first_origin
+        named = slice(None) if name is None else triangles.names == name
+        ends = (a[origin : origin + 1, age : age + 1, named] for a in triangles.amounts.values())
+        return origin >= 0 and any(np.isfinite(end).any() for end in ends)
+
+    for link in method.exclude:
+        if any(holds(book.triangles, link.triangle, link.origin, link.age) for book in books):
+            continue
+        names = [name for book in books for name in book.triangles.names.tolist()]
+        if link.triangle not in (None, *names):
+            hint = suggest(str(link.triangle), names)
+            raise InputError(f"exclude: there is no triangle '{link.triangle}'. {hint}")
+        raise InputError(
+            f"exclude: origin {link.origin} has no link from age {link.age}. "
+            "Give the age at which the link starts, in years from 1."
+        )
