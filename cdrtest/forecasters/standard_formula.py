@@ -38,12 +38,15 @@ class StandardFormula(Forecaster):
         return Lognormal(sd / THREE_SD_VARIATION, sd)
 
     def specific_parameter(self, opening: Opening) -> Floats:
-        """The undertaking-specific parameter. It is defined on paid data; NaN otherwise."""
-        segments, years = self.segments(opening), opening.fit.origins - MIN_ORIGINS
+        """The undertaking-specific parameter. NaN without five origins of paid claims."""
+        written = np.zeros(opening.cells(opening.measure).columns[0].shape, bool)
+        for column in opening.cells(opening.measure).columns:
+            written[: len(column)] |= column > 0
+        segments, years = self.segments(opening), written.sum(axis=0) - MIN_ORIGINS
         credibility = np.where(
             np.isin(segments, LONG_TAIL_SEGMENTS),
             LONG_TAIL_CREDIBILITY.take(years, mode="clip"),
             OTHER_CREDIBILITY.take(years, mode="clip"),
         )
-        own = opening.sd / opening.reserve if opening.basis == "paid" else np.nan
+        own = np.where((years >= 0) & (opening.basis == "paid"), opening.sd / opening.reserve, np.nan)
         return credibility * own + (1 - credibility) * RESERVE_SD[segments]

@@ -50,16 +50,22 @@ class Cells:
         return following
 
     def extent(self) -> tuple[Ints, Ints]:
-        """The number of origins and the greatest age observed, both from the first business on."""
-        seen = [column == column for column in self.columns]
-        observed = np.zeros_like(seen[0])
-        started = np.zeros_like(seen[0])
-        for column, known in zip(self.columns, seen, strict=True):
-            observed[: len(column)] |= known
-            if not started[:1].all():
-                started[: len(column)] |= known & (column != 0)
+        """The origin years since the first business, and the greatest age observed since then.
+
+        A year with no business counts, so a book in run-off is the same with blanks as with zeros.
+        """
+        started = np.zeros(self.columns[0].shape, bool)
+        for column in self.columns:
+            started[: len(column)] |= np.abs(column) > 0
+            if started[:1].all():
+                break
         for origin in range(1, len(started)):
             started[origin] |= started[origin - 1]
-        reached = np.array([(known & started[: len(known)]).any(axis=0) for known in seen])
-        ages = np.arange(len(seen), dtype=np.int16)[:, None]
-        return (observed & started).sum(axis=0), (reached * ages).max(axis=0).astype(np.intp)
+        horizon = np.zeros(started.shape[1], np.intp)
+        for age, column in reversed(list(enumerate(self.columns))):
+            reached = ((column == column) & started[: len(column)]).any(axis=0)
+            horizon = np.maximum(horizon, age * reached)
+            if horizon.all():
+                break
+        years = started.sum(axis=0)
+        return years + (years > 0) * (self.diagonal + 1 - len(started)), horizon

@@ -114,10 +114,15 @@ def fit(
     ages = np.arange(shape[0])[:, None]
     in_reserve = (cells.latest == cells.latest) & (ages <= horizon) & (origins > 0)
     developing = in_reserve & (ages < horizon)
-    needed = developing.copy()
-    for age in range(1, shape[0]):
-        needed[age] |= needed[age - 1]
-    needed &= ages < horizon
+    latest = np.where(in_reserve, cells.latest, 0)
+
+    def missed(steps: Bools, passing: Bools) -> Bools:
+        """Does any of these origins have one of these steps ahead of it?"""
+        steps = steps & (ages < horizon)
+        if steps.any():
+            steps &= np.logical_or.accumulate(passing)
+        any_step: Bools = steps.any(axis=0)
+        return any_step
 
     freedom = links - develop
     # Links in exact proportion leave rounding error, which must not pass for variance.
@@ -129,13 +134,13 @@ def fit(
         sigma2=sigma2,
         volume=volume if develop else np.full(shape, np.inf),
         links=links,
-        latest=np.where(in_reserve, cells.latest, 0),
+        latest=latest,
         in_reserve=in_reserve,
         developing=developing,
         horizon=horizon,
         origins=origins,
-        lacks_factor=(needed & (links == 0)).any(axis=0) & develop,
-        lacks_sigma=(needed & ~filled).any(axis=0),
+        lacks_factor=missed(links == 0, developing) & develop,
+        lacks_sigma=missed(~filled, latest > 0),
     )
 
 
