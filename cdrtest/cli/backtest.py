@@ -1,3 +1,81 @@
+"""`cdrtest backtest`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from cdrtest.cli.flags import Files, with_model_options
+from cdrtest.cli.reading import with_reading_options
+from cdrtest.cli.terminal import note, progress, say, show
+
+if TYPE_CHECKING:
+    from cdrtest.study.summary import Summary
+
 app = typer.Typer()
+Valuations = Annotated[
+    str | None, typer.Option(metavar="all|latest|2003-2007", help="Opening years; all by default.")
+]
+ROWS = {
+    "uncertainty": ("Uncertainty (unskilled QPS)", ".2%"),
+    "reliability": ("+ Reliability", ".2%"),
+    "resolution": ("- Resolution", ".2%"),
+    "remainder": ("+ Remainder", ".2%"),
+    "qps": ("= QPS", ".2%"),
+    "skill": ("Skill", ".1%"),
+    "share_above_995": ("Above the 99.5th percentile", ".1%"),
+    "events": ("Events", ","),
+    "scored": ("Cases scored", ","),
+    "left_out": ("Cases left out", ","),
+    "zero_variance_moved": ("  with zero variance, then moved", ","),
+}
+
+
+@app.command()
+@with_reading_options
+@with_model_options
+def backtest(
+    files: Files,
+    valuations: Valuations = None,
+    out: Annotated[
+        Path, typer.Option(help="Folder for cases.csv, exclusions.csv and summary.json.")
+    ] = Path("reports/backtest"),
+    *,
+    model: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Back-test the one-year CDR forecast and print its scores."""
+    from cdrtest.errors import InputError
+    from cdrtest.output import write_files
+    from cdrtest.study.backtest import run_backtest
+    from cdrtest.study.config import config_for
+    from cdrtest.study.summary import summarise
+
+    if (out / "manifest.json").exists():
+        raise InputError(f"{out} holds an evidence pack. Choose another folder with --out.")
+    config = config_for(files, reading, model | {"valuations": valuations})
+    with progress() as step:
+        step("Reading")
+        result = run_backtest(config.books(), config, step).require_cases()
+        summary = summarise(result, config.analysis)
+        step("Writing")
+        write_files(out, summary.files())
+    show_summary(summary)
+    note(f"Wrote cases.csv, exclusions.csv and summary.json to {out}")
+
+
+def show_summary(summary: "Summary") -> None:
+    import pandas as pd
+
+    for (name, threshold), scores in summary.scores.groupby(
+        ["forecaster", "threshold"], sort=False
+    ):
+        table = {"": [label for label, _ in ROWS.values()]}
+        for row in scores.to_dict("records"):
+            cells = [
+                format(row[k], spec) if row[k] == row[k] else "-" for k, (_, spec) in ROWS.items()
+            ]
+            table[row["basis"]] = cells
+        title = f"{name}: CDR above {float(str(threshold)) * 100:g}% of the opening reserve"
+        show(pd.DataFrame(table), title, dict.fromkeys(scores["basis"], ""))
+    say(summary.sentence)

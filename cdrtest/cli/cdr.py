@@ -1,3 +1,76 @@
+"""`cdrtest cdr`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from cdrtest.cli.flags import Files, with_model_options
+from cdrtest.cli.reading import with_reading_options
+from cdrtest.cli.terminal import note, progress, say, show
+
+if TYPE_CHECKING:
+    from cdrtest.study.outlook import Outlook
+
 app = typer.Typer()
+MOST_SHOWN = 30
+"""Triangles listed in the terminal; --csv has them all."""
+
+
+@app.command()
+@with_reading_options
+@with_model_options
+def cdr(
+    files: Files,
+    csv: Annotated[bool, typer.Option("--csv", help="Every figure, by origin.")] = False,
+    *,
+    model: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Forecast next year's CDR from the latest diagonal."""
+    from cdrtest.output import csv_text
+    from cdrtest.study.config import config_for
+    from cdrtest.study.outlook import run_outlook
+
+    config = config_for(files, reading, model)
+    with progress() as step:
+        outlook = run_outlook(config.books(), config, step)
+    outlook.require_forecasts(", ".join(file.name for file in files))
+    if csv:
+        typer.echo(csv_text(outlook.table()).encode(), nl=False)
+    else:
+        _show(outlook)
+    for (reason, basis, name), rows in outlook.exclusions.groupby(
+        ["reason", "basis", "forecaster"]
+    ):
+        names = ", ".join(rows["triangle"][:5]) + (", ..." if len(rows) > 5 else "")
+        note(f"Left out of {name} on {basis}, {reason}: {len(rows):,} ({names})")
+
+
+def _show(outlook: "Outlook") -> None:
+    names = outlook.forecasts["triangle"].unique()
+    forecasts = outlook.forecasts[outlook.forecasts["triangle"].isin(names[:MOST_SHOWN])]
+    money = ",.0f" if forecasts["sd"].median() >= 100 else ",.4g"
+    formats = dict.fromkeys(["reserve", "mean", "sd", "mack_se", "q995"], money)
+    formats |= {"threshold": ".1%", "probability": ".2%"}
+    if forecasts["usp"].notna().any():
+        formats["usp"] = ".1%"
+    if forecasts["sd_error"].any():
+        formats |= {"sd_error": money, "q995_error": money, "probability_error": ".2%"}
+    labels = ["triangle", "basis", "forecaster", "valuation"]
+    show(forecasts[[*labels, *formats]], "Next year's CDR (adverse is positive)", formats)
+    if len(names) == 1:
+        origins = outlook.origins.rename(columns={"mw_sd": "sd"})
+        columns = ["reserve", "sd", "process_sd", "estimation_sd", "mack_se"]
+        title = "By origin (Merz-Wüthrich and Mack)"
+        show(origins[["basis", "origin", *columns]], title, dict.fromkeys(columns, money))
+    run_off = outlook.run_off[outlook.run_off["triangle"].isin(names[:MOST_SHOWN])]
+    years = (
+        run_off.pivot_table("mw_sd", labels[:2], "year", sort=False).sort_index(axis=1).iloc[:, :10]
+    )
+    title = "Run-off of the risk: Merz-Wüthrich sd of each year's CDR"
+    show(years.reset_index(), title, dict.fromkeys(map(str, years.columns), money))
+    say("probability is that of a CDR above the threshold; q995 is the 99.5th percentile.")
+    if "usp" in formats:
+        say("usp is the undertaking-specific parameter of Annex XVII, on paid claims.")
+    if len(names) > MOST_SHOWN:
+        note(f"Showing {MOST_SHOWN} of {len(names):,} triangles. --csv gives them all.")

@@ -97,7 +97,8 @@ class Draws(Distribution):
 
     def quantile(self, level: float | Floats) -> Floats:
         rank = np.clip(np.ceil(level * self.count - 1e-9).astype(int), 1, self.count)
-        return self.draws[np.arange(len(rank)), rank - 1]
+        quantile: Floats = self.draws[np.arange(len(rank)), rank - 1]
+        return quantile
 
     def crps(self, cdr: Floats) -> Floats:
         # Twice the mean quantile score, each draw standing for its own level.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,13 @@ class External(Forecaster):
     ) -> None:
         table = read_table(path, expect=("triangle", "valuation", "basis", "mean", "sd", "cdr"))
         valuation = _numbers(table, "valuation")
-        labels = [_labels(table, "triangle", names), valuation, _labels(table, "basis", bases)]
-        case, self.cases = pd.MultiIndex.from_arrays(labels).factorize()
+        labels: list[Any] = [
+            _labels(table, "triangle", names),
+            valuation,
+            _labels(table, "basis", bases),
+        ]
+        case, cases = pd.MultiIndex.from_arrays(labels).factorize()
+        self.cases = pd.Index(cases)
         first = np.unique(case, return_index=True)[1]
         levels = _levels(table)
         self.form = form or _form(table, bool(levels))
@@ -57,7 +62,7 @@ class External(Forecaster):
             if len(self.levels) < 2:
                 raise InputError(f"{table.source}: give two or more quantiles, such as q50, q99.5.")
             steps = np.diff(self.values)
-            rising = (steps >= 0).all(axis=1) & steps.any(axis=1)
+            rising = (steps.min(axis=1) >= 0) & (steps.max(axis=1) > 0)
             remedy = "give every level, rising with it: a positive CDR is adverse"
             _refuse(table, ~rising[case], f"these quantiles do not rise; {remedy}")
             self.batch = 100
@@ -111,7 +116,7 @@ def _levels(table: Table) -> dict[float, str]:
     return {level: name for level, name in levels.items() if 0 < level < 1}
 
 
-def _labels(table: Table, column: str, known: Collection[str]) -> pd.Categorical:
+def _labels(table: Table, column: str, known: Collection[str]) -> "pd.Categorical[str]":
     if len(known) == 1 and not table.find(column):
         return pd.Categorical(list(known) * len(table))
     codes, given = pd.factorize(table.texts(column))

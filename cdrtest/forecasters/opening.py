@@ -150,6 +150,12 @@ class Opening:
         sd: Floats = np.sqrt(self.variance_by_step.total.sum(axis=0)) * self.tail
         return sd
 
+    @property
+    def sd_split(self) -> dict[str, Floats]:
+        """process_sd and estimation_sd, whose squares sum to that of `sd`."""
+        parts = vars(self.variance_by_step).items()
+        return {f"{name}_sd": np.sqrt(part.sum(axis=0)) * self.tail for name, part in parts}
+
     @cached_property
     def _ultimate(self) -> Floats:
         ultimate: Floats = self.fit.ultimate.sum(axis=0) * self.tail

@@ -20,7 +20,7 @@ THREE_SD_VARIATION = 0.14504696531525196
 
 
 class StandardFormula(Forecaster):
-    """The segment's sd times the reserve, skewed so that the 99.5th percentile is the 3 sd charge."""
+    """The segment's sd times the reserve, skewed to put the 99.5th percentile at 3 sd."""
 
     def __init__(self, segments: Mapping[str, int]) -> None:
         self.by_name = segments
@@ -48,5 +48,8 @@ class StandardFormula(Forecaster):
             LONG_TAIL_CREDIBILITY.take(years, mode="clip"),
             OTHER_CREDIBILITY.take(years, mode="clip"),
         )
-        own = np.where((years >= 0) & (opening.basis == "paid"), opening.sd / opening.reserve, np.nan)
-        return credibility * own + (1 - credibility) * RESERVE_SD[segments]
+        own = np.where(
+            (years >= 0) & (opening.basis == "paid"), opening.sd / opening.reserve, np.nan
+        )
+        blend: Floats = credibility * own + (1 - credibility) * RESERVE_SD[segments]
+        return blend

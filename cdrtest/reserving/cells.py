@@ -61,7 +61,7 @@ class Cells:
                 break
         for origin in range(1, len(started)):
             started[origin] |= started[origin - 1]
-        horizon = np.zeros(started.shape[1], np.intp)
+        horizon = np.zeros(self.columns[0].shape[1], np.intp)
         for age, column in reversed(list(enumerate(self.columns))):
             reached = ((column == column) & started[: len(column)]).any(axis=0)
             horizon = np.maximum(horizon, age * reached)

@@ -89,7 +89,7 @@ def fit(
     left_out: Bools | None = None,
     develop: bool = True,
 ) -> Fit:
-    """Fit every triangle at once. With `develop` false each factor is 1, as for booked ultimates."""
+    """Fit every triangle at once. With `develop` false each factor is 1: booked ultimates."""
     shape = cells.latest.shape
     factor, volume, squares = np.ones(shape), np.zeros(shape), np.zeros(shape)
     links = np.zeros(shape, np.intp)
@@ -121,8 +121,7 @@ def fit(
         steps = steps & (ages < horizon)
         if steps.any():
             steps &= np.logical_or.accumulate(passing)
-        any_step: Bools = steps.any(axis=0)
-        return any_step
+        return np.asarray(steps.any(axis=0))
 
     freedom = links - develop
     # Links in exact proportion leave rounding error, which must not pass for variance.

@@ -74,7 +74,9 @@ def odp_diagonal(fit: Fit, cells: Cells, usable: Sequence[Bools]) -> NextDiagona
     def draw(rng: np.random.Generator, draws: int) -> Floats:
         def increments_at(age: int) -> Floats:
             rows = len(cells.columns[age])
-            pseudo = residuals.take(rng.integers(len(residuals), size=(rows, draws)), mode="clip")
+            pseudo: Floats = residuals.take(
+                rng.integers(len(residuals), size=(rows, draws)), mode="clip"
+            )
             pseudo *= spread[:rows, age, None]
             pseudo += fitted[:rows, age, None]
             return pseudo

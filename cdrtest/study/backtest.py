@@ -89,14 +89,16 @@ class Backtest:
             len(self.forecasters) == 1 or model in set(self.cases["forecaster"])
         ):
             return self
-        counts = self.exclusions.loc[
-            self.exclusions["forecaster"] == model, "reason"
-        ].value_counts()
+        reasons = count_reasons(self.exclusions[self.exclusions["forecaster"] == model])
         raise InputError(
             f"{', '.join(book.source for book in self.books)}: nothing can be scored by {model} "
-            f"({'; '.join(f'{reason}: {count}' for reason, count in counts.items())}). "
+            f"({reasons}). "
             "See how the data were read with `cdrtest inspect`, or choose other --valuations."
         )
+
+
+def count_reasons(ledger: pd.DataFrame) -> str:
+    return "; ".join(f"{why}: {count}" for why, count in ledger["reason"].value_counts().items())
 
 
 def backtest(triangles: Any, **options: Any) -> Backtest:
@@ -197,15 +199,13 @@ def _facts(block: Block, outcome: Outcome) -> dict[str, Floats]:
     opening = block.opening
     paid = opening.following(block.closing, opening.settled) - opening.cells(opening.settled).latest
     paid_in_year = np.where(opening.fit.developing, paid, 0).sum(axis=0)
-    variance = opening.variance_by_step
     return {
         "opening_reserve": opening.reserve,
         "paid_in_year": paid_in_year,
         "closing_reserve": opening.reserve + outcome.cdr - paid_in_year,
         "cdr": outcome.cdr,
         "origins": opening.fit.origins.astype(float),
-        "process_sd": np.sqrt(variance.process.sum(axis=0)) * opening.tail,
-        "estimation_sd": np.sqrt(variance.estimation.sum(axis=0)) * opening.tail,
+        **opening.sd_split,
         "actual_vs_expected": outcome.by_origin.actual_vs_expected.sum(axis=0),
         "re_estimation": outcome.by_origin.re_estimation.sum(axis=0),
         "beyond_horizon": outcome.beyond_horizon,

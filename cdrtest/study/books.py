@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from cdrtest.arrays import Ints
 from cdrtest.data import TriangleSet
 from cdrtest.errors import InputError, suggest
 from cdrtest.forecasters.method import Method
@@ -42,6 +43,12 @@ class Book:
         """Every opening year that could have five origins and a next diagonal."""
         return range(self.triangles.first_origin + MIN_ORIGINS - 1, self.triangles.last_valuation)
 
+    def latest_valuations(self) -> Ints:
+        """Each triangle's own last year."""
+        years = self.triangles.valuations().astype(np.int16)[..., None]
+        latest: Ints = (years * self.triangles.observed()).max(axis=(0, 1))
+        return np.maximum(latest, self.triangles.first_origin).astype(np.intp)
+
     def years(self, default: Literal["all", "latest"] | tuple[int, ...]) -> Sequence[int]:
         """The valuations to score."""
         wanted = default if self.valuations is None else self.valuations
@@ -49,8 +56,8 @@ class Book:
         if isinstance(wanted, str):
             if not self.history:
                 raise InputError(
-                    f"{self.source}: too short a history, {first} to {last}. A back-test needs five "
-                    "origins and one more diagonal, so six years. `cdrtest cdr` needs five."
+                    f"{self.source}: too short a history, {first} to {last}. A back-test needs "
+                    "five origins and one more diagonal, so six years. `cdrtest cdr` needs five."
                 )
             return self.history if wanted == "all" else [last - 1]
         for year in wanted:

@@ -1,19 +1,20 @@
 """A study as a TOML file, checked on load."""
 
 import tomllib
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from cdrtest.data import ReadOptions, load, sample_path
 from cdrtest.errors import InputError
 from cdrtest.study.books import Book
 from cdrtest.study.criteria import Analysis, Criteria
 from cdrtest.study.report_options import Report
-from cdrtest.study.settings import Settings, Several, Valuations
+from cdrtest.study.settings import Distinct, Settings, Several, Valuations, nested
 
 
 class Source(ReadOptions):
@@ -36,7 +37,7 @@ class Source(ReadOptions):
 
 
 class Config(Settings):
-    source: tuple[Source, ...] = Field(min_length=1)
+    source: Annotated[tuple[Source, ...], Distinct]
     analysis: Analysis = Analysis()
     criteria: Criteria = Criteria()
     report: Report = Report()
@@ -83,3 +84,19 @@ def read_config(path: Path) -> Config:
     return config.model_copy(
         update={"source": tuple(sources), "external": external, "report": report}
     )
+
+
+def config_for(
+    files: Sequence[Path], reading: Mapping[str, Any], options: Mapping[str, Any]
+) -> Config:
+    """The study in a TOML file, or the default one for data files; the options given prevail."""
+    study: dict[str, Any] = {"source": [{"files": files}]}
+    if any(file.suffix.lower() == ".toml" for file in files):
+        if len(files) > 1:
+            raise InputError("Give one config, or data files, but not both.")
+        study = read_config(files[0]).model_dump(exclude_defaults=True)
+    given = nested(options)
+    given["method"] = study.get("method", {}) | given.get("method", {})
+    overruled = {"valuations": None} if "valuations" in given else {}
+    given["source"] = [source | overruled | dict(reading) for source in study["source"]]
+    return Config.checked(study | given)

@@ -12,7 +12,7 @@ from pandas.api.internals import create_dataframe_from_blocks
 from cdrtest.arrays import Ints
 from cdrtest.study.books import Book
 
-WHOLE_NUMBERS = ("valuation", "event", "origins", "origin")
+WHOLE_NUMBERS = ("valuation", "event", "origins", "origin", "year")
 
 
 class Labels:
@@ -54,7 +54,7 @@ class Rows:
         if len(triangles):
             self.groups[group].append((triangles, values))
 
-    def frame(self, labels: Labels) -> pd.DataFrame:
+    def frame(self, labels: Labels, by_triangle: bool = False) -> pd.DataFrame:
         parts = [part for group in self.groups.values() for part in group]
         sizes = [len(triangles) for triangles, _ in parts]
         order = [*self.columns, *list(labels.columns)[1:]]
@@ -78,6 +78,8 @@ class Rows:
         frame: pd.DataFrame = create_dataframe_from_blocks(
             blocks, pd.RangeIndex(sum(sizes)), _index(tuple(order)).view()
         )
+        if by_triangle:
+            return frame.take(np.argsort(triangles, kind="stable")).reset_index(drop=True)
         return frame
 
 

@@ -24,21 +24,31 @@ def _years(given: Any) -> Any:
         if not span or int(span[2] or span[1]) < int(span[1]):
             raise ValueError(f"cannot read '{part}'. Give all, latest, 2006 or 2003-2007")
         years.update(range(int(span[1]), int(span[2] or span[1]) + 1))
-    return tuple(sorted(years))
+    return _some(tuple(sorted(years)))
 
 
 def _several(given: Any) -> Any:
     return (given,) if np.isscalar(given) else given
 
 
-def _share(given: Any) -> Any:
+def _percentage(given: Any) -> Any:
     return float(given[:-1]) / 100 if isinstance(given, str) and given.endswith("%") else given
 
 
-def _not_a_percentage(given: Any) -> Any:
-    if not str(given).endswith("%") and isinstance(given, int | float | str) and float(given) > 1:
-        raise ValueError(f"{given} is over the whole reserve. For 10%, write 0.1 or 10%")
-    return _share(given)
+def _plausible(share: float) -> float:
+    if abs(share) >= 5:
+        raise ValueError(f"that is {share:g} times the reserve. For 10%, write 0.1 or 10%")
+    return share
+
+
+def _some(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    if not values:
+        raise ValueError("give at least one, or leave this out")
+    return _once(values)
+
+
+def _once(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(value for k, value in enumerate(values) if value not in values[:k])
 
 
 def _forecaster(name: str) -> str:
@@ -48,9 +58,9 @@ def _forecaster(name: str) -> str:
 
 
 Several = BeforeValidator(_several)
-Distinct = AfterValidator(lambda values: tuple(dict.fromkeys(values)))
+Distinct = AfterValidator(_some)
 Valuations = Annotated[Literal["all", "latest"] | tuple[int, ...], BeforeValidator(_years)]
-Threshold = Annotated[float, BeforeValidator(_not_a_percentage)]
+Threshold = Annotated[float, BeforeValidator(_percentage), AfterValidator(_plausible)]
 ForecasterName = Annotated[str, AfterValidator(_forecaster)]
 Basis = Literal["paid", "incurred", "booked"]
 
@@ -58,15 +68,13 @@ Basis = Literal["paid", "incurred", "booked"]
 class Settings(Options):
     valuations: Valuations = "all"
     """Opening years."""
-    thresholds: Annotated[tuple[Threshold, ...], Several, Distinct] = Field((0.1,), min_length=1)
+    thresholds: Annotated[tuple[Threshold, ...], Several, Distinct] = (0.1,)
     """Shares of the opening reserve. The first is the headline."""
     threshold_on: Literal["own", "incurred"] = "own"
     """With `incurred`, every basis takes its money threshold from the incurred reserve."""
-    bases: Annotated[tuple[Basis, ...], Several, Distinct] = ()
+    bases: Annotated[tuple[Basis, ...], Several, AfterValidator(_once)] = ()
     """By default, those of paid and incurred that the data hold."""
-    forecasters: Annotated[tuple[ForecasterName, ...], Several, Distinct] = Field(
-        ("mw_normal",), min_length=1
-    )
+    forecasters: Annotated[tuple[ForecasterName, ...], Several, Distinct] = ("mw_normal",)
     """The first is the model under test; the rest are challengers."""
     method: Method = Method()
     seed: int = Field(0, ge=0)
@@ -77,9 +85,13 @@ class Settings(Options):
     external_form: Form | None = None
 
 
-def settings_from(options: Mapping[str, Any]) -> Settings:
-    """From one flat set of options, as a call, a command line or a form gives them."""
+def nested(options: Mapping[str, Any]) -> dict[str, Any]:
+    """One flat set of options, as a call, a command or a form gives them, in a config's shape."""
     plural = {"threshold": "thresholds", "forecaster": "forecasters", "basis": "bases"}
     given = {plural.get(key, key): value for key, value in options.items() if value is not None}
     method = {key: given.pop(key) for key in Method.model_fields if key in given}
-    return Settings.checked({"method": method, **given} if method else given)
+    return {"method": method, **given} if method else given
+
+
+def settings_from(options: Mapping[str, Any]) -> Settings:
+    return Settings.checked(nested(options))
