@@ -1,7 +1,7 @@
 """Did events happen as often as forecast?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import betainc, betaincinv, chdtrc
@@ -33,8 +33,10 @@ class Rate:
 
     @property
     def p_value(self) -> float:
-        below = _at_least(1 - self.observed, 1 - self.expected, self.discounted_n)
-        return min(2 * self.p_above, 2 * below, 1.0)
+        return min(2 * self.p_above, 2 * self.complement().p_above, 1.0)
+
+    def complement(self) -> "Rate":
+        return replace(self, observed=1 - self.observed, expected=1 - self.expected)
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         tail, n = (1 - confidence) / 2, self.discounted_n

@@ -1,7 +1,7 @@
 """Intervals for cases that share clusters, such as companies and calendar years."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +27,8 @@ class Estimate:
     df: float
     effective_n: float
     """How many independent, equally weighted cases would be as precise."""
+    discounted_n: float
+    """The same, cut again where it is itself estimated from clusters (Korn and Graubard)."""
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         margin = float(stdtrit(self.df, (1 + confidence) / 2)) * self.se
@@ -42,10 +44,18 @@ class Estimate:
         """The departure that a two-sided test finds with this power."""
         return float(stdtrit(self.df, 1 - significance / 2) + stdtrit(self.df, power)) * self.se
 
-    @property
-    def discounted_n(self) -> float:
-        """The effective size, cut again because it is itself estimated (Korn and Graubard)."""
-        return self.effective_n * float(ndtri(0.975) / stdtrit(self.df, 0.975)) ** 2
+    def log(self) -> Self:
+        with np.errstate(all="ignore"):
+            value, se = np.log(self.value), np.divide(self.se, self.value)
+        return replace(self, value=float(value), se=float(se))
+
+    def positive_interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """The interval on a log scale, which suits a score that is bounded below and skewed."""
+        if self.value == 0:
+            return 0.0, self.se
+        with np.errstate(over="ignore"):
+            low, high = np.exp(self.log().interval(confidence))
+        return float(low), float(high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +126,9 @@ class Dependence:
         # Where the cases do not vary they say nothing of dependence, so each cell counts once.
         effective = cases * min(independent / variance, 1) if 0 < variance < np.inf else cells
         df = max(min([cells, *(way[1] for way in ways)]) - 1, 1)
-        return Estimate(value, float(np.sqrt(variance)), float(df), float(max(effective, 1)))
+        discount = (ndtri(0.975) / stdtrit(df, 0.975)) ** 2 if self.groups else 1
+        size = float(max(effective, 1))
+        return Estimate(value, float(np.sqrt(variance)), float(df), size, size * float(discount))
 
 
 def _columns(clusters: Any) -> dict[str, Any]:

@@ -24,6 +24,8 @@ class Score(Murphy):
 
     qps_interval: tuple[float, float]
     skill_interval: tuple[float, float]
+    relative_qps: Estimate
+    """1 − skill, with its standard error."""
     effective_n: float
     """How many independent cases would give the QPS as precisely."""
     conditional_on: tuple[str, ...]
@@ -79,14 +81,16 @@ def score(
         p_value=[each.p_value for each in rates],
     )
     qps = dependence.mean((forecast - outcome) ** 2)
+    relative = relative_qps(forecast, outcome, dependence)
     isotonic = corp(forecast, outcome, weight)
     with np.errstate(divide="ignore"):
         surprise = -np.log(np.where(outcome, forecast, 1 - forecast))
-    lowest, highest = positive_interval(qps, confidence)
+    lowest, highest = qps.positive_interval(confidence)
     return Score(
         **{**vars(parts), "bins": table},
         qps_interval=(lowest, min(highest, 1.0)),
-        skill_interval=skill_interval(relative_qps(forecast, outcome, dependence), confidence),
+        skill_interval=skill_interval(relative, confidence),
+        relative_qps=relative,
         effective_n=qps.effective_n,
         conditional_on=dependence.conditional_on,
         mcb=isotonic.mcb,
@@ -113,17 +117,8 @@ def relative_qps(forecast: Floats, outcome: Floats, dependence: Dependence) -> E
     return dependence.estimate(over_uncertainty, (forecast - outcome) ** 2, outcome)
 
 
-def positive_interval(estimate: Estimate, confidence: float) -> tuple[float, float]:
-    """The interval on a log scale, which suits a score that is bounded below and skewed."""
-    if not estimate.value > 0:
-        return estimate.value, estimate.value + estimate.se
-    with np.errstate(over="ignore"):
-        low, high = np.exp(np.divide(estimate.interval(confidence), estimate.value) - 1)
-    return float(estimate.value * low), float(estimate.value * high)
-
-
 def skill_interval(relative: Estimate, confidence: float) -> tuple[float, float]:
-    low, high = positive_interval(relative, confidence)
+    low, high = relative.positive_interval(confidence)
     return 1 - high, 1 - low
 
 

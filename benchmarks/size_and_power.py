@@ -1,0 +1,117 @@
+"""The size and power of each verdict, and the coverage of each interval, by simulation.
+
+Outcomes are standard normal: a company's shock, a calendar year's shock and the case's own. The
+right forecast is that marginal distribution. Thresholds vary by company and by case, so that
+about one case in six is an event. Exits with 1 if a target is missed.
+"""
+
+import argparse
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from cdrtest.study.criteria import Criteria
+from cdrtest.study.verdicts import judge, overall
+from cdrtest.validation import percentiles, score
+
+
+@dataclass(frozen=True)
+class Design:
+    companies: int
+    years: int
+    company_share: float
+    year_share: float
+
+    def __str__(self):
+        shocks = f"{self.company_share:.0%} / {self.year_share:.0%}"
+        return f"{self.companies} × {self.years}, {shocks if self.year_share else 'independent'}"
+
+
+SHOCKS = [(0, 0), (0.2, 0.1), (0.3, 0.3)]
+DESIGNS = [Design(*shape, *shocks) for shape in [(12, 5), (400, 11)] for shocks in SHOCKS]
+
+
+def simulate(design, random, stated_sd=1.0):
+    company, year = np.indices((design.companies, design.years)).reshape(2, -1)
+
+    def shock(groups, share):
+        return random.normal(0, share**0.5, groups.max() + 1)[groups]
+
+    case, own = np.arange(len(year)), 1 - design.company_share - design.year_share
+    outcome = shock(company, design.company_share) + shock(year, design.year_share)
+    outcome += shock(case, own)
+    threshold = 1.1 * np.exp(shock(company, 0.2) + shock(case, 0.1))
+    return pd.DataFrame(
+        {
+            "company": company,
+            "year": year,
+            "probability": ndtr(-threshold / stated_sd),
+            "event": outcome > threshold,
+            "percentile": ndtr(outcome / stated_sd),
+        }
+    )
+
+
+def true_scores():
+    """The QPS, skill and event rate of right forecasts, by quadrature over the threshold."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(80)
+    chance = ndtr(-1.1 * np.exp(0.3**0.5 * nodes))
+    qps, rate = (np.average(x, weights=weights) for x in (chance * (1 - chance), chance))
+    return qps, 1 - qps / (rate * (1 - rate)), rate
+
+
+def trial(design, random, stated_sd):
+    cases = simulate(design, random, stated_sd)
+    clusters = cases[["company", "year"]]
+    scored = score(probability=cases.probability, event=cases.event, clusters=clusters)
+    spread = percentiles(percentile=cases.percentile, clusters=clusters)
+    tests = judge(scored, spread, Criteria()).set_index("test")
+    verdict = overall(tests.verdict)
+    if stated_sd != 1:
+        fails = (tests.verdict == "fail").add_prefix("sd halved: fails ")
+        return {**fails, **{f"sd halved: overall {v}": verdict == v for v in ("fail", "pass")}}
+    qps, skill, _ = true_scores()
+    intervals = {
+        "QPS": (qps, scored.qps_interval),
+        "skill": (skill, scored.skill_interval),
+        "mean percentile": (0.5, spread.mean.interval()),
+        "share outside 80%": (0.2, spread.outside.interval()),
+        "breaches of 95%": (0.05, spread.above[0.95].interval()),
+        "breaches of 99.5%": (0.005, spread.above[0.995].interval()),
+    }
+    return {
+        **(tests.p_value <= 0.05).add_prefix("right: amber or fail on "),
+        **{f"right: overall {v}": verdict == v for v in ("fail", "amber", "pass")},
+        **{f"covers {name}": low <= x <= high for name, (x, (low, high)) in intervals.items()},
+    }
+
+
+def rates(design, runs):
+    random = np.random.default_rng(0)
+    right = pd.DataFrame(trial(design, random, 1.0) for _ in range(runs))
+    wrong = pd.DataFrame(trial(design, random, 0.5) for _ in range(runs // 2))
+    return pd.concat([right.mean(), wrong.mean()]).rename(str(design))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1000)
+    runs = parser.parse_args().runs
+    with ProcessPoolExecutor() as pool:
+        table = pd.concat(pool.map(rates, DESIGNS, [runs] * len(DESIGNS)), axis=1)
+    print("| % of runs |", " | ".join(table.columns), "|\n" + "| --- " * (len(DESIGNS) + 1) + "|")
+    for name, row in table.iterrows():
+        print("|", name, "|", " | ".join(f"{100 * x:.1f}" for x in row), "|")
+    size = table.filter(regex="^right:.* fail", axis=0).max(axis=None)
+    coverage = table.filter(regex="^covers", axis=0).min(axis=None)
+    power = table.filter(regex="^400").loc["sd halved: overall fail"].min()
+    print(f"\nWorst size {size:.1%}, coverage {coverage:.1%}, large-study power {power:.1%}.")
+    sys.exit(not (size <= 0.08 and coverage >= 0.9 and power >= 0.95))
+
+
+if __name__ == "__main__":
+    main()

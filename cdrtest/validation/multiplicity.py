@@ -1,0 +1,22 @@
+"""P-values adjusted for the number of tests. A NaN is a test that was not made."""
+
+import numpy as np
+
+from cdrtest.arrays import Floats
+
+
+def holm(p_values: Floats) -> Floats:
+    """Controls the chance of any false alarm, however the tests depend on each other."""
+    order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
+    adjusted = np.full_like(p_values, np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def benjamini_hochberg(p_values: Floats) -> Floats:
+    """Controls the expected share of false alarms among the tests that are flagged."""
+    order = np.argsort(p_values)[: np.isfinite(p_values).sum()][::-1]
+    adjusted = np.full_like(p_values, np.nan)
+    steps = len(order) / np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum.accumulate(p_values[order] * steps)
+    return adjusted
