@@ -14,7 +14,7 @@ from cdrtest.forecasters.protocol import Declined, Forecaster
 from cdrtest.reserving import simulation
 from cdrtest.reserving.chain_ladder import usable_links
 
-CHUNK = 5_000
+CHUNK = 10_000
 """Draws to a random stream. It is fixed, so that the draws do not depend on the threads."""
 THREADS = min(os.cpu_count() or 1, 8)
 

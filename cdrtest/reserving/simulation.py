@@ -70,31 +70,32 @@ def odp_diagonal(fit: Fit, cells: Cells, usable: Sequence[Bools]) -> NextDiagona
     scale = residuals @ residuals / freedom
     residuals *= np.sqrt(len(residuals) / freedom)
     latest = moving(fit)
+    # Empty origins take no draws, so the batch's wider axes change none.
+    written = np.flatnonzero(ultimate)
+    rows = [written[written < len(column)] for column in cells.columns[:ages]]
 
     def draw(rng: np.random.Generator, draws: int) -> Floats:
         def increments_at(age: int) -> Floats:
-            rows = len(cells.columns[age])
-            pseudo: Floats = residuals.take(
-                rng.integers(len(residuals), size=(rows, draws)), mode="clip"
-            )
-            pseudo *= spread[:rows, age, None]
-            pseudo += fitted[:rows, age, None]
+            picks = rng.integers(len(residuals), size=(len(rows[age]), draws))
+            pseudo: Floats = residuals.take(picks, mode="clip")
+            pseudo *= spread[rows[age], age, None]
+            pseudo += fitted[rows[age], age, None]
             return pseudo
 
-        following = np.repeat(latest, draws, axis=1)
+        volume, growth, diagonal = np.zeros((3, ages, draws))
         cumulative = increments_at(0)
         for age in range(ages - 1):
             step = increments_at(age + 1)
-            start = cumulative[: len(step)]
-            if latest[age, 0] > 0:
-                links = slice(None) if usable[age].all() else usable[age][:, 0]
-                volume = start[links].sum(axis=0)
-                factor = weighted_factor(volume + step[links].sum(axis=0), volume)
-                mean = cumulative[cells.diagonal - age] * (factor - 1)
-                following[age] += np.copysign(
-                    rng.standard_gamma(np.abs(mean) / scale) * scale, mean
-                )
+            start, links = cumulative[: len(step)], usable[age][rows[age + 1], 0]
+            if latest[age, 0]:
+                chosen = slice(None) if links.all() else links
+                start[chosen].sum(axis=0, out=volume[age])
+                step[chosen].sum(axis=0, out=growth[age])
+                diagonal[age] = cumulative[len(rows[age]) - 1]
             start += step
+        mean = diagonal * (weighted_factor(volume + growth, volume) - 1)
+        following = np.repeat(latest, draws, axis=1)
+        following[:ages] += np.copysign(rng.standard_gamma(np.abs(mean) / scale) * scale, mean)
         return following
 
     return draw

@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.stats import norm
+
+import cdrtest
+from tests.synthetic import market
+
+CASE = ["triangle", "valuation", "basis"]
+TRIANGLES = market(2)
+OWN = cdrtest.backtest(TRIANGLES, threshold=0.01).cases
+
+
+def external(folder, text, **options):
+    (folder / "own.csv").write_text(text, encoding="utf-8")
+    options |= {"forecaster": "external", "external": folder / "own.csv", "threshold": 0.01}
+    return cdrtest.backtest(TRIANGLES, **options)
+
+
+def long(levels):
+    rows = OWN[[*CASE, "sd"]].merge(pd.DataFrame({"level": levels}), how="cross")
+    return rows.assign(cdr=rows.pop("sd") * norm.ppf(rows.level)).sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize(
+    "forecasts",
+    [
+        OWN[[*CASE, "mean", "sd"]].rename(columns=str.upper).assign(BASIS=OWN.basis.str.title()),
+        OWN[[*CASE, "q75", "q99", "q995"]],
+        OWN[[*CASE, "q75", "q995"]].rename(columns={"q75": "75%", "q995": "P99.5"}),
+        long([0.25, 0.5, 0.995]),
+        long((np.arange(1000) + 0.5) / 1000).drop(columns="level"),
+    ],
+)
+def test_each_form_of_the_same_normal_gives_its_probabilities(tmp_path, forecasts):
+    cases = external(tmp_path, forecasts.to_csv(index=False)).cases
+    for column in ("probability", "percentile"):
+        assert cases[column].to_numpy() == approx(OWN[column], abs=1e-3)
+
+
+def test_a_case_without_a_forecast_goes_in_the_ledger(tmp_path):
+    result = external(tmp_path, "triangle,valuation,mean,sd\nt1,2009,5,20", bases="paid")
+    assert result.cases[["triangle", "mean", "sd"]].to_numpy().tolist() == [["t1", 5, 20]]
+    assert result.exclusions.reason.tolist() == ["the external file has no forecast for it"] * 9
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("mean,sd\nt0,2009,paid,0,-1", "row 2: the sd must be positive"),
+        ("mean,sd\nt0,2009,paid,,1", "row 2: 'mean' is blank"),
+        ("mean,sd\nt0,2009,paid,0,1\nT0,2009,Paid,0,2", "row 3: this forecast is given twice"),
+        ("mean,sd\nt11,2009,paid,0,1", "no triangle 't11'. Did you mean 't1'"),
+        ("q50,q99\nt0,2009,paid,0,-1", "do not rise.*positive CDR is adverse"),
+        ("mean,sd,q50,q99\nt0,2009,paid,0,1,0,5", "--external-form"),
+        ("cdr\nt0,2009,paid,1", "fewer than 100 draws"),
+        ("level,cdr\nt0,2009,paid,99.5,1", "0.995 or as 99.5%"),
+        ("other\nt0,2009,paid,1", "no forecasts found"),
+    ],
+)
+def test_a_faulty_file_names_the_row(tmp_path, text, message):
+    with pytest.raises(cdrtest.InputError, match=message):
+        external(tmp_path, f"triangle,valuation,basis,{text}\n")

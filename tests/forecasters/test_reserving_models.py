@@ -1,0 +1,81 @@
+import numpy as np
+import pandas as pd
+import pytest
+from ibnr.kernels.cdr import MackDiagonal, ODPBootstrapDiagonal, simulate_one_year_cdr
+from pandas.testing import assert_frame_equal
+from pytest import approx
+
+import cdrtest
+from cdrtest.forecasters import bootstrap
+from benchmarks.ibnr_job import ibnr_fit
+from tests.synthetic import mack_squares, market, sample, triangle_set
+
+BOOTSTRAPS = ["mack_bootstrap", "odp_bootstrap"]
+
+
+def test_the_t_holds_its_tail_on_five_origins_of_macks_model():
+    triangles = triangle_set(paid=mack_squares(40_000, size=6, seed=1))
+    cases = cdrtest.backtest(triangles, forecasters=["mw_normal", "mw_t"]).cases
+    passed = (cases.cdr > cases.q995).groupby(cases.forecaster).mean()
+    assert 0.003 < passed["mw_t"] < 0.008
+    assert passed["mw_normal"] > 0.02
+
+
+def test_the_mack_bootstrap_has_the_formulas_sd():
+    forecast = cdrtest.cdr(sample("mw2008"), forecaster="mack_bootstrap").forecasts.iloc[0]
+    assert forecast.sd == approx(81080.5468, rel=0.02)  # R ChainLadder
+
+
+@pytest.mark.parametrize("triangle", ["mw2008", "genins"])
+@pytest.mark.parametrize(
+    ("name", "generator"),
+    [("mack_bootstrap", MackDiagonal()), ("odp_bootstrap", ODPBootstrapDiagonal(process="gamma"))],
+)
+def test_bootstraps_agree_with_ibnr(triangle, name, generator):
+    draws, triangles = 50_000, sample(triangle)
+    ours = cdrtest.cdr(triangles, forecaster=name, draws=draws).forecasts.iloc[0]
+    cells = triangles.amounts["paid"][..., 0]
+    fit = ibnr_fit(cells, len(cells) - 1)
+    peer = -simulate_one_year_cdr(fit, n_draws=draws, seed=1, generator=generator).samples[:, -1]
+    margin = 3 * 2**0.5  # three standard errors of a difference
+    assert ours["mean"] == approx(peer.mean(), abs=margin * ours.sd / draws**0.5)
+    assert ours.sd == approx(peer.std(), abs=margin * ours.sd_error)
+    assert ours.q995 == approx(np.quantile(peer, 0.995), abs=margin * ours.q995_error)
+
+
+@pytest.mark.parametrize("name", BOOTSTRAPS)
+def test_draws_depend_on_the_seed_but_not_on_batch_or_threads(name, monkeypatch):
+    def last(triangles, seed=0):
+        cases = cdrtest.backtest(triangles, forecaster=name, valuations="latest", seed=seed).cases
+        return cases.tail(1).reset_index(drop=True)
+
+    triangles = market(3)
+    together = last(triangles)
+    older = market(1, size=14).to_frame().assign(segment="a")
+    older[["origin", "valuation"]] -= 4
+    assert_frame_equal(last(pd.concat([older, triangles.to_frame()])), together, rtol=1e-9)
+    monkeypatch.setattr(bootstrap, "THREADS", 1)
+    assert_frame_equal(last(triangles.select([2])), together, rtol=1e-9)
+    assert last(triangles, seed=1).sd[0] != together.sd[0]
+
+
+@pytest.mark.parametrize("name", BOOTSTRAPS)
+def test_bootstraps_take_negative_increments(name):
+    triangles = sample("raa")
+    assert (np.diff(triangles.amounts["paid"], axis=1) < 0).any()
+    forecast = cdrtest.cdr(triangles, forecaster=name).forecasts.iloc[0]
+    assert 0.5 < forecast.sd / forecast.mw_sd < 1.5
+
+
+def test_the_standard_formula_and_the_specific_parameter():
+    options = {"forecaster": "standard_formula", "segments": {"t0": 1, "t1": 4}}
+    outlook = cdrtest.cdr(market(3, size=8), **options)
+    paid = outlook.forecasts.query("basis == 'paid'")
+    # Annex II gives 9% and 10%; Annex XVII gives eight years a credibility of 59% and 81%.
+    standard, credibility = np.array([0.09, 0.10]), np.array([0.59, 0.81])
+    assert (paid.sd / paid.reserve).to_numpy() == approx(standard)
+    assert (paid.q995 / paid.reserve).to_numpy() == approx(3 * standard)
+    own = (paid.mw_sd / paid.reserve).to_numpy()
+    assert paid.usp.to_numpy() == approx(credibility * own + (1 - credibility) * standard)
+    assert outlook.forecasts.query("basis == 'incurred'").usp.isna().all()
+    assert set(outlook.exclusions.triangle) == {"t2"}

@@ -1,0 +1,46 @@
+import pytest
+
+from cdrtest import InputError
+from cdrtest.study.backtest import run_backtest
+from cdrtest.study.config import config_for, read_config
+from tests.synthetic import market
+
+
+def write(folder, text):
+    for name, seed in (("motor", 0), ("home", 1)):
+        market(1, seed=seed).to_frame().drop(columns="segment").to_csv(
+            folder / f"{name}.csv", index=False
+        )
+    (folder / "study.toml").write_text(text, encoding="utf-8-sig")
+    return folder / "study.toml"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("treshold = 0.1", "study.toml: unknown key 'treshold'. Did you mean 'thresholds'"),
+        ("[[source]]\nfile = 'a'", r"source\[1\]: unknown key 'file'. Did you mean 'files'"),
+        ("[[source]]\nfiles = 'a'\n[method]\nsigma = 1", "Did you mean 'sigma_rule'"),
+        ("[[source]]\nfiles = 'a'\nwindow = 3", "unknown key 'window'"),
+        ("[[source]]", "give files"),
+        ("seed = 1", "source"),
+        ('[[source]]\nfiles = "C:\\data"', "line 2.*single quotes"),
+    ],
+)
+def test_a_faulty_config_names_the_key(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read_config(write(tmp_path, text))
+
+
+def test_sources_with_the_same_triangle_names_stay_apart(tmp_path):
+    text = "valuations = 'latest'\n[[source]]\nfiles = 'motor.csv'\n[[source]]\nfiles = 'home.csv'"
+    config = read_config(write(tmp_path, text))
+    cases = run_backtest(config.books(), config).cases
+    assert set(cases.triangle) == {"motor.csv/all", "home.csv/all"}
+
+
+def test_flags_prevail_over_the_config(tmp_path):
+    text = "[method]\nwindow = 4\n[[source]]\nfiles = 'motor.csv'\nvaluations = 2005"
+    config = config_for([write(tmp_path, text)], {}, {"tail": "1.1", "valuations": "2007"})
+    assert (config.method.window, config.method.tail) == (4, 1.1)
+    assert set(run_backtest(config.books(), config).cases.valuation) == {2007}
