@@ -1,0 +1,33 @@
+# Each target makes its own virtual environment from the pinned versions in requirements/.
+PYTHON ?= python3
+RUN := .venv/bin
+DEV := .venv-dev/bin
+
+.PHONY: report test bench lock
+
+report: .venv/ready
+	$(RUN)/cdrtest run configs/schedule_p.toml --out reports/schedule_p --overwrite
+
+test: .venv-dev/ready
+	$(DEV)/ruff check .
+	$(DEV)/ruff format --check .
+	$(DEV)/mypy
+	$(DEV)/lint-imports --no-cache
+	OMP_NUM_THREADS=1 $(DEV)/pytest -n auto --maxprocesses 4 -q
+
+bench: .venv-dev/ready
+	$(DEV)/python -m benchmarks.peers
+
+.venv/ready: requirements/run.txt
+.venv-dev/ready: requirements/dev.txt
+.venv/ready .venv-dev/ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet -r $(filter requirements/%,$^)
+	$(@D)/bin/pip install --quiet --no-deps --editable .
+	touch $@
+
+# Needs uv.
+LOCK := uv pip compile --quiet --universal --fork-strategy fewest --python-version 3.11 --no-header --no-annotate pyproject.toml
+lock:
+	$(LOCK) --group dev -o requirements/dev.txt
+	$(LOCK) -c requirements/dev.txt -o requirements/run.txt
