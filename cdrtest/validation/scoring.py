@@ -107,14 +107,16 @@ def score(
     )
 
 
-def over_uncertainty(qps: Floats, event_rate: Floats) -> Floats:
+def skill_of(qps: Floats, event_rate: Floats) -> Floats:
     uncertainty = event_rate * (1 - event_rate)
-    return qps / np.where(uncertainty > 1e-14, uncertainty, np.nan)
+    return 1 - qps / np.where(uncertainty > 1e-14, uncertainty, np.nan)
 
 
 def relative_qps(forecast: Floats, outcome: Floats, dependence: Dependence) -> Estimate:
     """The QPS over that of the unskilled baseline, which is 1 − skill."""
-    return dependence.estimate(over_uncertainty, (forecast - outcome) ** 2, outcome)
+    return dependence.estimate(
+        lambda *means: 1 - skill_of(*means), (forecast - outcome) ** 2, outcome
+    )
 
 
 def skill_interval(relative: Estimate, confidence: float) -> tuple[float, float]:

@@ -1,0 +1,120 @@
+"""Results overall and for each part of the book, by count and weighted by reserve."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.arrays import Floats
+from cdrtest.study.backtest import Backtest
+from cdrtest.study.sample import Sample, rerun
+from cdrtest.study.verdicts import TAIL
+from cdrtest.validation import Dependence
+from cdrtest.validation.counts import rate
+from cdrtest.validation.decomposition import decompose
+from cdrtest.validation.scoring import relative_qps, skill_interval
+
+MOST_GROUPS = 40
+"""A key with more values than this, such as a market's companies, is not broken down."""
+SIZES = ("smallest quarter", "second quarter", "third quarter", "largest quarter")
+TIED_TO_TRIANGLES = ("external", "standard_formula")
+
+
+def groupings(cases: pd.DataFrame, keys: list[str]) -> list[str]:
+    """The keys, and the triangle if no key is as fine, that part the cases into a few groups."""
+    counts = {key: cases[key].nunique() for key in keys}
+    if cases["triangle"].nunique() not in counts.values():
+        counts["triangle"] = cases["triangle"].nunique()
+    return [key for key, count in counts.items() if 1 < count <= MOST_GROUPS]
+
+
+def size_quarter(reserve: Floats) -> Any:
+    edges = np.quantile(reserve, [0.25, 0.5, 0.75])
+    return pd.Categorical.from_codes(np.searchsorted(edges, reserve), pd.Index(SIZES))
+
+
+def breakdowns(backtest: Backtest, model: Sample) -> pd.DataFrame:
+    rows = []
+    for basis, sample in model.by("basis"):
+        cases = sample.cases
+        parts = [("overall", "all", np.arange(len(cases)))]
+        labels = {key: cases[key] for key in ("valuation", *groupings(cases, backtest.keys))}
+        for by, values in (
+            labels | {"reserve size": size_quarter(sample["opening_reserve"])}
+        ).items():
+            codes, groups = pd.factorize(values, sort=True)
+            parts += [(by, str(g), np.flatnonzero(codes == k)) for k, g in enumerate(groups)]
+        historic = historic_baseline(sample)
+        for by, group, members in parts:
+            label = {"basis": basis, "by": by, "group": group}
+            figures = _figures(sample.take(members), sample.dependence[members], historic[members])
+            rows += [label | row for row in figures]
+    totals = replace(model, cases=_totals(backtest, model.company))
+    for basis, sample in totals.by("basis"):
+        group = "each company's lines summed" if model.company else "all triangles summed"
+        label = {"basis": basis, "by": "total", "group": group}
+        rows += [label | r for r in _figures(sample, sample.dependence, historic_baseline(sample))]
+    return pd.DataFrame(rows)
+
+
+def historic_baseline(sample: Sample) -> Floats:
+    """The event rate of the earlier valuations; NaN at the first."""
+    year = np.unique(sample["valuation"], return_inverse=True)[1]
+    so_far = np.bincount(year, sample["event"]).cumsum() / np.bincount(year).cumsum()
+    return np.append(np.nan, so_far)[year]
+
+
+def _totals(backtest: Backtest, company: str | None) -> pd.DataFrame:
+    """The cases of each company that has several lines, summed into one triangle."""
+    books = []
+    for book in backtest.books:
+        keys = [company] if company and company in book.triangles.keys else []
+        several = book.triangles.keys.assign(_=0).duplicated([*keys, "_"], keep=False)
+        if several.any():
+            books.append(replace(book, triangles=book.triangles.select(several).total_by(keys)))
+    if not books or backtest.settings.forecasters[0] in TIED_TO_TRIANGLES:
+        return backtest.cases.iloc[:0]
+    return rerun(replace(backtest, books=books), {"exclude": ()})
+
+
+def _figures(sample: Sample, by_count: Dependence, historic: Floats) -> Iterator[dict[str, Any]]:
+    analysis, confidence = sample.analysis, sample.analysis.confidence
+    forecast, event, reserve = sample["probability"], sample["event"], sample["opening_reserve"]
+    percentile, breach, known = sample["percentile"], sample.breach, ~np.isnan(historic)
+    errors = sample.squared_error[known], (historic - event)[known] ** 2
+    surprise = (sample["cdr"] - sample["mean"]) / reserve
+    for weighting, dependence in (
+        ("count", by_count),
+        ("reserve", replace(by_count, weights=reserve / reserve.max())),
+    ):
+        parts, _ = decompose(forecast, event, dependence.weights, analysis.bins, analysis.represent)
+        relative = relative_qps(forecast, event, dependence)
+        tail, bias = rate(breach, 1 - TAIL, dependence), dependence.mean(surprise)
+        against_history = np.nan, (np.nan, np.nan)
+        if errors[1].any():
+            ratio = dependence[known].estimate(np.divide, *errors)
+            against_history = 1 - ratio.value, skill_interval(ratio, confidence)
+        yield {
+            "weighting": weighting,
+            "cases": len(sample),
+            "effective_n": dependence.mean(sample.squared_error).effective_n,
+            "reserve": reserve.sum(),
+            "events": parts.events,
+            "event_rate": np.average(event, weights=dependence.weights),
+            "forecast_rate": np.average(forecast, weights=dependence.weights),
+            **{k: getattr(parts, k) for k in ("qps", "uncertainty", "reliability", "resolution")},
+            "remainder": parts.remainder,
+            **with_interval("skill", parts.skill, skill_interval(relative, confidence)),
+            "historic_cases": known.sum(),
+            **with_interval("historic_skill", *against_history),
+            "breaches": breach.sum(),
+            **with_interval("tail", tail.observed, tail.interval(confidence)),
+            "mean_percentile": np.average(percentile, weights=dependence.weights),
+            **with_interval("bias", bias.value, bias.interval(confidence)),
+        }
+
+
+def with_interval(name: str, value: float, interval: tuple[float, float]) -> dict[str, float]:
+    return {name: value, f"{name}_low": interval[0], f"{name}_high": interval[1]}

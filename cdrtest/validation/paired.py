@@ -1,0 +1,74 @@
+"""Differences between two forecasts of the same cases."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cdrtest.arrays import Bools, Floats
+from cdrtest.validation.counts import rate
+from cdrtest.validation.dependence import Dependence
+
+Columns = Sequence[Floats | Bools]
+
+
+@dataclass(frozen=True)
+class Difference:
+    first: float
+    second: float
+    difference: float
+    """The first less the second."""
+    low: float
+    high: float
+    effective_n: float
+
+    @property
+    def clear(self) -> bool:
+        """The interval leaves out zero."""
+        return self.low > 0 or self.high < 0
+
+
+def difference(
+    statistic: Callable[..., Any],
+    first: Columns,
+    second: Columns,
+    dependence: Dependence,
+    confidence: float,
+) -> Difference:
+    """Of a function of the columns' means."""
+    split = len(first)
+    gap = dependence.estimate(
+        lambda *means: statistic(*means[:split]) - statistic(*means[split:]), *first, *second
+    )
+    one, other = (
+        float(statistic(*(np.average(column, weights=dependence.weights) for column in columns)))
+        for columns in (first, second)
+    )
+    return Difference(one, other, gap.value, *gap.interval(confidence), gap.effective_n)
+
+
+def excess_difference(
+    first: tuple[Floats | Bools, Floats | float],
+    second: tuple[Floats | Bools, Floats | float],
+    dependence: Dependence,
+    confidence: float,
+) -> Difference:
+    """Of the event rate less its forecast, each given as (outcome, forecast).
+
+    Newcombe's way of joining the two exact intervals, which stays open when events are rare.
+    """
+    surprises = [np.subtract(*pair, dtype=np.float64) for pair in (first, second)]
+    one, other, gap = map(dependence.mean, (*surprises, surprises[0] - surprises[1]))
+    product = 2 * one.se * other.se
+    correlation = (one.se**2 + other.se**2 - gap.se**2) / product if 0 < product < np.inf else 0
+    (down, up), (other_down, other_up) = (
+        np.abs(np.subtract(each.interval(confidence), each.observed))
+        for each in (rate(*first, dependence), rate(*second, dependence))
+    )
+    below, above = (
+        float(np.sqrt((a - b) ** 2 + 2 * a * b * (1 - np.clip(correlation, -1, 1))))
+        for a, b in ((down, other_up), (up, other_down))
+    )
+    low, high = gap.value - below, gap.value + above
+    return Difference(one.value, other.value, gap.value, low, high, gap.effective_n)
