@@ -1,0 +1,60 @@
+"""Does a fitted distribution describe the observations, above all in its upper tail?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc
+
+from cdrtest.arrays import Floats
+
+LEVELS = (0.005, 0.01, 0.025, 0.05, *(i / 10 for i in range(1, 10)), 0.95, 0.975, 0.99, 0.995)
+TAIL_LEVELS = (0.95, 0.995)
+SIGNIFICANCE = 0.01
+# A large sample rejects every model, so a miss must also be material: by this factor either way.
+MATERIAL = 1.5
+WILD = 1e-4
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    levels: tuple[float, ...]
+    share_below: tuple[float, ...]
+    """The share of observations below each fitted percentile: the points of a P-P plot."""
+    distance: float
+    """The widest gap between the two."""
+    findings: tuple[str, ...]
+    """Each failed tail check, in words."""
+
+
+def diagnose(*, reached: Floats, exceeded: Floats, weight: Floats) -> Diagnostics:
+    """Check a fit from its probabilities that each observation is reached and is exceeded.
+
+    The two are equal for an exact continuous value. A count or a censored value spans an interval
+    of probability, over which its weight is spread evenly, as it would be if the fit were right.
+    """
+    n = float(weight.sum())
+    width = np.maximum(reached - exceeded, 1e-300)
+    above = {
+        level: float(weight @ np.clip((1 - level - exceeded) / width, 0, 1)) for level in LEVELS
+    }
+    findings = []
+    for level in TAIL_LEVELS:
+        seen, expected = min(above[level], n), (1 - level) * n
+        as_many = betainc(seen, n - seen + 1, 1 - level) if seen else 1.0
+        as_few = betainc(n - seen, seen + 1, level) if seen < n else 1.0
+        material = not expected / MATERIAL <= seen <= expected * MATERIAL
+        if material and 2 * min(as_many, as_few) < SIGNIFICANCE:
+            findings.append(
+                f"its tail is too {'thin' if seen > expected else 'heavy'}: {seen:.1f} observations"
+                f" pass its {100 * level:g}th percentile where {expected:.1f} are expected"
+            )
+    # Counts above a percentile cannot tell a near miss from a wild one.
+    chance = 1 - (1 - float(reached.min())) ** n
+    if chance < WILD:
+        findings.append(
+            f"its tail is too thin: it gives a chance of {chance:.2g} that a sample of this size"
+            " holds a value as extreme as the highest"
+        )
+    share_below = tuple(1 - above[level] / n for level in LEVELS)
+    distance = float(np.abs(np.subtract(share_below, LEVELS)).max())
+    return Diagnostics(LEVELS, share_below, distance, tuple(findings))

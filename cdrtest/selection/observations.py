@@ -1,0 +1,105 @@
+"""One set of observations, with all that is known of how each came to be recorded."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cdrtest.arrays import Bools, Floats
+from cdrtest.errors import InputError
+from cdrtest.selection.record import Basis, digest
+
+Weights = Literal["frequency", "relative"]
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Distinct observations, each known to lie from `lower` to `upper`, ends included."""
+
+    lower: Floats
+    upper: Floats
+    truncated_below: Floats
+    truncated_above: Floats
+    exposure: Floats
+    weight: Floats
+    basis: Basis
+
+    @property
+    def exact(self) -> Bools:
+        return np.equal(self.lower, self.upper)
+
+    @classmethod
+    def of(
+        cls,
+        lower: ArrayLike,
+        upper: ArrayLike | None = None,
+        *,
+        truncated_below: ArrayLike = -np.inf,
+        truncated_above: ArrayLike = np.inf,
+        exposure: ArrayLike = 1.0,
+        weight: ArrayLike = 1.0,
+        weights: Weights | None = None,
+        description: str = "A sample",
+        rows: ArrayLike | None = None,
+    ) -> "Observations":
+        """Values are exact without `upper`, and right-censored where it is infinite.
+
+        Whole-number weights count repeats, and others are relative, unless `weights` says
+        which. `rows` numbers the observations in messages.
+        """
+        given = lower, lower if upper is None else upper, truncated_below, truncated_above
+        columns = np.array(np.broadcast_arrays(*given, exposure, weight), dtype=float)
+        low, high, floor, ceiling, volume, mass = columns
+        for bad, fault in (
+            (np.isnan(columns).any(axis=0), "a number is missing"),
+            (~np.isfinite(low) & ~np.isfinite(high), "the value is not finite"),
+            (low > high, "the upper end is below the value"),
+            (floor >= ceiling, "the truncation points leave no room for a value"),
+            (
+                (high < floor) | (np.isfinite(low) & (low < floor)),
+                "the value is below its truncation point. Give losses from the ground up,"
+                " with the deductible added back",
+            ),
+            (low > ceiling, "the value is above its upper truncation point"),
+            (~np.isfinite(mass) | (mass < 0), "the weight must be zero or more"),
+            (~np.isfinite(volume) | (volume <= 0), "the exposure must be above zero"),
+        ):
+            if bad.any():
+                row = bad.argmax() + 1 if rows is None else np.asarray(rows)[bad.argmax()]
+                raise InputError(f"Row {row}: {fault}.")
+        left_out = int((mass == 0).sum())
+        columns = columns[:, mass > 0]
+        low, high, floor, ceiling, volume, mass = columns
+        if not mass.size:
+            raise InputError("There are no observations with a weight above zero.")
+        relative = weights == "relative" if weights else bool((mass % 1).any())
+        n = float(mass.size if relative else mass.sum())
+        unit = "records"
+        if relative:
+            unit += ", with weights scaled to average 1 so that their unit cannot sway the ranking"
+        elif (mass != 1).any():
+            unit += ", each row counted as many times as its weight"
+        parts = {
+            "right-censored": (high == np.inf),
+            "left-censored": (low == -np.inf),
+            "known only within an interval": np.isfinite(high - low) & (low < high),
+            "truncated below": np.isfinite(floor),
+            "truncated above": np.isfinite(ceiling),
+            "with an exposure that scales the mean": volume != 1,
+        }
+        records = np.ones_like(mass) if relative else mass
+        treatment = [f"{records[at].sum():,.0f} {what}" for what, at in parts.items() if at.any()]
+        if left_out:
+            treatment.append(f"{left_out} of zero weight left out")
+        distinct, group = np.unique(columns[:-1], axis=1, return_inverse=True)
+        merged = np.bincount(group, mass) * (n / mass.sum())
+        basis = Basis(
+            observations=description,
+            treatment="; ".join(treatment) or "fully observed",
+            n=n,
+            n_counts=f"{unit}. Each, censored or not, adds one term to the likelihood",
+            sha256=digest(*distinct, merged),
+        )
+        low, high, floor, ceiling, volume = distinct
+        return cls(low, high, floor, ceiling, volume, merged, basis)
