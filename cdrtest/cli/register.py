@@ -1,3 +1,255 @@
+"""`cdrtest register`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
 import typer
 
+from cdrtest.cli.flags import Files, with_model_options
+from cdrtest.cli.reading import with_reading_options
+from cdrtest.cli.terminal import note, progress, say, show
+from cdrtest.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cdrtest.register import Receipt, Resolution
+
 app = typer.Typer()
+commands = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(commands, name="register", help="Lock forecasts now and score them later.")
+
+DEFAULT = Path("cdrtest-data/register.sqlite")
+"""Where the service keeps it too."""
+MOST_SHOWN = 30
+Register = Annotated[Path, typer.Option(envvar="CDRTEST_REGISTER", help="The register's file.")]
+Forecaster = Annotated[str, typer.Option("--forecaster", "--by", metavar="NAME")]
+Note = Annotated[str, typer.Option("--note", metavar="TEXT", help="The reason.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Read only this sheet.")]
+Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="Where 1.234 could be either.")]
+DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="Where 01/02 is either.")]
+
+
+def _text(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+@commands.command()
+def add(
+    event: Annotated[str, typer.Argument(help="Its precise wording, or its number.")],
+    forecaster: Forecaster,
+    probability: Annotated[str | None, _text("0.3|30%", "That the event happens.")] = None,
+    weight: Annotated[int | None, _text("1..5", "Confidence, in place of a probability.")] = None,
+    due: Annotated[str | None, _text("2030-12-31", "When the outcome will be known.")] = None,
+    basis: Annotated[str, _text("TEXT", "Currency, inflation and discounting.")] = "",
+    group: Annotated[str, _text("NAME", "Such as the line of business.")] = "",
+    claim: Annotated[str, _text("NAME", "Joins levels of one claim's deterioration.")] = "",
+    amount: Annotated[float | None, _text("MONEY", "By which a claim deteriorates.")] = None,
+    cue: Annotated[list[str] | None, _text("NAME=VALUE", "What you went on. Repeatable.")] = None,
+    note: Note = "",
+    register: Register = DEFAULT,
+) -> None:
+    """Record a person's probability for an event, or revise it."""
+    from cdrtest.register import Judgement, add
+
+    given = {"event" if event.strip().isdecimal() else "wording": event, "cues": cue or []}
+    terms = {"due": due, "basis": basis, "group": group, "claim": claim, "amount": amount}
+    figures = {"forecaster": forecaster, "probability": probability, "weight": weight}
+    _acknowledge(add(register, [Judgement.checked(given | terms | figures | {"note": note})]))
+
+
+@commands.command("import")
+def import_(
+    file: Path,
+    forecaster: Forecaster = "",
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    register: Register = DEFAULT,
+) -> None:
+    """Record a table of judgements, all or none. Extra columns are cues."""
+    from cdrtest.register import import_judgements
+
+    reading = {"sheet": sheet, "decimal": decimal, "date_order": date_order}
+    _acknowledge(import_judgements(register, file, forecaster, reading))
+
+
+@commands.command()
+@with_reading_options
+@with_model_options
+def lock(
+    files: Files, register: Register = DEFAULT, *, model: dict[str, Any], reading: dict[str, Any]
+) -> None:
+    """Lock a model's forecasts of next year's CDR, and resolve last year's."""
+    from cdrtest.register import lock
+    from cdrtest.study.config import config_for
+
+    with progress() as step:
+        locked = lock(register, config_for(files, reading, model), step)
+    _show_resolution(locked.resolution)
+    for text in locked.notes:
+        say(text)
+    _acknowledge(locked.receipt)
+
+
+@commands.command()
+@with_reading_options
+def resolve(
+    files: Files,
+    accept: Annotated[
+        list[int] | None, _text("ENTRY", "A lock whose history has been restated throughout.")
+    ] = None,
+    correct: Annotated[str, _text("REASON", "Replace outcomes from wrong triangles.")] = "",
+    register: Register = DEFAULT,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Resolve the locked CDR forecasts with next year's triangles."""
+    from cdrtest.register import resolve
+    from cdrtest.study.config import config_for
+
+    resolution = resolve(register, config_for(files, reading, {}).books(), accept or (), correct)
+    _show_resolution(resolution)
+    say(resolution.sentence)
+    say(f"Head: {resolution.head}")
+
+
+@commands.command()
+def outcome(
+    event: int,
+    outcome: Annotated[str, typer.Argument(metavar="yes|no|void")],
+    note: Note = "",
+    register: Register = DEFAULT,
+) -> None:
+    """Resolve an event by hand, or correct its outcome."""
+    from cdrtest.register import Outcome, settle
+
+    given = {"event": event, "outcome": outcome, "note": note}
+    _acknowledge(settle(register, [Outcome.checked(given)]))
+
+
+@commands.command()
+def outcomes(file: Path, sheet: Sheet = None, register: Register = DEFAULT) -> None:
+    """Resolve events from a table of event, outcome and note, all or none."""
+    from cdrtest.register import import_outcomes
+
+    _acknowledge(import_outcomes(register, file, {"sheet": sheet}))
+
+
+@commands.command("list")
+def list_(
+    status: Literal["open", "overdue", "resolved", "all"] = "open",
+    search: Annotated[str, _text("TEXT", "In the wording, group or claim.")] = "",
+    limit: Annotated[int, typer.Option(min=1)] = 50,
+    register: Register = DEFAULT,
+) -> None:
+    """List events, with each forecaster's latest figure."""
+    import pandas as pd
+
+    from cdrtest.register import events
+
+    found = events(register, status, search, limit=limit)
+    rows = [
+        (e.event, e.due, e.status, e.wording, "; ".join(map(str, e.latest))) for e in found.events
+    ]
+    show(pd.DataFrame(rows, columns=["event", "due", "status", "wording", "forecasts"]))
+    note(f"Showing {len(rows):,} of {found.total:,}.")
+
+
+@commands.command()
+def feedback(
+    forecaster: Forecaster = "",
+    period: Literal["year", "quarter", "month"] = "year",
+    json: Annotated[bool, typer.Option("--json", help="Every figure.")] = False,
+    register: Register = DEFAULT,
+) -> None:
+    """Score one forecaster, or the team."""
+    from cdrtest.output import json_text
+    from cdrtest.register import feedback
+
+    result = feedback(register, forecaster, period)
+    if json:
+        typer.echo(json_text(result.content()).encode(), nl=False)
+        return
+    for title, table in result.tables().items():
+        shares = dict.fromkeys(table.select_dtypes(float), ".1%") | {"log_odds": ".3g"}
+        show(table, title, dict.fromkeys(table.select_dtypes(int), ",") | shares)
+    say("\n".join([f"{result.forecaster}: {result.sentence}", *result.notes]))
+
+
+@commands.command()
+def claims(
+    group: Annotated[str, _text("NAME", "Only the claims of this group.")] = "",
+    forecaster: Forecaster = "",
+    triangle: Annotated[str, _text("NAME", "Whose locked forecast to show beside them.")] = "",
+    unit: Annotated[float, typer.Option(help="1000 for triangles in thousands.")] = 1,
+    register: Register = DEFAULT,
+) -> None:
+    """Add up the open judgements on large claims, beside the reserve model's tail."""
+    from cdrtest.register import large_claims
+
+    results = large_claims(register, group, forecaster, triangle, unit)
+    for result in results:
+        formats = dict.fromkeys(result.summary.columns[1:], ",.1f") | {"beyond_q995": ".2%"}
+        show(result.summary, f"Claims: {result.claims:,}. {result.basis}", formats)
+        _show_some(result.count, "How many", {"count": "", "probability": ".2%", "at_least": ".2%"})
+        say("\n".join(result.notes))
+    if not results:
+        say("No open judgement has both an amount and a probability.")
+
+
+@commands.command()
+def verify(
+    head: Annotated[str, _text("HASH", "A head quoted earlier, as in a pack.")] = "",
+    register: Register = DEFAULT,
+) -> None:
+    """Check that no entry has been altered or removed, and print the chain's head."""
+    from cdrtest.register import verify
+
+    result = verify(register, head)
+    if result.fault:
+        say(result.fault)
+        raise typer.Exit(1)
+    say(f"Intact. Entries: {result.entries:,}.\nHead: {result.head}")
+
+
+@commands.command()
+def export(
+    table: Annotated[str, _text("NAME", "entries, forecasts, scored, cells or restated.")] = "",
+    out: Annotated[Path | None, _text("DIR", "Write the tables here, as NAME.csv.")] = None,
+    register: Register = DEFAULT,
+) -> None:
+    """Print a table as CSV (forecasts by default), or write them all."""
+    from cdrtest.errors import suggest
+    from cdrtest.output import csv_text, write_files
+    from cdrtest.register import TABLES
+
+    if table and table not in TABLES:
+        raise InputError(f"There is no table '{table}'. {suggest(table, TABLES)}")
+    if out is None:
+        typer.echo(csv_text(TABLES[table or "forecasts"](register)).encode(), nl=False)
+        return
+    names = [table] if table else list(TABLES)
+    write_files(out, {f"{name}.csv": csv_text(TABLES[name](register)) for name in names})
+    note(f"Wrote {', '.join(f'{name}.csv' for name in names)} to {out}")
+
+
+def _acknowledge(receipt: "Receipt") -> None:
+    say(f"{receipt.sentence}\nHead: {receipt.head}")
+
+
+def _show_some(table: "pd.DataFrame", title: str, formats: dict[str, str]) -> None:
+    if len(table):
+        more = f" (the first {MOST_SHOWN} of {len(table):,})" * (len(table) > MOST_SHOWN)
+        show(table[:MOST_SHOWN], title + more, formats)
+
+
+def _show_resolution(resolution: "Resolution") -> None:
+    money = dict.fromkeys(["threshold_amount", "cdr", "restated_cdr", "locked", "restated"], ",.2f")
+    resolved = resolution.resolved
+    if resolution.restated.empty:
+        resolved = resolved.drop(columns="restated_cdr")
+    _show_some(resolved, "Resolved", money)
+    _show_some(resolution.restated, "Restated history", money)
+    for text in resolution.notes:
+        say(text)

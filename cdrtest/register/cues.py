@@ -1,0 +1,97 @@
+"""A logistic model of a forecaster: their probabilities regressed on the cues that they noted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from cdrtest.arrays import Floats
+from cdrtest.register.history import details
+from cdrtest.register.slices import dependence, resolved, score_table, squared_error
+
+FEWEST = 10
+MOST_LEVELS = 12
+"""A text cue with more values than this is a label, such as a reference, and is passed over."""
+MOST_CUES = 40
+REFITS = 20
+RIDGE = 1e-3
+"""Enough to keep collinear cues, and probabilities of 0 or 1, from giving infinite terms."""
+
+
+@dataclass(frozen=True, eq=False)
+class CueModel:
+    terms: pd.DataFrame
+    """cue and log_odds: for one more unit of a number, or against a text's commonest value."""
+    scores: pd.DataFrame
+    """The forecaster's and the model's on the same events; empty until some are resolved. The
+    model's row has its change in QPS, with a 95% interval."""
+
+
+def cue_model(forecasts: pd.DataFrame) -> CueModel | None:
+    """From one person's probabilities, in order.
+
+    No outcome enters a fit. Nor does a judgement made after the outcome that scores the fit,
+    since its maker may have learnt from it.
+    """
+    judged = forecasts[forecasts["detail"].notna()]
+    if len(judged) < FEWEST:
+        return None
+    design, stated = _design(details(judged)), judged["probability"].to_numpy()
+    if design.empty:
+        return None
+    cues = design.to_numpy(float)
+    slopes = _fit(cues, stated)[1][1:]
+    terms = pd.DataFrame({"cue": design.columns, "log_odds": slopes})
+    known = judged["known_at_entry"].fillna(0).to_numpy(int)
+    before = np.searchsorted(judged["number"].to_numpy(), known)
+    scored = (judged["latest"] & judged["outcome"].isin(["yes", "no"])).to_numpy() & (
+        before >= FEWEST
+    )
+    if not scored.any():
+        return CueModel(terms, pd.DataFrame())
+    cuts = np.unique(np.quantile(before[scored], np.linspace(0, 1, REFITS), method="lower"))
+    modelled = np.zeros(len(stated))
+    for cut in cuts:
+        centre, fitted = _fit(cues[:cut], stated[:cut])
+        rows = before >= cut
+        modelled[rows] = expit(fitted[0] + np.nan_to_num(cues[rows] - centre) @ fitted[1:])
+    own = resolved(judged[scored])
+    model = own.assign(probability=modelled[scored])
+    scores = score_table("by", [("the forecaster", own), ("the model of them", model)])
+    change = dependence(own).mean(squared_error(model) - squared_error(own))
+    scores.loc[1, ["change", "change_low", "change_high"]] = change.value, *change.interval()
+    return CueModel(terms, scores)
+
+
+def _design(cues: pd.DataFrame) -> pd.DataFrame:
+    columns: dict[str, pd.Series] = {}
+    for name in cues.count().nlargest(MOST_CUES).index:
+        values = cues[name]
+        numbers = pd.to_numeric(values, errors="coerce")
+        if numbers.count() == values.count():
+            if numbers.nunique() > 1:
+                columns[name] = numbers.clip(-1e100, 1e100)
+            continue
+        texts = values.fillna("not given").astype(str).str.lower()
+        if len(levels := texts.value_counts().index) <= MOST_LEVELS:
+            columns |= {f"{name}: {level}": texts == level for level in levels[1:]}
+    return pd.DataFrame(columns)
+
+
+def _fit(cues: Floats, stated: Floats) -> tuple[Floats, Floats]:
+    """The cues' means, which stand in for a missing one; and the intercept there, then slopes."""
+    centre = np.nansum(cues, axis=0) / np.maximum((cues == cues).sum(axis=0), 1)
+    centred = np.nan_to_num(cues - centre)
+    spread = centred.std(axis=0)
+    scale = np.r_[1, np.where(spread > 0, spread, 1)]
+    x = np.column_stack([np.ones(len(cues)), centred]) / scale
+    terms = np.zeros(len(scale))
+    for _ in range(50):  # Newton's method on the binomial likelihood of the stated probabilities
+        fitted = expit(x @ terms)
+        curvature = (x.T * (fitted * (1 - fitted))) @ x + RIDGE * np.eye(len(terms))
+        step = np.linalg.solve(curvature, x.T @ (stated - fitted) - RIDGE * terms)
+        terms += step / max(np.abs(step).max() / 2, 1)
+        if np.abs(step).max() < 1e-8:
+            break
+    return centre, terms / scale

@@ -1,0 +1,99 @@
+"""Judgements and outcomes from a table, all or none."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cdrtest.data import AmbiguousInput, Table, read_table
+from cdrtest.errors import InputError
+from cdrtest.register.judgements import Judgement, Outcome, add, settle
+from cdrtest.register.store import Receipt
+
+HEADINGS = {
+    "event": ("event number", "event_number", "event"),
+    "wording": ("wording", "question", "description"),
+    "forecaster": ("forecaster", "by", "name"),
+    "due": ("due", "due date", "due_date"),
+    "probability": ("probability",),
+    "weight": ("weight", "confidence", "confidence weight"),
+    "amount": ("amount",),
+    "basis": ("basis",),
+    "group": ("group",),
+    "claim": ("claim",),
+    "note": ("note", "notes", "reason", "comment"),
+    "outcome": ("outcome", "happened", "result"),
+}
+
+
+def import_judgements(
+    path: Path, file: Path, forecaster: str = "", reading: Mapping[str, Any] | None = None
+) -> Receipt:
+    """Columns are the fields of `Judgement`; any others are cues. `reading` is `read_table`'s."""
+    table, headings = _read(file, reading)
+    if "event" in headings and "wording" not in headings and "due" in headings:
+        texts = pd.Series(table.texts(headings["event"]))
+        if not texts.str.fullmatch(r"\d+").all():
+            headings["wording"] = headings.pop("event")
+    cues = _records({c: _cue(table, c) for c in table.columns if c not in headings.values()})
+    judgements = []
+    for row, given in enumerate(_fields(table, headings)):
+        known = given.pop("outcome", None)
+        given = {"forecaster": forecaster, "cues": cues[row] if cues else {}} | given
+        judgements.append(Judgement.checked(given, table.place(row)))
+        if known is not None:
+            raise InputError(
+                f"{table.place(row)}: this row shows its outcome, so it is no forecast. "
+                "Leave it out, or score such rows with `cdrtest score`. Nothing was recorded."
+            )
+    return add(path, judgements, table.place)
+
+
+def import_outcomes(path: Path, file: Path, reading: Mapping[str, Any] | None = None) -> Receipt:
+    """Columns are the event's number, outcome and note. A blank outcome is still unknown."""
+    table, headings = _read(file, reading)
+    wanted = {name: headings.get(name) or table.require(name) for name in ("event", "outcome")}
+    wanted |= {"note": headings["note"]} if "note" in headings else {}
+    outcomes, rows = [], []
+    for row, given in enumerate(_fields(table, wanted)):
+        if "outcome" in given:
+            outcomes.append(Outcome.checked(given, table.place(row)))
+            rows.append(row)
+    return settle(path, outcomes, lambda k: table.place(rows[k]))
+
+
+def _read(file: Path, reading: Mapping[str, Any] | None) -> tuple[Table, dict[str, str]]:
+    expected = [heading for headings in HEADINGS.values() for heading in headings]
+    table = read_table(file, expect=expected, **(reading or {}))
+    if not len(table):
+        raise InputError(f"{table.source} has no rows under its header.")
+    found = {name: next(filter(None, map(table.find, h)), None) for name, h in HEADINGS.items()}
+    return table, {name: column for name, column in found.items() if column}
+
+
+def _fields(table: Table, headings: Mapping[str, str]) -> list[dict[str, Any]]:
+    readers: dict[str, Any] = dict.fromkeys(
+        ("event", "probability", "weight", "amount"), table.numbers
+    )
+    readers["due"] = table.dates
+    columns = {name: readers.get(name, table.texts)(c) for name, c in headings.items()}
+    return _records(columns) or [{}] * len(table)
+
+
+def _cue(table: Table, column: str) -> Any:
+    try:
+        return table.numbers(column)
+    except AmbiguousInput:
+        raise
+    except InputError:
+        return table.texts(column)
+
+
+def _records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """One a row, without the blanks."""
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [
+        {name: x for name, x in zip(columns, row, strict=True) if x == x and x not in ("", None)}
+        for row in rows
+    ]

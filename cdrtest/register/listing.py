@@ -1,0 +1,124 @@
+"""Events a page at a time, and one event's story."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from cdrtest.register.judgements import TERMS, closed
+from cdrtest.register.store import Chain, opened, today
+
+Status = Literal["open", "overdue", "resolved", "all"]
+_RESOLVED = "EXISTS (SELECT 1 FROM entries WHERE kind = 'outcome' AND event = e.event)"
+_WHERE = {
+    "open": f"NOT {_RESOLVED}",
+    "overdue": f"due < :today AND NOT {_RESOLVED}",
+    "resolved": _RESOLVED,
+    "all": "1",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A forecast or an outcome. `detail` has a person's cues, or a model's or a CDR's figures."""
+
+    number: int
+    recorded: str
+    forecaster: str | None
+    probability: float | None
+    weight: int | None
+    outcome: str | None
+    note: str | None
+    detail: dict[str, float | str]
+
+    @property
+    def figure(self) -> str:
+        if self.probability is None:
+            return self.outcome or f"weight {self.weight}"
+        percent = self.probability * 100
+        return "<0.01%" if 0 < percent < 0.01 else f"{percent:.{3 if percent < 99.9 else 6}g}%"
+
+    def __str__(self) -> str:
+        return f"{self.forecaster}: {self.figure}"
+
+
+@dataclass(frozen=True)
+class Event:
+    event: int
+    wording: str
+    due: str
+    basis: str
+    group: str
+    claim: str | None
+    amount: float | None
+    source: str | None
+    """The file from which a CDR event was locked."""
+    closed: str
+    """Why it takes no more forecasts; empty while it does."""
+    forecasts: list[Entry]
+    outcomes: list[Entry]
+    """The last one stands."""
+
+    @property
+    def latest(self) -> list[Entry]:
+        return list({entry.forecaster: entry for entry in self.forecasts}.values())
+
+    @property
+    def status(self) -> str:
+        if self.outcomes:
+            return str(self.outcomes[-1].outcome)
+        return "overdue" if self.due < today() else "open"
+
+
+@dataclass(frozen=True)
+class Events:
+    total: int
+    events: list[Event]
+
+
+def events(
+    path: Path, status: Status = "open", search: str = "", start: int = 0, limit: int = 50
+) -> Events:
+    """Open events with the soonest due first; others with the newest first."""
+    order = "due, event" if status in ("open", "overdue") else "event DESC"
+    with opened(path) as chain:
+        found = chain.db.execute(
+            f"SELECT event FROM entries e WHERE kind = 'event' AND {_WHERE[status]} "
+            """AND instr(lower(wording || ' ' || "group" || ' ' || ifnull(claim, '')), """
+            f"lower(:text)) ORDER BY {order}",
+            {"today": today(), "text": search.strip()},
+        ).fetchall()
+        return Events(len(found), [_event(chain, row[0]) for row in found[start : start + limit]])
+
+
+def event(path: Path, number: int) -> Event:
+    with opened(path) as chain:
+        return _event(chain, number)
+
+
+def forecasters(path: Path) -> list[str]:
+    with opened(path) as chain:
+        return chain.forecasters()
+
+
+def _event(chain: Chain, number: int) -> Event:
+    row = chain.event(number)
+    source = chain.one("SELECT wording FROM entries WHERE number = ?", row["triangles"])
+    return Event(
+        number,
+        **{name: row[name] for name in TERMS},
+        source=source[0] if source else None,
+        closed=closed(chain, row),
+        forecasts=_entries(chain, "forecast", number),
+        outcomes=_entries(chain, "outcome", number),
+    )
+
+
+def _entries(chain: Chain, kind: str, event: int) -> list[Entry]:
+    rows: list[Any] = chain.rows(
+        "SELECT number, recorded, forecaster, probability, weight, outcome, note, detail "
+        "FROM entries WHERE kind = ? AND event = ? ORDER BY number",
+        kind,
+        event,
+    )
+    return [Entry(**dict(row) | {"detail": json.loads(row["detail"] or "{}")}) for row in rows]

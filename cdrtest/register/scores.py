@@ -1,0 +1,182 @@
+"""Feedback to each forecaster and to the team, and the register's part in an evidence pack."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.errors import InputError, suggest
+from cdrtest.register import slices
+from cdrtest.register.cues import CueModel, cue_model
+from cdrtest.register.history import TABLES, History, details, history
+from cdrtest.register.slices import FIGURES, TEAM, Period
+from cdrtest.register.store import today
+from cdrtest.validation import Score, score
+
+FEW = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Feedback:
+    """Tables of scores have a label, then `FIGURES`. Only a latest figure counts, unless said."""
+
+    forecaster: str
+    sentence: str
+    notes: list[str]
+    score: Score | None
+    """None until a probability is resolved."""
+    forecasters: pd.DataFrame
+    """Every person, the team and every model."""
+    by_lead: pd.DataFrame
+    """The latest figure given within each band of time to the due date."""
+    revisions: pd.DataFrame
+    """The first estimate and the last, where there were two or more."""
+    by_period: pd.DataFrame
+    """By when the forecast was made, with the change in QPS and its 95% interval."""
+    weights: pd.DataFrame
+    """weight, n, hits, hit_rate and its 95% interval, from low to high."""
+    cues: CueModel | None
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Those that have rows, by title."""
+        shown = ["forecast", "observed", "cases", "events", "band_low", "band_high"]
+        tables = {
+            "Reliability": self.score and self.score.bins[shown],
+            "By lead time": self.by_lead,
+            "First estimate against revised": self.revisions,
+            "One period against the next": self.by_period,
+            "Confidence weights": self.weights,
+            "The forecaster beside a model of them": self.cues and self.cues.scores,
+            "Weight given to each cue": self.cues and self.cues.terms,
+            "Everyone": self.forecasters,
+        }
+        return {title: t for title, t in tables.items() if t is not None and len(t)}
+
+    def content(self) -> dict[str, Any]:
+        """For JSON."""
+        figures = (*FIGURES, "qps_interval", "skill_interval", "calibration_p_value", "bins")
+        return vars(self) | {
+            "score": self.score and {name: getattr(self.score, name) for name in figures},
+            "cues": self.cues and vars(self.cues),
+        }
+
+
+def feedback(path: Path, forecaster: str = "", period: Period = "year") -> Feedback:
+    """For one forecaster, or for the team: every person, or the first model if there is none."""
+    everyone = history(path).forecasts
+    people = everyone[~everyone["model"]]
+    if forecaster or (people.empty and len(everyone)):
+        name = find_forecaster(everyone, forecaster or everyone["forecaster"].iloc[0])
+        forecasts = everyone[everyone["forecaster"] == name]
+    else:
+        name, forecasts = TEAM, people
+    stated = forecasts[forecasts["probability"].notna()]
+    scored = slices.resolved(stated)
+    latest = scored[scored["latest"]]
+    overall = None
+    if len(latest):
+        clusters = slices.clusters(latest)
+        overall = score(
+            probability=latest["probability"], event=latest["happened"], clusters=clusters
+        )
+    one_person = stated["forecaster"].nunique() == 1 and not stated["model"].any()
+    return Feedback(
+        name,
+        _sentence(overall),
+        _notes(forecasts),
+        overall,
+        slices.by_forecaster(everyone),
+        slices.by_lead(scored),
+        slices.by_revision(scored),
+        slices.by_period(latest, period),
+        slices.hit_rates(
+            slices.resolved(forecasts[forecasts["weight"].notna() & forecasts["latest"]])
+        ),
+        cue_model(stated) if one_person else None,
+    )
+
+
+def find_forecaster(forecasts: pd.DataFrame, typed: str) -> str:
+    names = {name.casefold(): name for name in forecasts["forecaster"].unique()}
+    if typed.strip().casefold() not in names:
+        raise InputError(f"There is no forecaster '{typed}'. {suggest(typed, names.values())}")
+    return str(names[typed.strip().casefold()])
+
+
+def _sentence(result: Score | None) -> str:
+    if result is None:
+        return "No probability has been resolved yet."
+    text = (
+        f"Of {result.n:,} resolved, {result.events:,} happened, where the probabilities "
+        f"expected {result.event_rate.expected * result.n:,.1f}. "
+    )
+    if result.n < FEW:
+        return text + "That is too few to tell skill from luck."
+    if result.calibration_p_value < 0.05:
+        text += "In at least one range, events came more or less often than was said. "
+    else:
+        text += "No range of probability can be shown to be out. "
+    if np.isnan(result.skill):
+        return text + "Skill cannot be measured while all outcomes are alike."
+    low, high = result.skill_interval
+    luck = "" if low > 0 or high < 0 else ", which may be luck"
+    return text + (
+        f"The QPS is {abs(result.skill):.0%} {'better' if result.skill > 0 else 'worse'} than "
+        f"always forecasting the average rate{luck}."
+    )
+
+
+def _notes(forecasts: pd.DataFrame) -> list[str]:
+    """What a reader must know of the forecasts that are, and are not, in the scores."""
+    rows = forecasts[forecasts["latest"]]
+    waiting, scored = rows["outcome"].isna(), rows["outcome"].isin(["yes", "no"])
+    counts = {
+        "Forecasts still open": waiting,
+        "Open although their due date has passed": waiting & (rows["due"] < today()),
+        "Made void, and not scored": rows["outcome"] == "void",
+        "Scored, but locked after the year forecast had ended, so not shown to precede the "
+        "outcome": scored & (rows["lead_days"] < 0),
+        "Resolved ahead of a due date still to come, which may favour events that happen": scored
+        & (rows["due"] > today()),
+    }
+    return [f"{text}: {found.sum():,}." for text, found in counts.items() if found.any()]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    head: str
+    entries: int
+    recorded: str
+    """When the last entry was made."""
+    scores: pd.DataFrame
+    """forecaster, n, events, qps, uncertainty, reliability, resolution, remainder and skill."""
+    forecasts: pd.DataFrame
+    """Those scored, with forecaster, probability and event (0 or 1) among the columns."""
+    notes: list[str]
+    """Sentences that belong beside the scores."""
+
+
+def evidence(path: Path) -> Evidence:
+    """The resolved forecasts' scores and the chain's head. An altered register is refused."""
+    whole = history(path)
+    return Evidence(
+        whole.head,
+        len(whole.entries),
+        str(whole.entries["recorded"].max()),
+        slices.by_forecaster(whole.forecasts),
+        TABLES["scored"](path),
+        _notes(whole.forecasts) + _changes(whole),
+    )
+
+
+def _changes(whole: History) -> list[str]:
+    outcomes = whole.outcomes
+    moved = details(outcomes).reindex(columns=["restated_cdr"])["restated_cdr"]
+    counts = {
+        "Revised forecasts, of which the last is scored": (~whole.forecasts["latest"]).sum(),
+        "Outcomes corrected by a later entry": (outcomes["first"] != outcomes["number"]).sum(),
+        "CDRs, decided on the locked cells, that restated history would change": moved.count(),
+    }
+    return [f"{text}: {count:,}." for text, count in counts.items() if count]

@@ -1,0 +1,118 @@
+"""Triangles as the register keeps them, and one year's set laid beside another's."""
+
+import json
+import sqlite3
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.arrays import Bools, Floats
+from cdrtest.data import TriangleSet
+from cdrtest.register.store import Chain, to_json
+from cdrtest.study.books import Book
+
+MEASURES = ("paid", "incurred", "booked")
+RESTATED_COLUMNS = ["lock", "triangle", "measure", "origin", "age", "locked", "restated"]
+
+
+def record(chain: Chain, kind: str, book: Book, **detail: Any) -> int:
+    """The number of the entry that holds these triangles. It is added only if there is none."""
+    triangles = book.triangles
+    measures = [measure for measure in MEASURES if measure in triangles.amounts]
+    cells = np.stack([triangles.amounts[measure] for measure in measures])
+    header = [measures, cells.shape, triangles.first_origin, triangles.names.tolist()]
+    values = np.where(np.isnan(cells), np.nan, cells).astype("<f8")  # one bit pattern for unknown
+    digest = chain.keep_cells(to_json(header).encode() + b"\n" + values.tobytes())
+    text = to_json({"digest": digest, "valuation": int(triangles.last_valuation), **detail})
+    for entry in chain.loads():
+        if entry["detail"] == text or (kind == "load" and digest in entry["detail"]):
+            return int(entry["number"])
+    return chain.append(kind, wording=book.source.encode(errors="replace").decode(), detail=text)
+
+
+def valuation_of(entry: sqlite3.Row) -> int:
+    return int(json.loads(entry["detail"])["valuation"])
+
+
+def triangles_of(chain: Chain, entry: sqlite3.Row) -> TriangleSet:
+    header, values = chain.cells(entry).split(b"\n", 1)
+    measures, shape, first_origin, names = json.loads(header)
+    amounts = dict(zip(measures, np.frombuffer(values, "<f8").reshape(shape), strict=True))
+    keys = pd.DataFrame(index=range(len(names)))
+    return TriangleSet(amounts, first_origin, valuation_of(entry), pd.Index(names, dtype=str), keys)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Triangles of the same name, on the axes of those locked and one age further."""
+
+    locked: TriangleSet
+    loaded: TriangleSet
+
+    @cached_property
+    def before(self) -> dict[str, Floats]:
+        return {
+            measure: np.pad(cells, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
+            for measure, cells in self.locked.amounts.items()
+            if measure in MEASURES
+        }
+
+    @cached_property
+    def after(self) -> dict[str, Floats]:
+        after = {measure: np.full_like(cells, np.nan) for measure, cells in self.before.items()}
+        there = self.loaded.names.get_indexer(self.locked.names)
+        for measure in after.keys() & self.loaded.amounts.keys():
+            cells, loaded = after[measure], self.loaded.amounts[measure]
+            origin = np.arange(len(cells)) + self.locked.first_origin - self.loaded.first_origin
+            held = (origin >= 0) & (origin < len(loaded))
+            ages = np.arange(min(cells.shape[1], loaded.shape[1]))
+            cells[np.ix_(held, ages, there >= 0)] = loaded[
+                np.ix_(origin[held], ages, there[there >= 0])
+            ]
+        return after
+
+    @cached_property
+    def _years_on(self) -> Any:
+        """Each cell's valuation less the locked one, shaped (origin, age, 1)."""
+        valuations = replace(self.locked, amounts=self.before).valuations()
+        return valuations[..., None] - self.locked.last_valuation
+
+    def alike(self, measure: str) -> Bools:
+        """Are most of the cells that both hold within 0.1%? A name alone does not tell."""
+        before, after = self.before[measure], self.after[measure]
+        both = np.abs(before) + np.abs(after) > 0
+        close = both & np.isclose(after, before, rtol=1e-3, atol=0)
+        return np.asarray(2 * close.sum(axis=(0, 1)) > both.sum(axis=(0, 1)))
+
+    @property
+    def same_business(self) -> Bools:
+        return np.asarray(np.any([self.alike(measure) for measure in self.before], axis=0))
+
+    @property
+    def shows_later(self) -> Bools:
+        later = [(self._years_on > 0) & ~np.isnan(cells) for cells in self.after.values()]
+        return np.asarray(np.any(later, axis=(0, 1, 2)))
+
+    def spliced(self, restated: bool = False) -> TriangleSet:
+        """The loaded next diagonal on the locked history, or on the history as it now stands."""
+        taken = self._years_on <= 1 if restated else self._years_on == 1
+        amounts = {
+            measure: np.where(taken & ~np.isnan(cells), cells, self.before[measure])
+            for measure, cells in self.after.items()
+        }
+        return replace(self.locked, amounts=amounts)
+
+    def restated(self, lock: int) -> pd.DataFrame:
+        """Locked cells that now differ, or that were unknown. Those no longer shown are not."""
+        parts = []
+        for measure, after in self.after.items():
+            before = self.before[measure]
+            moved = ~np.isclose(after, before, rtol=1e-9, atol=0) & ~np.isnan(after)
+            origin, age, triangle = at = np.nonzero(moved & (self._years_on <= 0))
+            labels = lock, self.locked.names[triangle], measure, origin + self.locked.first_origin
+            values = *labels, age + 1, before[at], after[at]
+            parts.append(pd.DataFrame(dict(zip(RESTATED_COLUMNS, values, strict=True))))
+        return pd.concat(parts).sort_values(RESTATED_COLUMNS[:5], ignore_index=True)
