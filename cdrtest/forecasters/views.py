@@ -72,7 +72,8 @@ def _other_sd(opening: Opening, measure: str) -> Floats:
 
 def _last_year(opening: Opening) -> Floats:
     moved = opening.year_before().outcome(opening.known).by_origin
-    return np.nan_to_num(moved.cdr.sum(axis=0)[None] / opening.tail)
+    cdr: Floats = moved.cdr.sum(axis=0, keepdims=True) / opening.tail
+    return np.nan_to_num(cdr)
 
 
 def _developing(opening: Opening, amounts: Floats) -> Floats:

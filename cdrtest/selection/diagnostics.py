@@ -55,6 +55,6 @@ def diagnose(*, reached: Floats, exceeded: Floats, weight: Floats) -> Diagnostic
             f"its tail is too thin: it gives a chance of {chance:.2g} that a sample of this size"
             " holds a value as extreme as the highest"
         )
-    share_below = tuple(1 - above[level] / n for level in LEVELS)
-    distance = float(np.abs(np.subtract(share_below, LEVELS)).max())
+    share_below = tuple(round(1 - above[level] / n, 6) for level in LEVELS)
+    distance = round(float(np.abs(np.subtract(share_below, LEVELS)).max()), 6)
     return Diagnostics(LEVELS, share_below, distance, tuple(findings))

@@ -1,5 +1,6 @@
 """One set of observations, with all that is known of how each came to be recorded."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -41,19 +42,19 @@ class Observations:
         weight: ArrayLike = 1.0,
         weights: Weights | None = None,
         description: str = "A sample",
-        rows: ArrayLike | None = None,
+        place: Callable[[int], str] = lambda row: f"Observation {row + 1}",
     ) -> "Observations":
         """Values are exact without `upper`, and right-censored where it is infinite.
 
         Whole-number weights count repeats, and others are relative, unless `weights` says
-        which. `rows` numbers the observations in messages.
+        which. `place` names an observation in messages.
         """
         given = lower, lower if upper is None else upper, truncated_below, truncated_above
         columns = np.array(np.broadcast_arrays(*given, exposure, weight), dtype=float)
         low, high, floor, ceiling, volume, mass = columns
         for bad, fault in (
             (np.isnan(columns).any(axis=0), "a number is missing"),
-            (~np.isfinite(low) & ~np.isfinite(high), "the value is not finite"),
+            (~np.isfinite(low) & ~np.isfinite(high), "neither end is a finite number"),
             (low > high, "the upper end is below the value"),
             (floor >= ceiling, "the truncation points leave no room for a value"),
             (
@@ -66,8 +67,7 @@ class Observations:
             (~np.isfinite(volume) | (volume <= 0), "the exposure must be above zero"),
         ):
             if bad.any():
-                row = bad.argmax() + 1 if rows is None else np.asarray(rows)[bad.argmax()]
-                raise InputError(f"Row {row}: {fault}.")
+                raise InputError(f"{place(int(bad.argmax()))}: {fault}.")
         left_out = int((mass == 0).sum())
         columns = columns[:, mass > 0]
         low, high, floor, ceiling, volume, mass = columns

@@ -1,0 +1,75 @@
+import json
+
+import numpy as np
+import pytest
+
+LOSSES = "Loss,Deductible,Limit,Region\n" + "".join(
+    f"{min(x, 3000):.2f},100,3000,north\n" for x in 100 + np.arange(1, 41) ** 2 * 2.1
+)
+
+
+@pytest.fixture
+def select(cli, tmp_path):
+    def run(text, *options):
+        (tmp_path / "in.csv").write_text(text, encoding="utf-8")
+        return cli("select", tmp_path / "in.csv", "--out", tmp_path / "records", *options)
+
+    return run
+
+
+def test_a_sample_with_deductibles_and_limits(select, cli, tmp_path):
+    result = select(LOSSES, "--candidate", "exponential", "--decision", "Price", "--json")
+    record = json.loads(result.out)
+    assert record["basis"]["treatment"] == "3 right-censored; 40 truncated below"
+    assert "Columns not used: Region." in record["limits"]
+    # The exponential's mean is the total paid above the deductible over the uncensored count.
+    paid = np.minimum(np.arange(1, 41) ** 2 * 2.1, 2900).sum()
+    assert record["candidates"][0]["parameters"]["scale"] == pytest.approx(paid / 37, rel=1e-6)
+    path = tmp_path / "records" / f"selection-{record['id']}.json"
+    assert "exponential" in path.with_suffix(".svg").read_text(encoding="utf-8")
+    assert "Decision: Price" in cli("select", path).out
+
+
+def test_the_ways_to_write_censoring_are_one_basis(select):
+    hashes = {
+        json.loads(select(text, "--candidate", "exponential", "--json").out)["basis"]["sha256"]
+        for text in (
+            "value,censored\n1.5,0\n1.5,0\n4,1\n",
+            "value,uncensored,weight\n4,0,1\n1.5,1,2\n",
+            "lower,upper\n1.5,1.5\n1.5,1.5\n4,\n",
+            "amount,limit\n1.5,\n1.5,9\n4,4\n",
+        )
+    }
+    assert len(hashes) == 1
+
+
+def test_fits_made_elsewhere(select):
+    fits = "model,log_likelihood,k,converged\nC,-51.2,2,1\nD,-49.7,3,1\nE,,4,0\n"
+    out = " ".join(select(fits, "--n", 40, "--n-counts", "observed records").out.split())
+    assert "n = 40 observed records" in out
+    assert "C -51.200 2 106.400 109.778" in out
+    assert "AIC favours D by 1.000 and BIC favours C by 0.689" in out
+    assert "E is not ranked" in out
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("model,log_likelihood,k,n\nA,-5,1,40\nB,-4,1,39\n", "different numbers of observations"),
+        ("model,loglik,k,n,censoring\nA,-5,1,40,at 5\nB,-4,1,40,none\n", "different censoring"),
+        ("model,log_likelihood,k\nA,-5,1\n", "--n"),
+        ("model,log_likelihood,k,n\nA,-5,1.5,40\n", "row 2: k must be a whole number"),
+        ("model,log_likelihood,k,n\nA,,1,40\n", "row 2: give the log-likelihood"),
+        ("loss,deductible\n900,500\n300,500\n", "row 3: the value is below its truncation point"),
+        ("loss,limit\n900,500\n", "row 2: the value is above its limit"),
+        ("loss,weight\n900,1\n800,\n", "row 3: a number is missing"),
+        ("loss,count\n900,2\n", "--column weight=NAME"),
+        ("gross,net\n900,500\n", "--column value=NAME"),
+        ("900.5\n800.5\n", "header"),
+    ],
+)
+def test_refusals_write_nothing(select, tmp_path, text, message):
+    result = select(text)
+    assert result.code == 2
+    assert message in result.err
+    assert not (tmp_path / "records").exists()
