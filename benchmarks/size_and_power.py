@@ -9,6 +9,7 @@ import argparse
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,9 @@ from scipy.special import ndtr
 
 from cdrtest.study.criteria import Criteria
 from cdrtest.study.verdicts import judge, overall
-from cdrtest.validation import percentiles, score
+from cdrtest.validation import Dependence, percentiles, score
+from cdrtest.validation.paired import difference, excess_difference
+from cdrtest.validation.scoring import skill_of
 
 
 @dataclass(frozen=True)
@@ -50,18 +53,21 @@ def simulate(design, random, stated_sd=1.0):
             "company": company,
             "year": year,
             "probability": ndtr(-threshold / stated_sd),
+            "flatter": ndtr(-threshold / 2),
             "event": outcome > threshold,
             "percentile": ndtr(outcome / stated_sd),
         }
     )
 
 
+@cache
 def true_scores():
-    """The QPS, skill and event rate of right forecasts, by quadrature over the threshold."""
+    """The QPS, skill and uncertainty of right forecasts, and the flatter rival's QPS."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(80)
-    chance = ndtr(-1.1 * np.exp(0.3**0.5 * nodes))
-    qps, rate = (np.average(x, weights=weights) for x in (chance * (1 - chance), chance))
-    return qps, 1 - qps / (rate * (1 - rate)), rate
+    chance, flatter = ndtr(-1.1 * np.exp(0.3**0.5 * nodes) / [[1], [2]])
+    terms = [chance * (1 - chance), chance, (flatter - chance) ** 2]
+    qps, rate, worse = np.average(terms, axis=1, weights=weights)
+    return qps, skill_of(qps, rate), rate * (1 - rate), qps + worse
 
 
 def trial(design, random, stated_sd):
@@ -74,10 +80,19 @@ def trial(design, random, stated_sd):
     if stated_sd != 1:
         fails = (tests.verdict == "fail").add_prefix("sd halved: fails ")
         return {**fails, **{f"sd halved: overall {v}": verdict == v for v in ("fail", "pass")}}
-    qps, skill, _ = true_scores()
+    qps, skill, uncertainty, flatter_qps = true_scores()
+    event, dependence = cases.event.to_numpy(float), Dependence.of(len(cases), clusters)
+    errors = [
+        ((p - event) ** 2, event) for p in (cases.probability.to_numpy(), cases.flatter.to_numpy())
+    ]
+    gain = difference(skill_of, *errors, dependence, 0.95)
+    tails = [(cases.percentile.to_numpy() > level, 0) for level in (0.99, 0.995)]
+    excess = excess_difference(*tails, dependence, 0.95)
     intervals = {
         "QPS": (qps, scored.qps_interval),
         "skill": (skill, scored.skill_interval),
+        "difference in skill": ((flatter_qps - qps) / uncertainty, (gain.low, gain.high)),
+        "difference in tail": (0.005, (excess.low, excess.high)),
         "mean percentile": (0.5, spread.mean.interval()),
         "share outside 80%": (0.2, spread.outside.interval()),
         "breaches of 95%": (0.05, spread.above[0.95].interval()),

@@ -1,3 +1,203 @@
+"""`cdrtest score`."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from cdrtest.cli.findings import interval
+from cdrtest.cli.terminal import note, say, show
+from cdrtest.errors import InputError
+
+if TYPE_CHECKING:
+    from cdrtest.arrays import Bools, Floats, Ints
+    from cdrtest.data import Table
+    from cdrtest.validation import Score
+
 app = typer.Typer()
+MOST_GROUPS = 1000
+FIGURES = {
+    "uncertainty": "Uncertainty (unskilled QPS)",
+    "reliability": "+ Reliability",
+    "resolution": "- Resolution",
+    "remainder": "+ Remainder",
+    "qps": "= QPS",
+    "skill": "Skill",
+    "mcb": "Miscalibration, without bins",
+    "dsc": "Discrimination, without bins",
+    "log_score": "Log score",
+    "roc_area": "ROC area",
+}
+
+
+def _column(text: str) -> Any:
+    return typer.Option(metavar="COL", help=text)
+
+
+@app.command()
+def score(
+    file: Annotated[Path, typer.Argument(help="A table with one forecast and outcome a row.")],
+    forecast: Annotated[str, _column("The probabilities, as 0.12 or 12%.")] = "probability",
+    outcome: Annotated[str, _column("What happened: 1 or 0, yes or no.")] = "event",
+    cluster: Annotated[
+        list[str] | None, _column("Labels rows that may share shocks. May be repeated.")
+    ] = None,
+    by: Annotated[str | None, _column("Also score each of its values apart.")] = None,
+    weight: Annotated[str | None, _column("Each row's weight.")] = None,
+    bins: Annotated[
+        str | None, typer.Option(metavar="N|0,0.1,0.5,1", help="Equal-count bins, or edges.")
+    ] = None,
+    midpoint: Annotated[bool, typer.Option("--midpoint", help="Take each bin's midpoint.")] = False,
+    percent: Annotated[bool, typer.Option("--percent", help="Read 12 as 12%.")] = False,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read.")] = None,
+    decimal: Annotated[str | None, typer.Option(metavar=".|,", help="The decimal mark.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+) -> None:
+    """Score any probability forecasts against what happened."""
+    import numpy as np
+    import pandas as pd
+
+    from cdrtest import validation
+    from cdrtest.data import read_table
+    from cdrtest.output import json_text
+
+    options: dict[str, Any] = {"bins": _bins(bins), "represent": "midpoint" if midpoint else "mean"}
+    table = read_table(file, sheet, expect=(forecast, outcome), decimal=decimal)
+    if not len(table):
+        raise InputError(f"{file.name} has no rows to score.")
+    probability, event = _probabilities(table, forecast, percent), table.flags(outcome)
+    weights = table.numbers(weight) if weight else np.ones(len(table))
+    _require(table, weight or "", weights > 0, "a positive number.")
+    clusters = {name: _labels(table, name)[0] for name in cluster or ()}
+
+    def scored(rows: Ints | slice) -> Score:
+        return validation.score(
+            probability=probability[rows],
+            event=event[rows],
+            weights=weights[rows],
+            clusters={name: codes[rows] for name, codes in clusters.items()},
+            **options,
+        )
+
+    groups = {}
+    if by:
+        codes, names = _labels(table, by)
+        if len(names) > MOST_GROUPS:
+            raise InputError(f"--by {by} has {len(names):,} values; the limit is {MOST_GROUPS:,}.")
+        members = pd.Series(codes).groupby(codes).indices
+        groups = {name: scored(np.asarray(members[code])) for code, name in enumerate(names)}
+    result = scored(slice(None))
+    if json:
+        parts = [{"group": name, **_record(each)} for name, each in groups.items()]
+        typer.echo(json_text(_record(result) | ({"by": parts} if by else {})), nl=False)
+    else:
+        _show(result, bool(clusters))
+        if by:
+            _show_groups(by, groups)
+    for name in result.conditional_on:
+        note(f"'{name}' has too few values to allow for, so the results are conditional on them.")
+
+
+def _bins(text: str | None) -> int | list[float] | None:
+    try:
+        return (
+            None
+            if text is None
+            else int(text)
+            if text.isdigit()
+            else [*map(float, text.split(","))]
+        )
+    except ValueError:
+        raise InputError(
+            f"--bins is '{text}'. Give a number, or edges as in 0,0.1,0.5,1."
+        ) from None
+
+
+def _require(table: Table, column: str, valid: Bools, expected: str) -> None:
+    if not valid.all():
+        row = int(valid.argmin())
+        found = table.texts(column)[row] or "blank"
+        raise InputError(f"{table.place(row)}: {column} is {found}; it must be {expected}")
+
+
+def _probabilities(table: Table, column: str, percent: bool) -> Floats:
+    values = table.numbers(column)
+    titled = re.search(r"%|percent|pct", table.require(column), re.IGNORECASE)
+    if percent or (titled and (values > 1).any()):
+        values = values / [1 if "%" in text else 100 for text in table.texts(column)]
+    hint = "" if percent or not (values > 1).any() else " If these are percentages, add --percent."
+    _require(
+        table, column, (values >= 0) & (values <= 1), f"between 0 and 1, or 0% and 100%.{hint}"
+    )
+    return values
+
+
+def _labels(table: Table, column: str) -> tuple[Ints, list[str]]:
+    import pandas as pd
+
+    codes, names = pd.factorize(table.texts(column))
+    _require(table, column, (names != "")[codes], "a label.")
+    return codes, names.tolist()
+
+
+def _record(result: Score) -> dict[str, Any]:
+    names = ("n", "events", *FIGURES, "skill_interval", "qps_interval", "effective_n")
+    corrected = (f"corrected_{name}" for name in ("uncertainty", "reliability", "resolution"))
+    tests = ("conditional_on", "calibration_p_value", "count_p_value")
+    return {name: getattr(result, name) for name in (*names, *corrected, *tests)} | {
+        "event_rate_p_value": result.event_rate.p_value,
+        "chi_squared": vars(result.chi_squared),
+        "bins": result.bins,
+    }
+
+
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+
+
+def _show(result: Score, clustered: bool) -> None:
+    import pandas as pd
+
+    intervals = {"qps": result.qps_interval, "skill": result.skill_interval}
+    figures = {
+        "": FIGURES.values(),
+        "value": [getattr(result, name) for name in FIGURES],
+        "95% interval": [interval(*intervals[k], ".4f") if k in intervals else "" for k in FIGURES],
+    }
+    title = f"{result.n:,} forecasts, {result.events:,} events"
+    if round(result.effective_n) < result.n:
+        title += f"; as precise as {result.effective_n:,.0f} independent ones"
+    show(pd.DataFrame(figures), title, {"value": "z.4f"})
+    formats = {"lower": ".1%", "upper": ".1%", "cases": ",", "events": ",", "expected": ",.1f"}
+    formats |= {"forecast": ".1%", "observed": ".1%", "chi_squared": ".2f"}
+    show(result.bins[list(formats)], formats=formats)
+    test = result.chi_squared
+    say(
+        f"If the cases are independent: chi-squared {test.statistic:.2f} on {test.df} bins, "
+        f"{_p(test.p_value)}{' (simulated)' * test.simulated}; "
+        f"number of events, exact {_p(result.count_p_value)}."
+    )
+    if clustered:
+        say(
+            f"Allowing for the clusters: calibration by bin {_p(result.calibration_p_value)}; "
+            f"number of events {_p(result.event_rate.p_value)}."
+        )
+    if not result.uncertainty:
+        say("All outcomes are alike, so skill is undefined.")
+
+
+def _show_groups(by: str, groups: dict[str, Score]) -> None:
+    import pandas as pd
+
+    formats = {"n": ",", "events": ","}
+    formats |= dict.fromkeys(("qps", "uncertainty", "reliability", "resolution", "skill"), ".4f")
+    rows = [
+        {"group": name}
+        | {figure: getattr(result, figure) for figure in formats}
+        | {"95% interval": interval(*result.skill_interval, ".4f")}
+        for name, result in groups.items()
+    ]
+    show(pd.DataFrame(rows), f"\nBy {by}", formats)

@@ -12,7 +12,7 @@ from cdrtest.study.backtest import Backtest
 from cdrtest.study.sample import Sample, rerun
 from cdrtest.study.verdicts import TAIL
 from cdrtest.validation import Dependence
-from cdrtest.validation.counts import rate
+from cdrtest.validation.breaches import breach_rate
 from cdrtest.validation.decomposition import decompose
 from cdrtest.validation.scoring import relative_qps, skill_interval
 
@@ -39,31 +39,30 @@ def breakdowns(backtest: Backtest, model: Sample) -> pd.DataFrame:
     rows = []
     for basis, sample in model.by("basis"):
         cases = sample.cases
-        parts = [("overall", "all", np.arange(len(cases)))]
-        labels = {key: cases[key] for key in ("valuation", *groupings(cases, backtest.keys))}
-        for by, values in (
-            labels | {"reserve size": size_quarter(sample["opening_reserve"])}
-        ).items():
+        labels: dict[str, Any] = {"overall": np.full(len(cases), "all")}
+        labels |= {key: cases[key] for key in ("valuation", *groupings(cases, backtest.keys))}
+        labels["reserve size"] = size_quarter(sample["opening_reserve"])
+        for by, values in labels.items():
             codes, groups = pd.factorize(values, sort=True)
-            parts += [(by, str(g), np.flatnonzero(codes == k)) for k, g in enumerate(groups)]
-        historic = historic_baseline(sample)
-        for by, group, members in parts:
-            label = {"basis": basis, "by": by, "group": group}
-            figures = _figures(sample.take(members), sample.dependence[members], historic[members])
-            rows += [label | row for row in figures]
+            for code, group in enumerate(groups):
+                part = sample.take(codes == code)
+                past = sample if by == "valuation" else part
+                label = {"basis": basis, "by": by, "group": str(group)}
+                rows += [label | r for r in _figures(part, sample.dependence[codes == code], past)]
     totals = replace(model, cases=_totals(backtest, model.company))
     for basis, sample in totals.by("basis"):
-        group = "each company's lines summed" if model.company else "all triangles summed"
-        label = {"basis": basis, "by": "total", "group": group}
-        rows += [label | r for r in _figures(sample, sample.dependence, historic_baseline(sample))]
+        summed = "each company's lines summed" if model.company else "all triangles summed"
+        label = {"basis": basis, "by": "total", "group": summed}
+        rows += [label | row for row in _figures(sample, sample.dependence, sample)]
     return pd.DataFrame(rows)
 
 
-def historic_baseline(sample: Sample) -> Floats:
-    """The event rate of the earlier valuations; NaN at the first."""
-    year = np.unique(sample["valuation"], return_inverse=True)[1]
-    so_far = np.bincount(year, sample["event"]).cumsum() / np.bincount(year).cumsum()
-    return np.append(np.nan, so_far)[year]
+def historic_baseline(valuations: Floats, past: Sample, by_reserve: bool) -> Floats:
+    """The event rate of the cases in `past` before each valuation; NaN where there are none."""
+    years, year = np.unique(past["valuation"], return_inverse=True)
+    weights = past["opening_reserve"] if by_reserve else np.ones(len(past))
+    events, cases = (np.bincount(year, x).cumsum() for x in (weights * past["event"], weights))
+    return np.append(np.nan, events / cases)[years.searchsorted(valuations)]
 
 
 def _totals(backtest: Backtest, company: str | None) -> pd.DataFrame:
@@ -79,11 +78,10 @@ def _totals(backtest: Backtest, company: str | None) -> pd.DataFrame:
     return rerun(replace(backtest, books=books), {"exclude": ()})
 
 
-def _figures(sample: Sample, by_count: Dependence, historic: Floats) -> Iterator[dict[str, Any]]:
+def _figures(sample: Sample, by_count: Dependence, past: Sample) -> Iterator[dict[str, Any]]:
     analysis, confidence = sample.analysis, sample.analysis.confidence
     forecast, event, reserve = sample["probability"], sample["event"], sample["opening_reserve"]
-    percentile, breach, known = sample["percentile"], sample.breach, ~np.isnan(historic)
-    errors = sample.squared_error[known], (historic - event)[known] ** 2
+    percentile = sample.percentile
     surprise = (sample["cdr"] - sample["mean"]) / reserve
     for weighting, dependence in (
         ("count", by_count),
@@ -91,7 +89,10 @@ def _figures(sample: Sample, by_count: Dependence, historic: Floats) -> Iterator
     ):
         parts, _ = decompose(forecast, event, dependence.weights, analysis.bins, analysis.represent)
         relative = relative_qps(forecast, event, dependence)
-        tail, bias = rate(breach, 1 - TAIL, dependence), dependence.mean(surprise)
+        tail, bias = breach_rate(percentile, TAIL, dependence), dependence.mean(surprise)
+        historic = historic_baseline(sample["valuation"], past, weighting == "reserve")
+        known = ~np.isnan(historic)
+        errors = sample.squared_error[known], (historic - event)[known] ** 2
         against_history = np.nan, (np.nan, np.nan)
         if errors[1].any():
             ratio = dependence[known].estimate(np.divide, *errors)
@@ -109,7 +110,7 @@ def _figures(sample: Sample, by_count: Dependence, historic: Floats) -> Iterator
             **with_interval("skill", parts.skill, skill_interval(relative, confidence)),
             "historic_cases": known.sum(),
             **with_interval("historic_skill", *against_history),
-            "breaches": breach.sum(),
+            "breaches": sample.breach.sum(),
             **with_interval("tail", tail.observed, tail.interval(confidence)),
             "mean_percentile": np.average(percentile, weights=dependence.weights),
             **with_interval("bias", bias.value, bias.interval(confidence)),

@@ -14,6 +14,7 @@ from cdrtest.errors import InputError, suggest
 from cdrtest.study.backtest import Backtest, run_backtest
 from cdrtest.study.books import Book
 from cdrtest.study.criteria import Analysis
+from cdrtest.study.forecasting import LEVELS
 from cdrtest.study.verdicts import TAIL
 from cdrtest.validation import Dependence, Percentiles, Score, percentiles, score
 
@@ -72,9 +73,18 @@ class Sample:
     def squared_error(self) -> Floats:
         return (self["probability"] - self["event"]) ** 2
 
+    @cached_property
+    def percentile(self) -> Floats:
+        """Above a level just when the outcome is above its quantile, also for a set of draws."""
+        percentile, cdr = self["percentile"], self["cdr"]
+        for column, level in LEVELS.items():
+            above, below = percentile.clip(min=np.nextafter(level, 1)), percentile.clip(max=level)
+            percentile = np.where(cdr > self[column], above, below)
+        return percentile
+
     @property
     def breach(self) -> Bools:
-        return self["percentile"] > TAIL
+        return self.percentile > TAIL
 
     @cached_property
     def score(self) -> Score:
@@ -88,7 +98,7 @@ class Sample:
     @cached_property
     def percentiles(self) -> Percentiles:
         return percentiles(
-            percentile=self["percentile"],
+            percentile=self.percentile,
             clusters=self.clusters,
             confidence=self.analysis.confidence,
         )

@@ -20,7 +20,8 @@ TAIL_FACTOR = 1.02
 def sensitivity(
     backtest: Backtest, model: Sample, criteria: Criteria, progress: Progress
 ) -> pd.DataFrame:
-    rows, configured = [], {}
+    rows = []
+    configured: dict[str, pd.Series] = {}
     for setting, variant, varied in _variants(backtest, model):
         progress(f"Sensitivity to {setting}")
         for basis, sample in varied.by("basis"):

@@ -69,51 +69,51 @@ def _or_nothing(size: float, words: str) -> str:
     return words if np.isfinite(size) else "nothing: too little data"
 
 
-def _tail(rate: Rate, criteria: Criteria) -> _Test:
-    limit = rate.expected * criteria.tail_ratio
+def _too_often(
+    test: str, purpose: str, where: str, rate: Rate, ratio: float, criteria: Criteria
+) -> _Test:
+    limit = rate.expected * ratio
     detectable = rate.detectable(criteria.significance, criteria.power)
     low, high = rate.interval(1 - criteria.significance)
     return _Test(
-        "tail",
-        "Does the 99.5th percentile hold?",
-        f"{limit:.1%} or more of outcomes above it",
-        f"{rate.observed:.1%} above it ({low:.1%} to {high:.1%})",
-        _or_nothing(detectable, f"{detectable:.1%} above it"),
+        test,
+        purpose,
+        f"{limit:.1%} or more of outcomes {where}",
+        f"{rate.observed:.1%} ({low:.1%} to {high:.1%}) against {rate.expected:.1%}",
+        _or_nothing(detectable, f"a rate of {detectable:.1%}"),
         *(rate.observed, low, high, rate.expected, detectable, rate.effective_n, rate.p_above),
         material=rate.observed >= limit,
         powerful=detectable <= limit,
     )
 
 
-def _two_sided(
-    test: str, purpose: str, noun: str, rate: Rate, ratio: float, criteria: Criteria
-) -> _Test:
-    least, most = rate.expected / ratio, min(rate.expected * ratio, 1)
+def _tail(rate: Rate, criteria: Criteria) -> _Test:
+    purpose, where = "Does the 99.5th percentile hold?", "above the 99.5th percentile"
+    return _too_often("tail", purpose, where, rate, criteria.tail_ratio, criteria)
+
+
+def _spread(rate: Rate, criteria: Criteria) -> _Test:
+    """One-sided, since calm years look like too wide a forecast. Uniformity tests for that."""
+    purpose, where = "Is the distribution wide enough?", "outside the central 80%"
+    return _too_often("spread", purpose, where, rate, criteria.spread_ratio, criteria)
+
+
+def _events(rate: Rate, criteria: Criteria) -> _Test:
+    least, most = rate.expected / criteria.event_ratio, min(rate.expected * criteria.event_ratio, 1)
     above = rate.detectable(criteria.significance / 2, criteria.power)
     below = 1 - rate.complement().detectable(criteria.significance / 2, criteria.power)
     low, high = rate.interval(1 - criteria.significance)
     found = " or ".join(f"{x:.1%}" for x in (below, above) if np.isfinite(x))
     return _Test(
-        test,
-        purpose,
-        f"{noun}: {least:.1%} or less, or {most:.1%} or more",
+        "events",
+        "Is the threshold passed as often as forecast?",
+        f"an event rate of {least:.1%} or less, or {most:.1%} or more",
         f"{rate.observed:.1%} ({low:.1%} to {high:.1%}) against {rate.expected:.1%}",
         _or_nothing(np.fmax(below, above), f"a rate of {found}"),
         *(rate.observed, low, high, rate.expected, above, rate.effective_n, rate.p_value),
         material=not least < rate.observed < most,
         powerful=below >= least and above <= most,
     )
-
-
-def _spread(rate: Rate, criteria: Criteria) -> _Test:
-    purpose = "Is the distribution as wide as the outcomes?"
-    noun = "outcomes outside the central 80%"
-    return _two_sided("spread", purpose, noun, rate, criteria.spread_ratio, criteria)
-
-
-def _events(rate: Rate, criteria: Criteria) -> _Test:
-    purpose = "Is the threshold passed as often as forecast?"
-    return _two_sided("events", purpose, "event rate", rate, criteria.event_ratio, criteria)
 
 
 def _bias(percentiles: Percentiles, criteria: Criteria) -> _Test:
@@ -159,7 +159,9 @@ def _calibration(score: Score, criteria: Criteria) -> _Test:
     gaps = np.array([rate.detectable(level, criteria.power) - rate.expected for rate in rare])
     # The fault that is hardest to see lies wholly in the bin that shows it least.
     detectable = float(np.sqrt(np.max(share * gaps**2)))
-    gap = float(np.sqrt(max(score.corrected_reliability, 0)))
+    noise = score.reliability - score.corrected_reliability
+    squared = share @ [(rate.observed - rate.expected) ** 2 for rate in rates]
+    gap = float(np.sqrt(max(squared - noise, 0)))
     return _Test(
         "calibration",
         "Do events follow the probabilities, bin by bin?",

@@ -44,4 +44,4 @@ def case_weights(given: ArrayLike | None, length: int) -> Floats:
         return np.ones(length)
     weights = numbers("weights", given, length)
     require(weights > 0, "weights", weights, "positive")
-    return weights / weights.max()
+    return weights / float(weights.max())

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betainc, betaincinv, chdtrc
 
 from cdrtest.arrays import Bools, Floats
-from cdrtest.validation.dependence import Dependence
+from cdrtest.validation.dependence import Dependence, effective_count
 
 DRAWS = 20_000
 SMALLEST_P = 1e-12
@@ -75,7 +75,12 @@ def rate(outcome: Floats | Bools, forecast: Floats | float, dependence: Dependen
     stated = np.broadcast_to(forecast, outcome.shape)
     surprise = dependence.mean(outcome - stated)
     observed, expected = (np.average(x, weights=dependence.weights) for x in (outcome, stated))
-    return Rate(float(observed), float(expected), surprise.effective_n, surprise.discounted_n)
+    # Shared shocks move a rate in proportion to it, so a calm sample understates them.
+    variance = expected * (1 - expected)
+    calm = variance / np.clip(observed * (1 - observed), variance / 4, variance) if variance else 1
+    independent = surprise.effective_n / effective_count(dependence.weights)
+    discounted = surprise.discounted_n / (independent + (1 - independent) * calm)
+    return Rate(float(observed), float(expected), surprise.effective_n, float(discounted))
 
 
 def count_distribution(forecast: Floats) -> Floats:
@@ -87,7 +92,7 @@ def count_distribution(forecast: Floats) -> Floats:
         size = 2 * terms.shape[1]
         spectra = np.fft.rfft(terms, size)
         terms = np.fft.irfft(spectra[::2] * spectra[1::2], size)
-    return np.maximum(terms[0, : len(forecast) + 1], 0)
+    return terms.ravel()[: len(forecast) + 1].clip(0)
 
 
 def count_p_value(forecast: Floats, events: int) -> float:

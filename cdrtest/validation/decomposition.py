@@ -132,13 +132,13 @@ def bin_edges(forecast: Floats, bins: Bins) -> Floats:
     if bins is None:
         values = np.unique(forecast)
         if len(values) <= min(FEW_VALUES, len(forecast) // 2):
-            return np.r_[0, (values[1:] + values[:-1]) / 2, 1]
+            return np.concatenate([[0], (values[1:] + values[:-1]) / 2, [1]])
         bins = min(round(len(forecast) ** (1 / 3)), 10)
     if not isinstance(bins, int | np.integer):
         return np.asarray(bins, dtype=np.float64).round(12)
     ordered = np.sort(forecast)
     inner = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins])
-    return np.r_[0, inner[inner > ordered[0]], 1]
+    return np.concatenate([[0], inner[inner > ordered[0]], [1]])
 
 
 @dataclass(frozen=True, eq=False)

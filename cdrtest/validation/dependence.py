@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -86,11 +87,11 @@ class Dependence:
         cells = None if self.cells is None else self.cells[rows]
         return type(self)(self.weights[rows], groups, cells)
 
-    @property
-    def conditional_on(self) -> tuple[str, ...]:
-        """The clusterings with too few groups to allow for."""
+    @cached_property
+    def allowed_for(self) -> list[str]:
+        """The clusterings with enough groups. Results are conditional on the others."""
         sizes = {name: np.count_nonzero(np.bincount(codes)) for name, codes in self.groups.items()}
-        return tuple(name for name, size in sizes.items() if size < FEWEST_GROUPS)
+        return [name for name, size in sizes.items() if size >= FEWEST_GROUPS]
 
     def mean(self, values: Floats | Bools) -> Estimate:
         return self.estimate(lambda mean: mean, values)
@@ -104,24 +105,23 @@ class Dependence:
         sums = np.stack([self.weights, *(self.weights * column for column in columns)])
         totals = sums.sum(axis=1, keepdims=True)
 
-        def jackknife(codes: Ints | None) -> tuple[float, float, int]:
+        def jackknife(codes: Ints | None) -> tuple[float, float]:
             parts = sums
             if codes is not None:
                 parts = np.stack([np.bincount(codes, row) for row in sums])
-                parts = parts[:, parts[0] > 0]
+                parts = parts.compress(parts[0] > 0, axis=1)
             count, rest = parts.shape[1], totals - parts
-            spread = (count - 1) * np.var(statistic(*(rest[1:] / rest[0]))) if count > 1 else np.nan
+            spread = (count - 1) * np.var(statistic(*(rest[1:] / rest[0])))
             # Below 1e-28 is rounding; NaN is a statistic that rests on a single group.
-            variance = np.inf if np.isnan(spread) else spread * (spread > 1e-28)
-            return variance, totals[0, 0] ** 2 / np.square(parts[0]).sum(), count
+            known = count > 1 and not np.isnan(spread)
+            return spread * (spread > 1e-28) if known else np.inf, effective_count(parts[0])
 
         with np.errstate(all="ignore"):
             value = float(statistic(*(totals[1:, 0] / totals[0, 0])))
-            independent, cases, _ = jackknife(None)
-            base, cells, _ = (
-                (independent, cases, 0) if self.cells is None else jackknife(self.cells)
-            )
-            ways = [way for way in map(jackknife, self.groups.values()) if way[2] >= FEWEST_GROUPS]
+            independent, cases = base, cells = jackknife(None)
+            if self.cells is not None:
+                base, cells = jackknife(self.cells)
+            ways = [jackknife(self.groups[name]) for name in self.allowed_for]
         variance = base + sum(way[0] - base for way in ways if way[0] > base)
         # Where the cases do not vary they say nothing of dependence, so each cell counts once.
         effective = cases * min(independent / variance, 1) if 0 < variance < np.inf else cells
@@ -129,6 +129,11 @@ class Dependence:
         discount = (ndtri(0.975) / stdtrit(df, 0.975)) ** 2 if self.groups else 1
         size = float(max(effective, 1))
         return Estimate(value, float(np.sqrt(variance)), float(df), size, size * float(discount))
+
+
+def effective_count(weights: Floats | Ints) -> float:
+    """Kish's number of equal weights that would be as even."""
+    return float(weights.sum() ** 2 / np.square(weights).sum())
 
 
 def _columns(clusters: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import bdtrc, kolmogi, kolmogorov, ndtri
 
 from cdrtest.arrays import Floats
+from cdrtest.validation.breaches import breach_rate
 from cdrtest.validation.checks import probabilities
 from cdrtest.validation.counts import Rate, rate
 from cdrtest.validation.dependence import Clusters, Dependence, Estimate
@@ -72,7 +73,7 @@ def percentiles(
     quartiles = (dependence.mean(values > level) for level in (0.25, 0.5, 0.75))
     least = min(quartiles, key=lambda estimate: estimate.effective_n)
     uniformity = Uniformity(distance, least.effective_n, least.discounted_n)
-    above = {level: rate(values > level, 1 - level, dependence) for level in LEVELS}
+    above = {level: breach_rate(values, level, dependence) for level in LEVELS}
     nominal, margin = np.arange(201) / 200, uniformity.critical(1 - confidence)
     pp = {
         "nominal": nominal,

@@ -19,7 +19,8 @@ class Score(Murphy):
     """Murphy's decomposition with intervals, tests and the data of each diagram.
 
     `bins` also has: expected (events), chi_squared (its term), band_low and band_high (the rates
-    consistent with the forecast) and p_value. The band and p-value allow for the clusters.
+    consistent with the forecast) and p_value. The band and p-value allow for the clusters, and
+    rest on the forecasts themselves even where a midpoint represents them.
     """
 
     qps_interval: tuple[float, float]
@@ -69,9 +70,9 @@ def score(
     weight = dependence.weights
     parts, row = decompose(forecast, outcome, weight, bins, represent)
     stated = parts.bins["forecast"].to_numpy()[row] if represent == "midpoint" else forecast
-    members = np.split(np.argsort(row, kind="stable"), parts.bins["cases"].cumsum().iloc[:-1])
-    rates = tuple(rate(outcome[rows], stated[rows], dependence[rows]) for rows in members)
-    test, terms = chi_squared([stated[rows] for rows in members], np.bincount(row, outcome))
+    members = np.split(np.argsort(row, kind="stable"), np.bincount(row).cumsum()[:-1].tolist())
+    rates = tuple(rate(outcome[rows], forecast[rows], dependence[rows]) for rows in members)
+    test, terms = chi_squared([stated[rows] for rows in members], parts.bins["events"].to_numpy())
     low, high = np.transpose([each.band(confidence) for each in rates])
     table = parts.bins.assign(
         expected=np.bincount(row, stated),
@@ -92,7 +93,9 @@ def score(
         skill_interval=skill_interval(relative, confidence),
         relative_qps=relative,
         effective_n=qps.effective_n,
-        conditional_on=dependence.conditional_on,
+        conditional_on=tuple(
+            name for name in dependence.groups if name not in dependence.allowed_for
+        ),
         mcb=isotonic.mcb,
         dsc=isotonic.dsc,
         roc_area=isotonic.roc_area,

@@ -1,0 +1,63 @@
+import json
+
+import pytest
+
+ROWS = [(10, 0, "a"), (20, 0, "a"), (70, 1, "b"), (40, 1, "b"), (5, 0, "c"), (60, 0, "c")]
+QPS = (0.01 + 0.04 + 0.09 + 0.36 + 0.0025 + 0.36) / 6
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(header="probability,event,line", row=lambda p, e, k: f"{p / 100},{e},{k}", more=""):
+        path = tmp_path / "forecasts.csv"
+        path.write_text("\n".join([header, *(row(*r) for r in ROWS), more]), encoding="utf-8")
+        return path
+
+    return write
+
+
+def test_json_has_the_documented_keys(cli, file):
+    result = json.loads(cli("score", file(), "--json", "--by", "line").out)
+    assert (result["n"], result["qps"]) == pytest.approx((6, QPS))
+    assert result["skill"] == pytest.approx(1 - QPS * 4.5)
+    assert {"uncertainty", "reliability", "resolution", "remainder", "mcb", "dsc"} < result.keys()
+    assert result["skill_interval"][0] < result["skill"] < result["skill_interval"][1]
+    assert [(part["group"], part["skill"]) for part in result["by"]] == [(k, None) for k in "abc"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options"),
+    [
+        ("Probability;Event", lambda p, e, _: f"{p}%;{'Yes' if e else 'no'}", []),
+        ("chance (%),hit", "{},{}".format, ["--forecast", "chance (%)", "--outcome", "hit"]),
+        ("probability,event", lambda p, e, _: f"{p}{'%' * e},{e}", ["--percent"]),
+    ],
+)
+def test_percentages_and_words_are_read(cli, file, header, row, options):
+    result = cli("score", file(header, row), "--json", *options)
+    assert json.loads(result.out)["qps"] == pytest.approx(QPS)
+
+
+def test_the_report_shows_bins_tests_and_groups(cli, file):
+    options = ["--bins", "0,0.5,1", "--midpoint", "--cluster", "line", "--by", "line"]
+    printed = cli("score", file(), *options).out
+    for words in ("6 forecasts, 2 events", "75.0%", "(simulated)", "the clusters", "By line"):
+        assert words in printed
+
+
+@pytest.mark.parametrize(
+    ("more", "options", "message"),
+    [
+        ("1.2,1,a", [], "row 8: probability is 1.2"),
+        (",1,a", [], "row 8: probability is blank"),
+        ("0.2,2,a", [], "row 8"),
+        ("0.2,1,", ["--cluster", "line"], "row 8: line is blank"),
+        ("", ["--weight", "event"], "row 2: event is 0"),
+        ("", ["--cluster", "lin"], "line"),
+        ("", ["--bins", "many"], "--bins is 'many'"),
+    ],
+)
+def test_bad_input_names_its_place(cli, file, more, options, message):
+    result = cli("score", file(more=more), *options)
+    assert (result.code, result.out) == (2, "")
+    assert message in result.err

@@ -1,0 +1,165 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cdrtest import InputError, load
+from cdrtest.cli.findings import show_findings
+from cdrtest.study.books import Book
+from cdrtest.study.config import Config, read_config
+from cdrtest.study.run import run_study
+
+QUICK = {"sensitivity": False}
+
+
+def book(segments=12, noise=6.0):
+    """Ten origins of paid and incurred from Mack's model."""
+    random, parts = np.random.default_rng(1), []
+    paid, incurred = random.uniform(800, 1200, (segments, 10)) * [[[1]], [[2.4]]]
+    segment, origin = np.indices(paid.shape).reshape(2, -1)
+    for age in range(10):
+        labels = {"segment": [f"s{k}" for k in segment], "origin": 2010 + origin, "age": age + 1}
+        parts.append(pd.DataFrame({**labels, "paid": paid.ravel(), "incurred": incurred.ravel()}))
+        shocks = noise * 0.7**age * random.normal(size=(2, *paid.shape))
+        paid = paid * (1 + 0.6 ** (age + 1)) + shocks[0] * paid**0.5
+        incurred = incurred * (1 + 0.2 * 0.5**age) + shocks[1] * incurred**0.5
+    return pd.concat(parts).query("origin + age <= 2020").eval("booked = incurred * 1.05")
+
+
+def study_of(frame, **options):
+    config = Config.checked({"source": [{"files": ["unread.csv"]}], "analysis": QUICK} | options)
+    return run_study(config, [Book(load(frame))])
+
+
+@pytest.fixture(scope="module")
+def small():
+    return study_of(book(), forecasters=["mw_t", "mw_normal"], analysis={})
+
+
+@pytest.fixture(scope="module")
+def market():
+    config = read_config(Path(__file__).parents[2] / "configs" / "schedule_p.toml")
+    analysis = config.analysis.model_copy(update=QUICK)
+    changes = {"forecasters": ("mw_normal", "mw_t", "standard_formula"), "analysis": analysis}
+    return run_study(config.model_copy(update=changes), config.books())
+
+
+def test_the_schedule_p_tail_fails_clearly(market, capsys):
+    tail = market.tests.query("test == 'tail'")
+    assert tail["verdict"].tolist() == ["fail", "fail"]
+    assert (tail["low"] > 0.04).all()
+    assert (tail["effective_n"] < market.coverage["scored"].min()).all()
+    show_findings(market)
+    printed = capsys.readouterr().out
+    for words in ("on paid: fail", "on equal terms", "Forecasters on incurred", "Verdict: fail"):
+        assert words in printed
+
+
+def test_forecasters_are_ranked_on_their_common_cases(market):
+    cases = market.backtest.headline.query("basis == 'paid'").eval("e = (probability - event)**2")
+    common = cases.pivot(index=["triangle", "valuation"], columns="forecaster", values="e").dropna()
+    ranking = market.ranking.query("basis == 'paid'").set_index("forecaster")
+    assert set(ranking["cases"]) == {len(common)}
+    assert ranking["own_cases"]["mw_normal"] > len(common)
+    assert ranking["qps"].to_dict() == pytest.approx(common.mean().to_dict())
+    assert ranking.index.tolist() == common.mean().sort_values().index.tolist()
+    assert ranking["skill_gain_high"]["standard_formula"] < 0
+
+
+def test_paid_and_incurred_are_compared_case_by_case(market):
+    both = market.cases.pivot(index=["triangle", "valuation"], columns="basis")
+    both = both[both["event"].notna().all(axis=1)]
+    event = both["event"].astype(float)
+    skill = 1 - ((both["probability"] - event) ** 2).mean() / event.var(ddof=0)
+    row = market.comparison.query("view == 'own terms' and measure == 'skill'").iloc[0]
+    assert (row["cases"], row["paid"]) == pytest.approx((len(both), skill["paid"]))
+    assert row["low"] < skill["paid"] - skill["incurred"] < row["high"]
+
+
+def test_a_right_model_on_a_small_book_is_inconclusive(small):
+    assert small.verdict == "inconclusive"
+    assert small.bases["paid"].tests.set_index("test")["verdict"]["tail"] == "inconclusive"
+    assert "12 triangles and 5 calendar years" in small.bases["paid"].dependence
+    assert "conditional on these 5 years" in small.bases["paid"].dependence
+    assert small.assumptions.summary["flagged"].sum() <= 1
+
+
+def test_breakdowns_follow_from_the_cases(small):
+    cases = small.cases.query("basis == 'paid'").eval("error = (probability - event)**2")
+    rows = small.breakdowns.query("basis == 'paid'").set_index(["by", "weighting"]).sort_index()
+    for by in ("valuation", "segment", "reserve size"):
+        assert rows.loc[(by, "count"), "cases"].sum() == len(cases)
+    weighted = np.average(cases["error"], weights=cases["opening_reserve"])
+    assert rows.loc[("overall", "reserve"), "qps"].item() == pytest.approx(weighted)
+    later = cases[cases["valuation"] > cases["valuation"].min()]
+    past = [cases["event"][cases["valuation"] < year].mean() for year in later["valuation"]]
+    historic = 1 - later["error"].sum() / ((later["event"] - past) ** 2).sum()
+    assert rows.loc[("overall", "count"), "historic_skill"].item() == pytest.approx(historic)
+
+
+def test_the_total_is_its_own_triangle(small):
+    summed = book().groupby(["origin", "age"], as_index=False)[["paid", "incurred"]].sum()
+    alone = study_of(summed, forecasters=["mw_t"])
+    total = small.breakdowns.query("by == 'total' and weighting == 'count'").set_index("basis")
+    assert total["qps"]["paid"] == pytest.approx(alone.bases["paid"].score.qps)
+    assert alone.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("variant", "options"),
+    [("last 5 diagonals", {"method": {"window": 5}}), ("5% of the reserve", {"thresholds": 0.05})],
+)
+def test_a_sensitivity_is_the_study_under_that_setting(small, variant, options):
+    rerun = study_of(book(), forecasters=["mw_t"], bases=["paid"], **options).bases["paid"]
+    rows = small.sensitivity.query("basis == 'paid'").set_index("variant")
+    assert rows["qps"][variant] == pytest.approx(rerun.score.qps)
+    assert rows["qps"][variant] != rows["qps"]["as configured"]
+    assert {"threshold", "sigma rule", "bins", "window", "tail", "horizon"} < set(rows["setting"])
+
+
+def test_surprises_are_attributed_in_full(small):
+    largest = small.surprises.largest.set_index(["triangle", "valuation", "basis"])
+    assert abs(largest["standardised"].iloc[0]) == small.cases["standardised"].abs().max()
+    summed = small.surprises.by_origin.groupby(largest.index.names)["cdr"].sum()
+    np.testing.assert_allclose(summed[largest.index], largest["cdr"])
+
+
+def test_coverage_accounts_for_every_case(market):
+    left_out = market.backtest.exclusions.query("forecaster == 'mw_normal' and basis == 'paid'")
+    paid = market.coverage.set_index("basis").loc["paid"]
+    assert paid["left_out"] == len(left_out)
+    reserve = left_out["opening_reserve"]
+    assert paid["reserve_left_out"] == pytest.approx(reserve[reserve > 0].sum())
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "basis"),
+    [
+        (book(3).drop(columns=["incurred", "booked"]), {}, "paid"),
+        (book(3).drop(columns=["paid", "booked"]), {}, "incurred_ibnr"),
+        (book(3), {"bases": ["booked"]}, "booked"),
+        (book(3, noise=0.01), {"bases": ["paid"]}, "paid"),
+        (book(1), {"bases": ["paid"], "valuations": "latest"}, "paid"),
+    ],
+    ids=["paid only", "incurred only", "booked", "no events", "one case"],
+)
+def test_thin_studies_run_and_never_pass(frame, options, basis, capsys):
+    study = study_of(frame, analysis={}, **options)
+    assert list(study.bases) == [basis]
+    assert study.comparison.empty
+    assert study.verdict != "pass"
+    show_findings(study)
+    assert "nan" not in capsys.readouterr().out
+
+
+def test_a_challenger_without_history_is_listed_but_not_ranked(capsys):
+    study = study_of(book(2), forecasters=["mw_normal", "calibrated"], bases=["paid"])
+    assert study.ranking["cases"].tolist() == [10, 0]
+    show_findings(study)
+    assert "no common cases" in capsys.readouterr().out
+
+
+def test_a_mistyped_company_key_is_named():
+    with pytest.raises(InputError, match="Did you mean 'segment'"):
+        study_of(book(2), analysis={"company": "segmnt"})

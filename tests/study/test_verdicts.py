@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from benchmarks.size_and_power import Design, rates, simulate
+from cdrtest.study.criteria import Criteria
+from cdrtest.study.verdicts import judge, overall
+from cdrtest.validation import percentiles, score
+
+LARGE, SMALL = Design(400, 11, 0, 0), Design(12, 5, 0, 0)
+
+
+def register(design, stated_sd=1.0, represent="mean", **criteria):
+    cases = simulate(design, np.random.default_rng(0), stated_sd)
+    clusters = cases[["company", "year"]]
+    scored = score(
+        probability=cases.probability, event=cases.event, clusters=clusters, represent=represent
+    )
+    spread = percentiles(percentile=cases.percentile, clusters=clusters)
+    return judge(scored, spread, Criteria(**criteria)).set_index("test")
+
+
+def test_a_right_model_passes_only_with_enough_data():
+    assert set(register(LARGE).verdict) == {"pass"}
+    small = register(SMALL)
+    assert set(small.verdict) == {"inconclusive"}
+    assert small.detectable["tail"] > 0.04
+
+
+def test_midpoints_do_not_move_a_verdict():
+    assert register(LARGE, represent="midpoint").result.equals(register(LARGE).result)
+
+
+def test_a_fail_needs_significance_and_size():
+    assert register(LARGE, 0.9).verdict["spread"] == "amber"
+    assert register(LARGE, 0.9, spread_ratio=1.1).verdict["spread"] == "fail"
+    assert register(SMALL, 0.9, spread_ratio=1.01).verdict["spread"] == "inconclusive"
+
+
+def test_too_wide_a_forecast_fails_as_a_whole_but_not_in_the_tail():
+    verdicts = register(LARGE, 2).verdict
+    assert verdicts[["tail", "uniformity", "events"]].tolist() == ["pass", "fail", "fail"]
+
+
+def test_what_could_not_be_told_is_worse_than_a_pass():
+    assert overall(["pass", "inconclusive"]) == overall([]) == "inconclusive"
+    assert overall(["pass", "amber", "fail"]) == "fail"
+
+
+@pytest.mark.parametrize(
+    ("design", "runs", "power"),
+    [(Design(12, 5, 0.3, 0.3), 80, 0.5), (Design(400, 11, 0.2, 0.1), 20, 0.95)],
+)
+def test_size_and_power_under_shared_shocks(design, runs, power):
+    found = rates(design, runs)
+    assert found["right: overall fail"] <= 0.08
+    assert found.filter(like="covers").mean() >= 0.9
+    assert found["sd halved: overall fail"] >= power
