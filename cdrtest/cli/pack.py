@@ -1,3 +1,106 @@
+"""`cdrtest run`, `verify` and `diff`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from cdrtest.cli.backtest import Valuations, show_summary
+from cdrtest.cli.findings import show_findings
+from cdrtest.cli.flags import Files, with_model_options
+from cdrtest.cli.reading import with_reading_options
+from cdrtest.cli.terminal import note, progress, say, show
+
+if TYPE_CHECKING:
+    import pandas as pd
+
 app = typer.Typer()
+MOST_SHOWN = 40
+
+
+@app.command()
+@with_reading_options
+@with_model_options
+def run(
+    files: Files,
+    valuations: Valuations = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The pack's folder; reports/NAME by default.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the pack there, keeping your own files.")
+    ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with status 1 if the verdict is a fail.")
+    ] = False,
+    *,
+    model: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Run the whole study and write its evidence pack."""
+    from cdrtest.evidence import write_pack
+    from cdrtest.study.config import config_for
+
+    config = config_for(files, reading, model | {"valuations": valuations})
+    out = out or Path("reports", files[0].resolve().stem)
+    with progress() as step:
+        study = write_pack(config, out, overwrite=overwrite, progress=step)
+    show_summary(study.summary)
+    say()
+    show_findings(study)
+    note(f"Wrote the pack. Start with {out / 'report.pdf'} or {out / 'report.html'}")
+    if strict and study.verdict == "fail":
+        raise typer.Exit(1)
+
+
+@app.command()
+def verify(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A pack's folder.")],
+    hashes_only: Annotated[
+        bool, typer.Option("--hashes-only", help="Do not run the study again.")
+    ] = False,
+) -> None:
+    """Check a pack's hashes, and recompute its results from the pack alone."""
+    from cdrtest import evidence
+
+    with progress() as step:
+        found = evidence.verify(folder, recompute=not hashes_only, progress=step)
+    for name, fault in found.faults:
+        say(f"{name}: {fault}")
+    say("\n".join([found.sentence, *found.notes]))
+    if not found.ok:
+        raise typer.Exit(1)
+    say(f"SHA-256 of manifest.json:\n{found.manifest_sha256}")
+
+
+@app.command()
+def diff(
+    old: Annotated[Path, typer.Argument(help="The earlier pack.")],
+    new: Annotated[Path, typer.Argument(help="The later pack.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Every row, as JSON.")] = False,
+) -> None:
+    """Compare two packs: settings, restated cells, scores and verdicts."""
+    from cdrtest import evidence
+    from cdrtest.output import json_text
+
+    found = evidence.diff(old, new)
+    if as_json:
+        typer.echo(json_text(vars(found)).encode(), nl=False)
+        return
+    verdicts, scores = found.verdicts, found.scores
+    moved = verdicts[(verdicts["old"] != verdicts["new"]) | (verdicts["test"] == "overall")]
+    amounts = dict.fromkeys(("old", "new"), ",.10g")
+    _show(found.settings, "Changed settings", {})
+    _show(found.cells, "Restated cells", amounts)
+    _show(found.cases, "Earlier cases that moved", dict.fromkeys(amounts, ",.2f"))
+    scores = scores[(scores["forecaster"] == "model under test") | (scores["figure"] == "skill")]
+    _show(scores.round(4), "Scores", amounts | {"change": "+z,.10g"})
+    _show(moved, "Verdicts", {})
+    say("\n".join(found.sentences))
+
+
+def _show(table: "pd.DataFrame", title: str, formats: dict[str, str]) -> None:
+    if len(table) > MOST_SHOWN:
+        title += f": the first {MOST_SHOWN} of {len(table):,}; --json gives all"
+    if len(table):
+        show(table.head(MOST_SHOWN), title, formats)

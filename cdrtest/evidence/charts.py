@@ -1,0 +1,245 @@
+"""Charts as SVG, one panel a basis. They hold none of the user's text, so no font can fail them."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import wraps
+from threading import Lock
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from cdrtest.evidence import words
+from cdrtest.study.run import BasisResult
+
+# From Okabe and Ito's palette, which the colour-blind can tell apart.
+BLUE, RED, SKY, GREY, BAND = "#0072b2", "#d55e00", "#9fcdea", "#555d68", "#dde1e6"
+STYLE = {
+    "font.size": 7.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "axes.titlesize": 8.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+}
+WIDTH = 6.7
+_SETTINGS = Lock()
+"""matplotlib's settings are global, so threads draw one at a time."""
+Results = Mapping[str, BasisResult]
+
+
+def chart(draw: Callable[..., Figure]) -> Callable[..., str]:
+    @wraps(draw)
+    def svg(*data: Any, salt: str = "") -> str:
+        text, ids = io.StringIO(), {"svg.hashsalt": draw.__name__ + salt}
+        with _SETTINGS, matplotlib.style.context([STYLE, ids], after_reset=True):  # type: ignore[list-item]
+            figure = draw(*data)
+            FigureCanvasSVG(figure).print_svg(
+                text, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            )
+        markup = re.sub(r'<g id="[\w.]+"', "<g", text.getvalue())
+        return re.sub(r"\s+", " ", markup[markup.index("<svg") :])
+
+    return svg
+
+
+def _panels(
+    names: Any, *heights: float, left: float = 0.62, key: bool = True
+) -> tuple[Figure, Iterator[tuple[Any, ...]]]:
+    """A column of axes for each basis, placed by hand because automatic layout is slow."""
+    below, above, gap = 0.42 + 0.26 * key, 0.24, 0.5
+    height = sum(heights) + gap * (len(heights) - 1) + below + above
+    figure, span = Figure((WIDTH, height)), WIDTH / max(len(names), 1.5)
+    columns = []
+    for k, name in enumerate(names):
+        x, top, axes = (WIDTH - span * len(names)) / 2 + k * span + left, height - above, []
+        for tall in heights:
+            box = x / WIDTH, (top - tall) / height, (span - left - 0.18) / WIDTH, tall / height
+            axes.append(figure.add_axes(box))
+            top -= tall + gap
+        axes[0].set_title(words.capital(words.basis(name)))
+        columns.append((name, *axes))
+    return figure, iter(columns)
+
+
+def _label(axes: Axes, x: str, y: str) -> None:
+    """A label that ends in % makes its axis one of percentages."""
+    inches = axes.get_position().size * axes.figure.get_size_inches()  # type: ignore[union-attr]
+    for axis, label in ((axes.xaxis, x), (axes.yaxis, y)):
+        axis.set_label_text(label.removesuffix(" %"))
+        if label:
+            whole = label in ("Opening valuation", "Cases")
+            axis.set_major_locator(
+                MaxNLocator(5, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=1)
+            )
+        if label.endswith(" %"):
+            axis.set_major_formatter(FuncFormatter(lambda value, _: words.level(round(value, 6))))
+    axes.xaxis.set_label_coords(0.5, -0.24 / inches[1])
+    axes.yaxis.set_label_coords(-0.45 / inches[0], 0.5)
+
+
+def _key(figure: Figure) -> Figure:
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries, loc="lower center", ncols=5, borderaxespad=0)
+    return figure
+
+
+@chart
+def reliability(results: Results) -> Figure:
+    figure, panels = _panels(results, 2.0, 0.65)
+    for name, main, counts in panels:
+        bins = results[name].score.bins
+        top = min(1.08 * bins[["forecast", "observed", "band_high"]].max(axis=None), 1.02) or 1
+        band = {"color": BAND, "linewidth": 6, "label": "Consistent with the forecast"}
+        main.vlines(bins["forecast"], bins["band_low"], bins["band_high"], **band)
+        main.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, dashes=(4, 3), label="Perfect")
+        main.plot(bins["forecast"], bins["observed"], "o-", color=BLUE, label="Observed")
+        main.set(xlim=(-0.03 * top, top), ylim=(-0.03 * top, top))
+        _label(main, "Forecast probability %", "Observed event rate %")
+        bars = counts.bar(range(len(bins)), bins["cases"], color=SKY, label="Cases")
+        counts.bar(range(len(bins)), bins["events"], color=BLUE, label="Events")
+        if len(bins) <= 12:
+            counts.bar_label(bars, fmt=words.count, fontsize=6)
+        counts.set(ylim=(0, 1.25 * bins["cases"].max()), xticks=[])
+        _label(counts, "", "Cases")
+        counts.yaxis.set_major_locator(MaxNLocator(2, integer=True))
+        counts.set_xlabel("Bins, from the lowest probability to the highest")
+        counts.xaxis.set_label_coords(0.5, -0.12)
+    return _key(figure)
+
+
+@chart
+def decomposition(results: Results) -> Figure:
+    figure, panels = _panels(results, 1.25, left=0.85, key=False)
+    labels = ["Uncertainty", "+ Reliability", "− Resolution", "+ Remainder", "= QPS"]
+    for name, axes in panels:
+        score = results[name].score
+        steps = [score.uncertainty, score.reliability, -score.resolution, score.remainder]
+        ends = np.cumsum(steps)
+        colours = [GREY, *(RED if step > 0 else BLUE for step in steps[1:]), GREY]
+        starts, sizes = np.array([0, *ends[:-1], 0]), np.array([*steps, score.qps])
+        axes.barh(labels, sizes, 0.65, starts, color=colours)
+        for k, end in enumerate(np.maximum(starts, starts + sizes)):
+            text = words.fine_percent(abs(sizes[k]) if k == 2 else sizes[k])
+            axes.annotate(text, (end, k), (3, 0), textcoords="offset points", va="center")
+        axes.set(xlim=(0, 1.25 * ends.max() or 1), ylim=(4.6, -0.6))
+        _label(axes, "Mean squared error of the probability %", "")
+    return figure
+
+
+@chart
+def distribution(results: Results) -> Figure:
+    figure, panels = _panels(results, 1.9, 1.2)
+    for name, plot, bars in panels:
+        pp, counts = results[name].percentiles.pp, results[name].percentiles.histogram
+        band = {"color": BAND, "linewidth": 0, "label": "Consistent with the forecast"}
+        plot.fill_between(pp["nominal"], pp["band_low"], pp["band_high"], **band)
+        plot.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, dashes=(4, 3), label="Perfect")
+        plot.plot(pp["nominal"], pp["observed"], color=BLUE, label="Observed")
+        plot.set(xlim=(0, 1), ylim=(0, 1))
+        _label(plot, "Percentile of the forecast %", "Outcomes at or below it %")
+        edges = [*counts["lower"], 1]
+        bars.stairs(counts["band_high"], edges, baseline=counts["band_low"], fill=True, color=BAND)
+        bars.axhline(counts["expected"].iloc[0], color=GREY, linewidth=0.7, dashes=(4, 3))
+        bars.stairs(counts["cases"], edges, color=BLUE, linewidth=1.3)
+        bars.set(xlim=(0, 1), ylim=(0, None))
+        _label(bars, "Percentile at which the outcome fell %", "Cases")
+    return _key(figure)
+
+
+@chart
+def by_year(years: pd.DataFrame) -> Figure:
+    figure, panels = _panels(years["basis"].unique(), 1.3, 1.3)
+    for name, tail, skill in panels:
+        own = years[years["basis"] == name]
+        year = own["group"].astype(int)
+        for axes, column, right in ((tail, "tail", 0.005), (skill, "skill", 0)):
+            low, high = (own[f"{column}_{end}"].clip(-1e3, 1) for end in ("low", "high"))
+            axes.vlines(year, low, high, color=SKY, linewidth=3, label="Interval")
+            axes.axhline(right, color=GREY, linewidth=0.7, dashes=(4, 3), label="Benchmark")
+            axes.plot(year, own[column], "o", color=BLUE, label="Observed", clip_on=False)
+            axes.set_xlim(year.min() - 0.6, year.max() + 0.6)
+        tail.set_ylim(0, max(1.05 * years["tail_high"].max(), 0.02))
+        floor = np.fmin(np.fmax(years["skill_low"].min(), -1), years["skill"].min())
+        skill.set_ylim(np.fmin(floor, 0) - 0.05, np.fmax(years["skill_high"].max(), 0) + 0.05)
+        _label(tail, "Opening valuation", "Above the 99.5th %")
+        _label(skill, "Opening valuation", "Skill %")
+    return _key(figure)
+
+
+@chart
+def market(curves: pd.DataFrame) -> Figure:
+    figure, panels = _panels(curves["basis"].unique(), 1.8)
+    for name, axes in panels:
+        own = curves[curves["basis"] == name]
+        normal = {"color": GREY, "linewidth": 0.7, "dashes": (4, 3), "label": "Normal"}
+        axes.plot(own["surprise"], own["normal"], **normal)
+        axes.plot(own["surprise"], own["market"], color=RED, label="Schedule P market")
+        axes.step(own["surprise"], own["own"], color=BLUE, linewidth=1.8, label="This study")
+        axes.set(xlim=(-6, 6), ylim=(0, 1.01))
+        _label(axes, "CDR in Merz-Wüthrich sds", "Cases at or below it %")
+    return _key(figure)
+
+
+@chart
+def challengers(ranked: pd.DataFrame) -> Figure:
+    tall = 0.2 * ranked["basis"].value_counts().max() + 0.15
+    figure, panels = _panels(ranked["basis"].unique(), tall, tall, left=1.1)
+    for name, skill, tail in panels:
+        own = ranked[ranked["basis"] == name]
+        place = np.arange(len(own))
+        for axes, column, right in ((skill, "skill", 0), (tail, "tail", 0.005)):
+            low, high = (own[f"{column}_{end}"].clip(-1e3, 1) for end in ("low", "high"))
+            axes.hlines(place, low, high, color=SKY, linewidth=3, label="Interval")
+            axes.axvline(right, color=GREY, linewidth=0.7, dashes=(4, 3), label="Benchmark")
+            axes.plot(own[column], place, "o", color=BLUE, label="Observed", clip_on=False)
+            axes.set_yticks(place, own["forecaster"])
+            axes.set_ylim(len(own) - 0.4, -0.6)
+        floor = np.fmin(np.fmax(ranked["skill_low"].min(), -1), ranked["skill"].min())
+        skill.set_xlim(np.fmin(floor, 0) - 0.03, np.fmax(ranked["skill_high"].max(), 0) + 0.03)
+        tail.set_xlim(0, 1.05 * ranked["tail_high"].max())
+        _label(skill, "Skill %", "")
+        _label(tail, "Above the 99.5th percentile %", "")
+    return _key(figure)
+
+
+@chart
+def bands(cases: pd.DataFrame) -> Figure:
+    """One triangle's forecasts and outcomes, as shares of the opening reserve."""
+    figure, panels = _panels(cases["basis"].unique(), 1.45)
+    for name, axes in panels:
+        own = cases[cases["basis"] == name]
+        year, breach = own["valuation"], own["cdr"] > own["q995"]
+        share = own[["mean", "sd", "q995", "cdr"]].div(own["opening_reserve"], axis=0)
+        low, high = share["mean"] - share["sd"], share["mean"] + share["sd"]
+        wide = min(60 / len(year), 11)
+        axes.vlines(year, low, high, color=SKY, linewidth=wide, label="Forecast mean ± 1 sd")
+        tick = {"color": GREY, "markersize": wide, "markeredgewidth": 1.3}
+        axes.plot(year, share["q995"], "_", label="99.5th percentile", **tick)
+        axes.axhline(0, color=GREY, linewidth=0.4)
+        axes.plot(year[~breach], share["cdr"][~breach], "o", color="black", label="Outcome")
+        if breach.any():
+            axes.plot(year[breach], share["cdr"][breach], "D", color=RED, label="Breach")
+        axes.set_xlim(year.min() - 0.6, year.max() + 0.6)
+        _label(axes, "Opening valuation", "CDR over reserve %")
+    return _key(figure)

@@ -1,0 +1,120 @@
+"""Sheets whose formulas take the case rows to probabilities, events and Murphy's decomposition."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.evidence import words as w
+from cdrtest.evidence.sheets import FIGURE, MONEY, SHARE, WHOLE, Formula, Sheet
+from cdrtest.study.run import Study
+from cdrtest.validation import Score
+
+CASE_HEADER = (
+    *("Triangle", "Valuation", "Basis", "Opening reserve", "Forecast mean", "Forecast sd", "CDR"),
+    *("Threshold amount", "Probability", "Event", "Squared error", "Bin"),
+)
+BIN_HEADER = ("Bin", "From", "To", "Cases", "Forecast", "Observed")
+TERMS = ("Cases", "Events", "Uncertainty", "Reliability", "Resolution", "Remainder", "QPS", "Skill")
+FIRST_BINS = len(TERMS) + 7
+
+
+def live_scores(book: Any, study: Study) -> dict[str, str]:
+    scores = Sheet(book, "Scores", [24, *[15] * 8])
+    cases = Sheet(book, "Cases", [30, 11, 12, *[16] * 5, *[12] * 4])
+    scores.put(0, 0, f"Murphy’s decomposition for {study.model}", look="title")
+    scores.put(1, 0, "Threshold")
+    scores.put(1, 1, study.config.thresholds[0], SHARE, "given")
+    scores.across(3, ["Term", *map(w.basis, study.bases)], look="header")
+    for row, term in enumerate((*TERMS, "Identity check"), 4):
+        scores.put(row, 0, term, look="bold")
+    cases.header(CASE_HEADER, len(study.cases))
+    normal = getattr(study.backtest.forecasters[study.model], "form", study.model).endswith(
+        "normal"
+    )
+    normal &= study.model != "mw_lognormal"
+    first, top = 2, FIRST_BINS
+    for column, (name, result) in enumerate(study.bases.items(), 1):
+        own, bins = (
+            study.cases[study.cases["basis"] == name],
+            range(top + 2, top + 2 + len(result.score.bins)),
+        )
+        _cases(cases, own, first, result.score, bins, normal, study.config.threshold_on == "own")
+        span = {c: f"Cases!${c}${first}:${c}${first + len(own) - 1}" for c in "IJKL"}
+        scores.put(top - 1, 0, f"Bins on {w.basis(name)}", look="bold")
+        scores.across(top, BIN_HEADER, look="header")
+        _bins(scores, result.score, bins, span, study.config.analysis.represent == "mean")
+        _terms(scores, column, result.score, bins, span)
+        first, top = first + len(own), bins.stop + 1
+    given = (
+        ""
+        if normal
+        else f" The probabilities of {study.model} have no simple formula, so are values."
+    )
+    return {
+        "Scores": "Formulas: QPS and its decomposition, from the sheet Cases. Blue figures are "
+        "given and black ones are calculated.",
+        "Cases": f"Formulas: each case of the model under test, scored. Filter it, but do not sort it.{given}",
+    }
+
+
+def _cases(
+    sheet: Sheet,
+    cases: pd.DataFrame,
+    first: int,
+    score: Score,
+    bins: range,
+    normal: bool,
+    own: bool,
+) -> None:
+    edges = f"Scores!$B${bins[0]}:$B${bins[-1]}"
+    slots = np.searchsorted(score.bins["lower"], cases["probability"].round(12), side="right")
+    for r, (case, slot) in enumerate(zip(w.rows(cases), slots.tolist(), strict=True), first):
+        row, error = r - 1, (case.probability - case.event) ** 2
+        sheet.across(row, (case.triangle, case.valuation, case.basis))
+        for column, amount in enumerate((case.opening_reserve, case.mean, case.sd, case.cdr), 3):
+            sheet.put(row, column, amount, MONEY, "given")
+        limit = Formula(f"=Scores!$B$2*D{r}", case.threshold_amount)
+        chance = Formula(f"=1-NORMSDIST((H{r}-E{r})/F{r})", case.probability)
+        for column, formula, number, live in ((7, limit, MONEY, own), (8, chance, SHARE, normal)):
+            sheet.put(
+                row, column, formula if live else formula.value, number, "" if live else "given"
+            )
+        sheet.put(row, 9, Formula(f"=IF(G{r}>H{r},1,0)", case.event), WHOLE)
+        sheet.put(row, 10, Formula(f"=(I{r}-J{r})^2", error), FIGURE)
+        sheet.put(row, 11, Formula(f"=IFERROR(MATCH(ROUND(I{r},12),{edges},1),1)", slot), WHOLE)
+
+
+def _bins(sheet: Sheet, score: Score, bins: range, span: dict[str, str], by_mean: bool) -> None:
+    for number, (r, each) in enumerate(zip(bins, w.rows(score.bins), strict=True), 1):
+        forecast, observed = (f"=IF(D{r}>0,SUMIF({span['L']},A{r},{span[c]})/D{r},0)" for c in "IJ")
+        sheet.put(r - 1, 0, number, WHOLE)
+        sheet.put(r - 1, 1, each.lower, SHARE, "given")
+        sheet.put(r - 1, 2, each.upper, SHARE, "given")
+        sheet.put(r - 1, 3, Formula(f"=COUNTIF({span['L']},A{r})", each.cases), WHOLE)
+        sheet.put(
+            r - 1, 4, Formula(forecast if by_mean else f"=(B{r}+C{r})/2", each.forecast), SHARE
+        )
+        sheet.put(r - 1, 5, Formula(observed, each.observed), SHARE)
+
+
+def _terms(sheet: Sheet, column: int, score: Score, bins: range, span: dict[str, str]) -> None:
+    n, events, uncertainty, reliability, resolution, remainder, qps = (
+        f"{'ABCDE'[column]}{r}" for r in range(5, 12)
+    )
+    size, forecast, observed = (f"${c}${bins[0]}:${c}${bins[-1]}" for c in "DEF")
+    rate = f"{events}/{n}"
+    binned = f"SUMPRODUCT({size},{forecast}^2-2*{forecast}*{observed}+{observed})/{n}"
+    formulas = (
+        (f"=COUNT({span['J']})", score.n),
+        (f"=SUM({span['J']})", score.events),
+        (f"={rate}*(1-{rate})", score.uncertainty),
+        (f"=SUMPRODUCT({size},({forecast}-{observed})^2)/{n}", score.reliability),
+        (f"=SUMPRODUCT({size},({observed}-{rate})^2)/{n}", score.resolution),
+        (f"={qps}-{binned}", score.remainder),
+        (f"=AVERAGE({span['K']})", score.qps),
+        (f'=IF({uncertainty}>0,1-{qps}/{uncertainty},"")', score.skill),
+        (f"=ROUND({uncertainty}+{reliability}-{resolution}+{remainder}-{qps},10)", 0),
+    )
+    for row, formula in enumerate(formulas, 4):
+        sheet.put(row, column, Formula(*formula), "#,##0" if row < 6 else SHARE)

@@ -1,0 +1,172 @@
+"""Other forecasters, next year's forecast, and those that were locked in advance."""
+
+from collections.abc import Iterator
+
+from cdrtest.evidence import charts
+from cdrtest.evidence import words as w
+from cdrtest.evidence.document import (
+    Block,
+    Bullets,
+    Figure,
+    Heading,
+    Paragraph,
+    table,
+    verdict,
+)
+from cdrtest.evidence.sections.results import BASIS, Columns, with_basis
+from cdrtest.evidence.sections.summary import event
+from cdrtest.forecasters.calibrated import Model
+from cdrtest.register import Evidence
+from cdrtest.study.backtest import count_reasons
+from cdrtest.study.dossier import Dossier
+from cdrtest.study.run import Study
+
+MOST_AHEAD = 15
+
+
+def challengers(dossier: Dossier) -> Iterator[Block]:
+    study = dossier.study
+    if len(study.config.forecasters) == 1:
+        yield Paragraph(
+            "No challenger was run, so the pack does not say whether another forecast would do better."
+        )
+    else:
+        yield from _ranking(study)
+    for name, forecaster in study.backtest.forecasters.items():
+        if fitted_on := getattr(forecaster, "fitted_on", ""):
+            yield Paragraph(fitted_on)
+        for basis, fit in dossier.models.get(name, {}).items():
+            yield from _selection(name, basis, fit)
+
+
+def _ranking(study: Study) -> Iterator[Block]:
+    yield Paragraph(
+        "Each forecaster was scored by the same code, on the cases that all of them could forecast. "
+        "Those may be fewer than in the rest of the pack."
+    )
+    names = study.config.forecasters
+    yield Bullets([f"{name}: {w.FORECASTERS[name]}." for name in names if name in w.FORECASTERS])
+    ranked = study.ranking[study.ranking["cases"] > 0]
+    yield Figure(
+        "Forecasters in order of QPS. More skill is better, and the breach rate should be near the "
+        "dashed 0.5%. An interval that reaches the left edge runs on beyond it.",
+        charts.challengers(ranked),
+    )
+    for name, rows in ranked.groupby("basis", sort=False):
+        yield table(
+            f"Ranking on {w.basis(name)}, {w.some(rows['cases'].iloc[0], 'common case')}. The gain "
+            f"is in skill over {study.model}. CRPS is the error of the whole distribution over the "
+            "reserve; lower is better, so mere width does not win.",
+            rows.assign(
+                skill_gain=rows["skill_gain"].where(rows["forecaster"] != study.model),
+                interval=w.intervals(rows, "skill_gain", w.signed_percent),
+            ).pipe(lambda t: t.assign(interval=t["interval"].where(t["skill_gain"].notna()))),
+            {"forecaster": ("Forecaster", str), "qps": ("QPS", w.fine_percent)}
+            | {"skill": ("Skill", w.percent), "skill_gain": ("Gain", w.signed_percent)}
+            | {"interval": ("Interval", w.right), "crps": ("CRPS", w.three_places)}
+            | {"tail": ("Breach rate", w.percent), "tail_verdict": ("Tail test", verdict)}
+            | {"verdict": ("All tests", verdict)},
+        )
+    ledger = study.backtest.exclusions
+    for row in w.rows(study.ranking[study.ranking["cases"] == 0]):
+        own = ledger[(ledger["forecaster"] == row.forecaster) & (ledger["basis"] == row.basis)]
+        yield Paragraph(
+            f"{row.forecaster} is not ranked on {w.basis(row.basis)}: it has no case in common with "
+            f"the rest. Cases left out, by reason: {count_reasons(own)}."
+        )
+
+
+def _selection(name: str, basis: str, fit: Model) -> Iterator[Block]:
+    record = fit.record
+    yield Heading(f"Selection record: {name} on {w.basis(basis)}")
+    yield Paragraph(
+        f"{record.basis.observations}. {record.rationale} {record.disagreement} "
+        f"The whole record is selection/{name}-{basis}.json."
+    )
+    yield table(
+        f"Candidate forms, best first by {record.criterion.upper()}, where lower is better. These "
+        "fits are in-sample; the back-test is the test of the forecast.",
+        record.table,
+        {"model": ("Form", str), "k": ("Parameters", w.count)}
+        | {"log_likelihood": ("Log-likelihood", w.one_place), "aic": ("AIC", w.one_place)}
+        | {"bic": ("BIC", w.one_place), "tail": ("Tail check", str)},
+    )
+    yield table(
+        "Coefficients of the form used at the last valuation. Location terms shift the forecast, "
+        "and scale terms widen it.",
+        fit.coefficients,
+        {"part": ("Part", str), "term": ("Term", str)}
+        | {"coefficient": ("Coefficient", w.three_places)},
+    )
+
+
+def outlook(dossier: Dossier) -> Iterator[Block]:
+    study, ahead = dossier.study, dossier.outlook
+    forecasts = ahead.forecasts[ahead.forecasts["threshold"] == study.config.thresholds[0]]
+    caution = {
+        "fail": "It failed the back-test, so do not take its figures at face value.",
+        "amber": "Read its figures with the amber tests in mind.",
+        "inconclusive": "The back-test could neither confirm nor reject it.",
+        "pass": "It passed the back-test.",
+    }
+    if (forecasts["forecaster"] == study.model).any():
+        yield Paragraph(
+            f"From each triangle’s latest diagonal, {study.model} forecasts the coming year’s CDR "
+            f"as below. {caution[study.verdict]} Triangles are forecast singly: their sds and "
+            "percentiles do not add up."
+        )
+    left_out = ahead.exclusions[ahead.exclusions["forecaster"] == study.model]
+    if len(left_out):
+        yield Paragraph(f"Not forecast by {study.model}, by reason: {count_reasons(left_out)}.")
+    if forecasts.empty:
+        return
+    money = w.money(forecasts["reserve"])
+    sizes = forecasts.groupby(["valuation", "triangle"], as_index=False)[["reserve"]].max()
+    shown = sizes.sort_values(["valuation", "reserve"], ascending=False).head(MOST_AHEAD)
+    part = f" The {MOST_AHEAD} latest and largest are shown; tables/next_year.csv has all."
+    columns: Columns = {"triangle": ("Triangle", str), **BASIS, "valuation": ("Year", str)}
+    columns |= {"reserve": ("Reserve", money), "mean": ("Mean CDR", money), "sd": ("sd", money)}
+    columns |= {"q995": ("99.5th percentile", money), "probability": ("Event chance", w.percent)}
+    forecasts = shown[["valuation", "triangle"]].merge(forecasts)
+    for name in dict.fromkeys([study.model, *forecasts["forecaster"]]):
+        rows, own = forecasts[forecasts["forecaster"] == name], name == study.model
+        usp = own and bool(rows["usp"].notna().any())
+        if len(rows):
+            yield table(
+                f"Next year by {name}{'' if own else ', which ranks first on a basis'}. The event "
+                f"is {event(study).replace('incurred-basis ', '')}."
+                + " USP is an indication of the undertaking-specific parameter, on paid claims; "
+                "confirm its formula against Annex XVII before use."
+                * usp
+                + part * (len(sizes) > MOST_AHEAD),
+                with_basis(rows),
+                columns | ({"usp": ("USP", w.percent)} if usp else {}),
+            )
+
+
+def register(locked: Evidence | None) -> Iterator[Block]:
+    if locked is None:
+        yield Paragraph(
+            "No register of forecasts was given, so nothing in this pack is shown to have been "
+            "forecast before its outcome was known."
+        )
+        return
+    yield Paragraph(
+        f"The register holds {w.some(locked.entries, 'entry', 'entries')}, the last made on "
+        f"{locked.recorded[:10]}. Each is hashed with the one before, and the chain is intact. "
+        "Quoting its head commits the preparer to every entry so far."
+    )
+    yield Paragraph(locked.head, "Head of the chain:")
+    if locked.scores.empty:
+        yield Paragraph("No probability in it has been resolved yet.")
+    else:
+        terms = ("uncertainty", "reliability", "resolution", "remainder")
+        yield table(
+            "Scores of the resolved forecasts. They do not enter the verdict.",
+            locked.scores,
+            {"forecaster": ("Forecaster", str), "n": ("Resolved", w.count)}
+            | {"events": ("Events", w.count), **{k: (k.title(), w.fine_percent) for k in terms}}
+            | {"qps": ("QPS", w.fine_percent), "skill": ("Skill", w.percent)},
+        )
+    if locked.notes:
+        yield Bullets(locked.notes)

@@ -1,0 +1,153 @@
+"""What a reviewer needs: the recomputation, limits, findings, sign-off and the rules."""
+
+from collections.abc import Iterator
+
+from cdrtest.evidence import words as w
+from cdrtest.evidence.document import (
+    VERDICT_TINTS,
+    Block,
+    Bullets,
+    Paragraph,
+    Table,
+    listing,
+    table,
+)
+from cdrtest.evidence.sections.summary import fault
+from cdrtest.study.crosscheck import AGREEMENT
+from cdrtest.study.dossier import Dossier
+from cdrtest.study.report_options import Finding
+from cdrtest.study.run import FEW_YEARS, Study
+
+OPEN = "to be agreed"
+
+
+def recomputation(dossier: Dossier) -> Iterator[Block]:
+    cases = dossier.crosscheck
+    done, differing = cases[cases["reason"] == ""], cases[cases["disagrees"]]
+    yield Paragraph(
+        "The chainladder package, which shares no reserving code with cdrtest, was given the "
+        "triangles at each tested valuation and the latest. It worked out the reserve and Mack’s "
+        f"standard error again for {len(done):,} of {w.some(len(cases), 'case')}. This checks the "
+        "factors and variances on which Merz-Wüthrich rests, not the one-year formula itself."
+    )
+    if len(done):
+        reserve, error = (done[f"{name}_difference"].max() for name in ("reserve", "mack_se"))
+        yield Paragraph(
+            f"As a share of the reserve, the largest difference is {reserve:.1e} in a reserve and "
+            f"{error:.1e} in a standard error. Anything below {AGREEMENT:.0e} counts as rounding. "
+            "tables/recomputation.csv has every case.",
+            f"The two differ in {w.some(len(differing), 'case')}."
+            if len(differing)
+            else "The two agree.",
+        )
+    if len(done) < len(cases):
+        reasons = cases.groupby("reason", as_index=False).agg(
+            cases=("reserve", "size"), share=("reserve", "sum")
+        )
+        reasons["share"] /= cases["reserve"].sum()
+        yield table(
+            "Cases that chainladder was not given, and why.",
+            reasons[reasons["reason"] != ""].assign(reason=lambda t: t["reason"].map(w.capital)),
+            {"reason": ("Reason", str), "cases": ("Cases", w.count)}
+            | {"share": ("Share of reserve", w.portion)},
+        )
+
+
+def limits(dossier: Dossier) -> Iterator[Block]:
+    study = dossier.study
+    years = study.cases["valuation"].nunique()
+    found = [
+        f"The outcomes come from {w.some(years, 'calendar year')}. A shock of a kind that "
+        f"{'it' if years == 1 else 'they'} did not hold is untested"
+        + ("; with so few, that is a real limit." if years < FEW_YEARS else "."),
+        "Each triangle is tested alone. Dependence between segments, and so the diversified "
+        "capital figure, is not tested.",
+        "Amounts are taken as given, with no discounting or adjustment for inflation, currency, "
+        "reinsurance or changes in claims handling. They were not reconciled to the accounts.",
+        "The back-test uses the history as it stands today. Where that was restated, the forecasts "
+        "are not those that would have been made at the time.",
+    ]
+    if set(study.bases) != {"booked"}:
+        found.append(
+            "On paid and incurred the outcome is a mechanical chain-ladder re-projection. Booked "
+            "reserves carry judgement, and may have moved differently."
+        )
+    if not study.config.method.extend_horizon:
+        found.append("Development past the greatest age seen at opening is not tested.")
+    if "external" in study.config.forecasters:
+        found.append(
+            "The pack cannot show that the external forecasts were made before their outcomes."
+        )
+    found.append(
+        "The criteria and conventions could be chosen with the outcomes in view. Only forecasts "
+        f"locked beforehand rule that out ({w.section('register')})."
+    )
+    yield Bullets(found)
+
+
+def findings(dossier: Dossier) -> Iterator[Block]:
+    rows = [
+        (str(number), text, status, each.owner or OPEN, each.action or OPEN, each.due)
+        for number, (text, status, each) in enumerate(_findings(dossier.study), 1)
+    ]
+    if not rows:
+        yield Paragraph("The tests raise no finding, and the preparer has added none.")
+        return
+    yield Paragraph(
+        "Each test that did not pass raises a finding. Owners, actions and dates are the "
+        "preparer’s, as is any finding that is marked so."
+    )
+    tints = [["", "", VERDICT_TINTS.get(row[2], ""), "", "", ""] for row in rows]
+    yield Table(
+        "", ["No.", "Finding", "Status", "Owner", "Action", "Due"], rows, [False] * 6, tints
+    )
+
+
+def _findings(study: Study) -> Iterator[tuple[str, str, Finding]]:
+    given, tests, raised = study.config.report.findings, study.tests, set()
+    for status in ("fail", "amber"):
+        for name, rows in tests[tests["verdict"] == status].groupby("test", sort=False):
+            raised.add(name)
+            faults = rows.assign(fault=list(map(fault, w.rows(rows)))).groupby("fault", sort=False)
+            text = "; ".join(f"on {w.bases(on['basis'])} {what}" for what, on in faults)
+            answers = [each for each in given if each.test == name] or [Finding(finding="")]
+            for each in answers:
+                added = each.finding and f" Preparer: {each.finding}"
+                yield f"{w.capital(str(name))} test: {text}.{added}", status, each
+    blind = tests[tests["verdict"] == "inconclusive"].groupby("basis", sort=False)
+    if len(blind):
+        text = "; ".join(f"{w.joined(on['test'])} on {w.basis(name)}" for name, on in blind)
+        yield f"Too little data to test {text}.", "inconclusive", Finding(finding="")
+    for each in given:
+        if each.test not in raised:
+            yield each.finding, "preparer’s", each
+
+
+def sign_off(dossier: Dossier) -> Iterator[Block]:
+    report = dossier.study.config.report
+    yield Paragraph("This pack was generated unsigned. A name below is not a signature.")
+    roles = {"Prepared by": report.preparer, "Reviewed by": report.reviewer, "Approved by": ""}
+    rows = [(role, name, "", "") for role, name in roles.items()]
+    yield Table("", ["Role", "Name", "Signature", "Date"], rows, [False] * 4, form=True)
+
+
+def rules(dossier: Dossier) -> Iterator[Block]:
+    yield Paragraph(
+        "This is a guide to Directive 2009/138/EC and Delegated Regulation (EU) 2015/35. It shows "
+        "which evidence bears on a rule. It does not say that the undertaking complies."
+    )
+    bearing = [
+        ("Directive, Art. 123", "A yearly attribution of profit and loss", "surprises"),
+        ("Directive, Art. 124", "A statistical test of the forecast distribution against experience", "tests results comparison register"),
+        ("Directive, Art. 124", "Stability, and sensitivity to key assumptions", "sensitivity challengers"),
+        ("Directive, Art. 124", "The quality of the data", "data"),
+        ("Regulation, Art. 241", "Independence, methods, owners and a procedure for problems", "scope method findings sign_off"),
+        ("Regulation, Art. 242", "Yearly tests of results and key assumptions; reasons for large divergences", "tests results surprises assumptions"),
+        ("Regulation, Art. 245 and 246", "Where the model does not work. For a log of changes, cdrtest diff compares two packs", "data limits"),
+        ("Regulation, Annex XVII", "Data and assumptions for an undertaking-specific parameter by Merz-Wüthrich", "data assumptions outlook"),
+    ]  # fmt: skip
+    rows = [
+        (text, asks, ", ".join(w.section(topic).split()[1] for topic in topics.split()))
+        for text, asks, topics in bearing
+    ]
+    yield listing("", ["Text", "Asks for", "Sections"], rows)

@@ -1,0 +1,68 @@
+"""Worksheets in one style, in which text is always text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+MONEY, SHARE, FIGURE, WHOLE = "#,##0.00;(#,##0.00)", "0.00%", "0.0000", "0"
+LOOKS: dict[str, dict[str, Any]] = {
+    "": {},
+    "title": {"bold": True, "font_size": 14, "font_color": "#12395b"},
+    "header": {
+        **{"bold": True, "font_color": "white", "bg_color": "#12395b"},
+        **{"text_wrap": True, "valign": "top"},
+    },
+    "bold": {"bold": True},
+    "wrapped": {"text_wrap": True, "valign": "top"},
+    "given": {"font_color": "#0000ff"},
+    "outcome": {"font_color": "#0000ff", "bg_color": "#fceadb"},
+}
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    value: Any
+    """The study's own figure, for viewers that do not calculate."""
+
+
+class Sheet:
+    def __init__(self, book: Any, name: str, widths: Sequence[float]) -> None:
+        self.book, self.page = book, book.add_worksheet(name)
+        self.styles: dict[tuple[str, str], Any] = {}
+        self.page.hide_gridlines(2)
+        self.page.set_landscape()
+        self.page.fit_to_pages(1, 0)
+        for column, width in enumerate(widths):
+            self.page.set_column(column, column, width)
+
+    def put(self, row: int, column: int, value: Any, number: str = "", look: str = "") -> None:
+        if (number, look) not in self.styles:
+            options = LOOKS[look] | {"num_format": number or "General"}
+            self.styles[number, look] = self.book.add_format(options)
+        style = self.styles[number, look]
+        if isinstance(value, Formula):
+            result = value.value if value.value == value.value else ""
+            self.page.write_formula(row, column, value.text, style, result)
+        elif isinstance(value, str):
+            # XlsxWriter would take <r>...</r> for its own markup.
+            self.page.write_string(row, column, value + " " * value.startswith("<r>"), style)
+        elif isinstance(value, bool | np.bool_):
+            self.page.write_boolean(row, column, value, style)
+        elif value in (np.inf, -np.inf):
+            self.page.write_string(row, column, "unbounded", style)
+        elif value is not None and value == value:
+            self.page.write_number(row, column, value, style)
+
+    def across(self, row: int, values: Sequence[Any], number: str = "", look: str = "") -> None:
+        for column, value in enumerate(values):
+            self.put(row, column, value, number, look)
+
+    def header(self, names: Sequence[str], rows: int) -> None:
+        """The top row of a table that scrolls and filters."""
+        self.across(0, names, look="header")
+        self.page.set_row(0, 32)
+        self.page.freeze_panes(1, 1)
+        self.page.autofilter(0, 0, rows, len(names) - 1)

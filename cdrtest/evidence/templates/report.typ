@@ -1,0 +1,70 @@
+// Text arrives as JSON strings, which Typst never reads as markup.
+#let doc = json(bytes(sys.inputs.document))
+#let navy = rgb("#12395b")
+#let grey = rgb("#555d68")
+
+#set document(title: doc.title)
+#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, lang: "en", region: "GB", ligatures: false)
+#set par(leading: 0.55em, spacing: 0.85em)
+#set list(spacing: 0.65em)
+#set page(paper: "a4", margin: (x: 20mm, top: 18mm, bottom: 21mm), footer: context {
+  set text(8pt, fill: grey)
+  grid(columns: (1fr, auto), gutter: 2em, doc.title, counter(page).display("1 of 1", both: true))
+})
+#show heading: set text(fill: navy)
+#show heading.where(level: 1): it => block(
+  above: 1.9em, below: 0.8em, width: 100%, sticky: true, inset: (bottom: 5pt),
+  stroke: (bottom: 0.8pt + navy), text(15pt, it.body),
+)
+#show heading.where(level: 2): set text(11.5pt)
+#show heading.where(level: 2): set block(above: 1.2em, below: 0.65em)
+// A long name with no space in it may break anywhere, so that it stays in its column.
+#show regex("\S{25,}"): it => it.text.clusters().map(box).join()
+
+#let caption(words) = text(9pt, fill: grey, words)
+
+#let tabulate(b) = block(breakable: b.rows.len() > 14, above: 1.2em, below: 1.2em, {
+  if b.caption != "" { block(sticky: true, below: 0.5em, caption(b.caption)) }
+  set text(9pt * b.scale, number-width: "tabular")
+  set par(leading: 0.45em)
+  set table.cell(breakable: false)
+  table(
+    columns: b.widths.map(width => width * 1fr),
+    inset: (x, y) => (x: 4pt * b.scale, y: if b.form and y > 0 { 14pt } else { 3.4pt }),
+    align: (x, y) => (if b.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
+    stroke: (x, y) => (bottom: if y == 0 { 0.6pt + navy } else { 0.3pt + rgb("#d0d5dc") }),
+    fill: (x, y) => if y > 0 and b.tints.len() > 0 and b.tints.at(y - 1).at(x) != "" {
+      rgb(b.tints.at(y - 1).at(x))
+    },
+    table.header(..b.header.map(words => text(fill: navy, weight: "bold", words))),
+    ..b.rows.flatten(),
+  )
+})
+
+#let show-block(b) = if b.kind == "heading" {
+  heading(level: 2, outlined: false, bookmarked: true, b.text)
+} else if b.kind == "paragraph" {
+  let body = par(if b.lead != "" { strong(b.lead) + " " } + b.text)
+  if b.tint == "" { body } else { block(fill: rgb(b.tint), inset: 9pt, radius: 2pt, width: 100%, body) }
+} else if b.kind == "bullets" {
+  list(..b.items)
+} else if b.kind == "figure" {
+  block(breakable: false, above: 1.2em, below: 1.3em, {
+    block(below: 0.5em, image(bytes(b.svg), format: "svg", width: 100%, alt: b.caption))
+    caption(b.caption)
+  })
+} else if b.kind == "table" {
+  tabulate(b)
+}
+
+#block(below: 0.9em, text(19pt, weight: "bold", fill: navy, doc.title))
+#block(below: 1.1em, text(fill: grey, doc.subtitle + " · " + doc.issued))
+#doc.front.map(show-block).join()
+#pagebreak()
+#outline(title: "Contents", depth: 1)
+#if doc.notice != "" { caption(doc.notice) }
+#for section in doc.sections {
+  if section.new_page { pagebreak(weak: true) }
+  heading(level: 1, [#box(width: 2.3em, text(fill: grey, section.number + " "))#section.title])
+  section.blocks.map(show-block).join()
+}

@@ -1,0 +1,160 @@
+"""Is a pack as it was written, and does it follow from the inputs that it holds?"""
+
+import csv
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from cdrtest.evidence import inputs
+from cdrtest.evidence.manifest import NAME, DamagedManifest, Manifest, held, sha256, software
+from cdrtest.evidence.matching import differences
+from cdrtest.evidence.pack import locked_forecasts, render
+from cdrtest.evidence.pdf import foreign_characters
+from cdrtest.study.backtest import Progress
+from cdrtest.study.config import Config
+from cdrtest.study.dossier import compile_dossier
+
+CORE = ("cases.csv", "exclusions.csv", "summary.json")
+"""What any release must reproduce."""
+DOCUMENTS = ("report.html", "report.pdf", "workbook.xlsx")
+MOST_NAMED = 5
+_UNREADABLE = (ValueError, LookupError, TypeError, csv.Error, zipfile.BadZipFile, zlib.error)
+
+
+@dataclass(eq=False)
+class Verification:
+    hashed: int = 0
+    recomputed: int = 0
+    """Files that were worked out again and compared."""
+    manifest_sha256: str = ""
+    """Keep this apart from the pack: it shows a pack that was swapped for another sound one."""
+    faults: list[tuple[str, str]] = field(default_factory=list)
+    """A file and what is wrong with it."""
+    notes: list[str] = field(default_factory=list)
+    """What could not be checked, and why."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.faults, columns=["file", "fault"])
+
+    @property
+    def sentence(self) -> str:
+        if self.faults:
+            names = ", ".join(dict.fromkeys(name for name, _ in self.faults))
+            return f"The pack does not verify. At fault: {names}."
+        hashes = f"All {self.hashed} files match their hashes"
+        if not self.recomputed:
+            return f"{hashes}. The results were not recomputed."
+        return f"{hashes}, and the {self.recomputed} recomputed from the pack’s inputs agree."
+
+
+def verify(
+    folder: Path, *, recompute: bool = True, progress: Progress = lambda _: None
+) -> Verification:
+    """Reads nothing outside the folder, and changes nothing in it."""
+    try:
+        manifest = Manifest.of(folder)
+    except DamagedManifest:
+        return Verification(faults=[(NAME, "damaged, or not the manifest of an evidence pack")])
+    found = Verification(len(manifest.files), manifest_sha256=sha256(folder / NAME))
+    for name in dict.fromkeys([*manifest.files, *CORE, *DOCUMENTS]):
+        if not (path := held(folder, name)):
+            found.faults.append((name, "missing"))
+        elif sha256(path) != manifest.files.get(name):
+            found.faults.append((name, "changed: its hash is not the manifest’s"))
+    present = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+    if added := sorted(present - {NAME, *manifest.files}):
+        found.notes.append(f"Not part of the pack, and not checked: {', '.join(added[:20])}.")
+    try:
+        config = Config.checked(manifest.config, NAME)
+        if config.report.withhold_inputs:
+            found.notes.append(
+                "The inputs are withheld, so nothing can be recomputed: a result that was edited "
+                "together with its hash would not be seen."
+            )
+        elif recompute:
+            _compare(folder, manifest, _again(folder, manifest, config, progress), found)
+    except _UNREADABLE as error:
+        found.faults.append((NAME, f"the study cannot be run from the pack: {error}"))
+    return found
+
+
+def _again(
+    folder: Path, manifest: Manifest, config: Config, progress: Progress
+) -> dict[str, bytes]:
+    for name in (inputs.CELLS, inputs.LAYOUT, *(f.stored for f in inputs.attachments(config))):
+        if name not in manifest.files or not held(folder, name):
+            raise ValueError(f"it lacks {name}")
+    books, config = inputs.restore(folder), inputs.from_pack(config, folder)
+    attached = {(each.role, each.sha256) for each in manifest.inputs}
+    for file in inputs.attachments(config):
+        if (file.role, sha256(file.path)) not in attached:
+            raise ValueError(f"{file.stored} is not the file that the study was run on")
+    dossier = compile_dossier(config, books, progress)
+    progress("Comparing")
+    return inputs.stored(config, books) | render(dossier, locked_forecasts(config), manifest)
+
+
+def _compare(
+    folder: Path, manifest: Manifest, again: dict[str, bytes], found: Verification
+) -> None:
+    other = {name for name, version in software().items() if manifest.software.get(name) != version}
+    same_code, passed_over = "cdrtest_code" not in other, []
+    if other:
+        versions = ", ".join(f"{k} {manifest.software.get(k, 'unknown')}" for k in sorted(other))
+        found.notes.append(f"The pack was made with other software than is installed: {versions}.")
+    stored = {name: path.read_bytes() for name in manifest.files if (path := held(folder, name))}
+    if same_code:
+        found.faults += [
+            (name, "not in the manifest") for name in sorted(again - manifest.files.keys())
+        ]
+        found.faults += [
+            (name, "not a file that the study gives") for name in sorted(stored - again.keys())
+        ]
+    # A PDF can only be compared byte for byte, which needs the same figures, libraries and fonts.
+    page = again["report.html"]
+    typeset_alike = (
+        stored.get("report.html") == page
+        and not other & {"typst", "matplotlib"}
+        and not foreign_characters(page.decode())
+    )
+    libraries = {"workbook.xlsx": "xlsxwriter", "report.html": "jinja2"}
+    for name, content in stored.items():
+        wanted = again.get(name)
+        if content == wanted:
+            found.recomputed += 1
+            continue
+        if name == "report.html" and wanted and "matplotlib" in other:
+            content, wanted = (re.sub(rb"<svg.*?</svg>", b"", each) for each in (content, wanted))
+            found.notes.append("The charts of report.html were not compared.")
+        faults = [] if wanted is None else _faults(name, content, wanted, same_code)
+        binding = name in CORE or (same_code and libraries.get(name) not in other)
+        if wanted is None or (faults and not (binding and (typeset_alike or name != "report.pdf"))):
+            passed_over.append(name)
+            continue
+        found.recomputed += 1
+        found.faults += [(name, fault) for fault in faults]
+    if passed_over:
+        found.notes.append(
+            "Checked by hash alone, since they did not come out the same here, and other software, "
+            f"fonts or rounding could explain that: {', '.join(passed_over)}."
+        )
+
+
+def _faults(name: str, stored: bytes, again: bytes, same_code: bool) -> list[str]:
+    if name.endswith(".pdf"):
+        return ["not the document that the study gives"]
+    try:
+        faults = list(islice(differences(name, stored, again, same_code), MOST_NAMED + 1))
+    except _UNREADABLE:
+        return ["cannot be read"]
+    return faults[:MOST_NAMED] + ["and more"] * (len(faults) > MOST_NAMED)

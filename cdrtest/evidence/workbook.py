@@ -1,0 +1,80 @@
+"""The pack's tables as a workbook."""
+
+import io
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+import xlsxwriter
+
+from cdrtest.evidence.document import Document, Paragraph
+from cdrtest.evidence.live_case import live_case
+from cdrtest.evidence.live_scores import live_scores
+from cdrtest.evidence.sheets import FIGURE, MONEY, SHARE, WHOLE, Sheet
+from cdrtest.study.run import Study
+from cdrtest.study.worked_case import worked_case
+
+MOST_CASES = 200_000
+MOST_ROWS = 5_000
+_FORMATS = {
+    r".*_difference": "0.0E+00",
+    r"(.*_)?(reserve|cdr|sd|se)|reserve_(scored|left_out)|mean|q\d+|sd_error|q995_error|value"
+    r"|paid_in_year|actual_vs_expected|re_estimation|beyond_horizon|threshold_amount": MONEY,
+    r"(.*_)?(share|rate|skill)(_.*)?|qps|uncertainty|reliability|resolution|remainder|threshold"
+    r"|probability|percentile|level|usp|(tail|bias)(_low|_high)?|far_.*": SHARE,
+}
+
+
+def workbook(
+    study: Study, tables: Mapping[str, pd.DataFrame], document: Document, created: datetime
+) -> bytes:
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        book.set_properties({"title": document.title, "created": created})
+        front, notes = Sheet(book, "Summary", [26, 110]), {}
+        if len(study.cases) <= MOST_CASES:
+            notes |= live_scores(book, study)
+        else:
+            notes["Cases"] = "Too many for a sheet of formulas. See cases.csv."
+        if study.config.report.withhold_inputs:
+            notes["One case"] = "Left out, because this pack withholds its triangles."
+        elif case := worked_case(study.backtest, study.cases):
+            notes |= live_case(book, case, study.config)
+        for name, table in tables.items():
+            title = name.replace("_", " ").capitalize().replace("Scores", "All forecasters")
+            if len(table) > MOST_ROWS:
+                notes[title] = f"{len(table):,} rows, so only in tables/{name}.csv."
+            elif len(table):
+                notes[title] = f"Values, as in tables/{name}.csv."
+                _values(book, title, table)
+        _front(front, document, notes)
+    return content.getvalue()
+
+
+def _front(sheet: Sheet, document: Document, notes: Mapping[str, str]) -> None:
+    sheet.put(0, 0, document.title, look="title")
+    sheet.put(1, 0, f"{document.subtitle} · {document.issued}")
+    lines = [(each.lead, each.text) for each in document.front if isinstance(each, Paragraph)]
+    for row, line in enumerate([*lines, (), ("Sheet", "Holds"), *notes.items()], 3):
+        sheet.across(row, line, look="header" if row == len(lines) + 4 else "wrapped")
+
+
+def _values(book: Any, title: str, table: pd.DataFrame) -> None:
+    columns = {str(name): column.tolist() for name, column in table.items()}
+    longest = (max(len(x) if isinstance(x, str) else 12 for x in xs) for xs in columns.values())
+    sheet = Sheet(book, title, [min(max(size, 12) + 3, 60) for size in longest])
+    sheet.header([name.replace("_", " ") for name in columns], len(table))
+    for column, (name, values) in enumerate(columns.items()):
+        number = _number_format(name) if table[name].dtype.kind == "f" else WHOLE
+        for row, value in enumerate(values, 1):
+            sheet.put(row, column, value, number)
+
+
+def _number_format(name: str) -> str:
+    if name.endswith(("p_value", "q_value", "by_reserve")):
+        return FIGURE
+    if name.startswith("share"):
+        return SHARE
+    return next((form for names, form in _FORMATS.items() if re.fullmatch(names, name)), FIGURE)
