@@ -66,6 +66,13 @@ def dozens(data, books=100):
         yield walk([data.select(np.sort(rng.choice(active, 12, replace=False)))])
 
 
+def by_smoothness(cases):
+    model = cases["forecaster"] == "mw_normal"
+    ratio = (cases["sd"] / cases["opening_reserve"]).where(model)
+    ratio = ratio.groupby([cases[c] for c in ("triangle", "valuation", "basis")]).transform("max")
+    return {"sd under 10% of reserve": cases[ratio < 0.1], "sd over 50%": cases[ratio > 0.5]}
+
+
 def figures(cases):
     """CRPS is a share of the reserve plus the Merz-Wüthrich sd, so that books weigh alike."""
     model, challenger = (cases[cases["forecaster"] == f] for f in ("mw_normal", "calibrated"))
@@ -104,6 +111,7 @@ def main():
             "unseen companies": pd.concat(unseen_companies(until=2007)),
             "unseen companies, fit frozen at 1996": pd.concat(unseen_companies(until=1996)),
             "run-off, 2008-2015": cases[cases["valuation"] > 2007],
+            **by_smoothness(within["2002-2007"]),
             "no booked or premium": walk(only("paid", "incurred")),
             "paid alone": walk(only("paid")),
             "books of twelve": pd.concat(dozens(EXTRACTS[1])),

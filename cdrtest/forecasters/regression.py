@@ -19,6 +19,8 @@ FREEDOM = (2.2, 30.0)
 SKEW = (0.5, 2.0)
 FIXED_FREEDOM, FIXED_SKEW = 2.5, 1.25
 CASES_A_PARAMETER = 10
+DECISIVE = 10.0
+"""A form this far behind on BIC is no substitute, even if its tail check alone passes."""
 
 
 class SkewedT(Distribution):
@@ -105,11 +107,12 @@ def choose(
 ) -> tuple[Regression, Record] | None:
     """Fit each form that the history can bear, and take the one that the record recommends."""
     fitted = {}
+    separate = {term: x for term, x in terms.location.items() if term != POOLED}
+    shifts = {"constant": {}, "pooled": {POOLED: terms.location[POOLED]}, "separate": separate}
+    locations = {kind: _Design(given, weight) for kind, given in shifts.items()}
+    scales = {False: _Design({}, weight), True: _Design(terms.scale, weight)}
     for name, form in FORMS.items():
-        separate = {term: x for term, x in terms.location.items() if term != POOLED}
-        shifts = {"constant": {}, "pooled": {POOLED: terms.location[POOLED]}, "separate": separate}
-        location = _Design(shifts[form.location], weight)
-        scale = _Design(terms.scale if form.varying_scale else {}, weight)
+        location, scale = locations[form.location], scales[form.varying_scale]
         k = len(location.terms) + len(scale.terms) + 2 * form.free_shape
         # With no view to pool, a form may be the twin of an earlier one.
         structure = (*location.terms, *scale.terms, form.free_shape)
@@ -132,8 +135,11 @@ def choose(
         return None
     fits = [fit for fit, _ in fitted.values()]
     chosen = compare(fits, **record)
-    if chosen.chosen is None:
-        why = "A forecast is needed, so the lowest score is used. Judge it by its later outcomes."
+    if chosen.table.set_index("model")["delta"].get(chosen.chosen, np.inf) > DECISIVE:
+        why = (
+            "A forecast is needed, and no form that passes comes close to it on BIC. Treat its"
+            " highest percentiles with caution."
+        )
         chosen = compare(fits, **record, choose=chosen.lowest, rationale=why)
     return next(model for fit, model in fitted.values() if fit.name == chosen.chosen), chosen
 

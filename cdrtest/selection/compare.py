@@ -39,7 +39,8 @@ def compare(
         if choose != chosen and not rationale:
             raise InputError(f"Say with --rationale why {choose} is chosen. {' '.join(words)}")
         chosen, fit = choose, ranked[names.index(choose)]
-        despite = f", though it fails the tail check{_findings(fit)}" * (fit.tail_ok is False)
+        found = "" if fit is ranked[0] else _findings(fit)
+        despite = f", though it fails the tail check{found}" * (fit.tail_ok is False)
         words.append(f"The choice is {choose}{despite}.")
     return Record(
         decision=decision,

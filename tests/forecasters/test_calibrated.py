@@ -133,3 +133,14 @@ def test_a_triangle_that_lacks_a_measure_gets_the_model_without_it():
         paid_alone.loc[first, "mean"].tolist()
     )
     assert (mixed.loc[~first, "mean"] != paid_alone.loc[~first, "mean"]).all()
+
+
+def test_a_form_is_used_despite_a_failed_tail_only_with_a_warning():
+    rng, n = np.random.default_rng(1), 5000
+    a = rng.normal(size=n)
+    cdr = a + rng.standard_cauchy(n)
+    terms = regression.Terms(np.ones(n), {regression.POOLED: a}, {})
+    basis = Basis("simulated", "none", n, "cases")
+    _, record = regression.choose(terms, cdr, np.ones(n), basis, decision="Test")
+    assert record.chosen == record.lowest
+    assert "Treat its highest percentiles with caution" in record.rationale
