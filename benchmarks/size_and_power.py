@@ -86,8 +86,8 @@ def trial(design, random, stated_sd):
         ((p - event) ** 2, event) for p in (cases.probability.to_numpy(), cases.flatter.to_numpy())
     ]
     gain = difference(skill_of, *errors, dependence, 0.95)
-    tails = [(cases.percentile.to_numpy() > level, 0) for level in (0.99, 0.995)]
-    excess = excess_difference(*tails, dependence, 0.95)
+    tails = [cases.percentile.to_numpy() > level for level in (0.99, 0.995)]
+    excess = excess_difference([spread.above[0.99], spread.above[0.995]], tails, dependence, 0.95)
     intervals = {
         "QPS": (qps, scored.qps_interval),
         "skill": (skill, scored.skill_interval),

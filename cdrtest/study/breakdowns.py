@@ -100,7 +100,7 @@ def _figures(sample: Sample, by_count: Dependence, past: Sample) -> Iterator[dic
         yield {
             "weighting": weighting,
             "cases": len(sample),
-            "effective_n": dependence.mean(sample.squared_error).effective_n,
+            "effective_n": dependence.mean(event - forecast).effective_n,
             "reserve": reserve.sum(),
             "events": parts.events,
             "event_rate": np.average(event, weights=dependence.weights),

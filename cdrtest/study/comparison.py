@@ -8,6 +8,7 @@ import pandas as pd
 from cdrtest.arrays import Floats
 from cdrtest.study.backtest import Backtest
 from cdrtest.study.sample import Sample, on_common_cases, rerun
+from cdrtest.study.verdicts import TAIL
 from cdrtest.validation.decomposition import decompose
 from cdrtest.validation.paired import Difference, difference, excess_difference
 from cdrtest.validation.scoring import skill_of
@@ -30,7 +31,7 @@ def _compare(view: str, model: Sample) -> list[tuple[object, ...]]:
     bases = dict(model.by("basis"))
     if not {"paid", "incurred"} <= bases.keys():
         return []
-    paid, incurred = on_common_cases(bases["paid"], bases["incurred"])
+    paid, incurred = both = on_common_cases(bases["paid"], bases["incurred"])
     if not len(paid):
         return []
     design = paid.dependence, model.analysis.confidence
@@ -38,11 +39,13 @@ def _compare(view: str, model: Sample) -> list[tuple[object, ...]]:
         "skill": skill_difference(paid, incurred),
         "reliability": difference(_reliability, _by_bin(paid), _by_bin(incurred), *design),
         "events less forecast": excess_difference(
-            (paid["event"], paid["probability"]),
-            (incurred["event"], incurred["probability"]),
+            [each.score.event_rate for each in both],
+            [each["event"] - each["probability"] for each in both],
             *design,
         ),
-        "above 99.5%": excess_difference((paid.breach, 0), (incurred.breach, 0), *design),
+        "above 99.5%": excess_difference(
+            [each.percentiles.above[TAIL] for each in both], [each.breach for each in both], *design
+        ),
     }
     return [
         (view, measure, len(paid), *asdict(gap).values(), _better(measure, gap))
@@ -74,7 +77,7 @@ def _reliability(*means: Floats) -> Floats:
 
 def _better(measure: str, gap: Difference) -> str:
     """The basis that is clearly nearer the ideal, if either is."""
-    ideal = {"skill": 1, "above 99.5%": 0.005}.get(measure, 0)
+    ideal = {"skill": 1, "above 99.5%": 1 - TAIL}.get(measure, 0)
     if not gap.clear or (gap.first - ideal) * (gap.second - ideal) < 0:
         return ""
     return "paid" if abs(gap.first - ideal) < abs(gap.second - ideal) else "incurred"

@@ -165,7 +165,7 @@ def _dependence(sample: Sample) -> str:
     ignored = sample.score.conditional_on
     allowed = " and ".join(f"{n:,} {plural[k]}" for k, n in counts.items() if k not in ignored)
     sentences = [
-        f"Allowing for {allowed}, the {len(sample):,} cases give the QPS as precisely as "
+        f"Allowing for {allowed}, the {len(sample):,} cases count for as much as "
         f"{sample.score.effective_n:,.0f} independent ones."
         if allowed
         else "There are too few triangles and years to allow for dependence."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cdrtest.arrays import Bools, Floats
-from cdrtest.validation.counts import rate
+from cdrtest.validation.counts import Rate
 from cdrtest.validation.dependence import Dependence
 
 Columns = Sequence[Floats | Bools]
@@ -49,22 +49,18 @@ def difference(
 
 
 def excess_difference(
-    first: tuple[Floats | Bools, Floats | float],
-    second: tuple[Floats | Bools, Floats | float],
-    dependence: Dependence,
-    confidence: float,
+    rates: Sequence[Rate], errors: Columns, dependence: Dependence, confidence: float
 ) -> Difference:
-    """Of the event rate less its forecast, each given as (outcome, forecast).
+    """Of two rates, each less its forecast. `errors` holds each case's part in the two.
 
     Newcombe's way of joining the two exact intervals, which stays open when events are rare.
     """
-    surprises = [np.subtract(*pair, dtype=np.float64) for pair in (first, second)]
-    one, other, gap = map(dependence.mean, (*surprises, surprises[0] - surprises[1]))
+    one, other = map(dependence.mean, errors)
+    gap = dependence.estimate(np.subtract, *errors)
     product = 2 * one.se * other.se
     correlation = (one.se**2 + other.se**2 - gap.se**2) / product if 0 < product < np.inf else 0
     (down, up), (other_down, other_up) = (
-        np.abs(np.subtract(each.interval(confidence), each.observed))
-        for each in (rate(*first, dependence), rate(*second, dependence))
+        np.abs(np.subtract(rate.interval(confidence), rate.observed)) for rate in rates
     )
     below, above = (
         float(np.sqrt((a - b) ** 2 + 2 * a * b * (1 - np.clip(correlation, -1, 1))))

@@ -28,7 +28,7 @@ class Score(Murphy):
     relative_qps: Estimate
     """1 − skill, with its standard error."""
     effective_n: float
-    """How many independent cases would give the QPS as precisely."""
+    """How many independent cases would give the mean forecast error as precisely."""
     conditional_on: tuple[str, ...]
     """Clusterings with too few groups to allow for: the results hold for those groups only."""
     mcb: float
@@ -81,7 +81,10 @@ def score(
         band_high=high,
         p_value=[each.p_value for each in rates],
     )
-    qps = dependence.mean((forecast - outcome) ** 2)
+    qps, event_rate = (
+        dependence.mean((forecast - outcome) ** 2),
+        rate(outcome, forecast, dependence),
+    )
     relative = relative_qps(forecast, outcome, dependence)
     isotonic = corp(forecast, outcome, weight)
     with np.errstate(divide="ignore"):
@@ -92,7 +95,7 @@ def score(
         qps_interval=(lowest, min(highest, 1.0)),
         skill_interval=skill_interval(relative, confidence),
         relative_qps=relative,
-        effective_n=qps.effective_n,
+        effective_n=event_rate.effective_n,
         conditional_on=tuple(
             name for name in dependence.groups if name not in dependence.allowed_for
         ),
@@ -100,7 +103,7 @@ def score(
         dsc=isotonic.dsc,
         roc_area=isotonic.roc_area,
         log_score=float(np.average(surprise, weights=weight)),
-        event_rate=rate(outcome, forecast, dependence),
+        event_rate=event_rate,
         bin_rates=rates,
         calibration_p_value=min(len(rates) * float(table["p_value"].min()), 1.0),
         count_p_value=count_p_value(forecast, parts.events),

@@ -115,8 +115,9 @@ def test_a_paired_difference_is_the_paired_t_interval():
 
 
 def test_no_breach_on_either_side_leaves_the_difference_open():
-    none = np.zeros(60, bool), 0.0
-    gap = excess_difference(none, none, Dependence.of(60), 0.95)
+    gap = excess_difference(
+        [Rate(0, 0.005, 60, 60)] * 2, [np.zeros(60)] * 2, Dependence.of(60), 0.95
+    )
     assert (-gap.low, gap.high) == pytest.approx([1 - 0.025 ** (1 / 60)] * 2)
 
 
