@@ -50,7 +50,7 @@ def _gaps(cells: Floats, triangles: TriangleSet) -> Bools:
     """Unknown cells inside the origins, ages and valuations that their triangle covers."""
     seen = ~np.isnan(cells)
     gaps = ~seen
-    origin, age, _ = np.indices(cells.shape, sparse=True)
+    origin, age = np.indices(cells.shape[:2])[..., None]
     for label in (origin, age, triangles.valuations()[..., None]):
         label = np.broadcast_to(label, cells.shape)
         gaps &= label >= label.min(axis=(0, 1), where=seen, initial=10**6)
@@ -80,6 +80,11 @@ def _slipped(gap: Floats) -> Bools:
     power = np.where(np.abs(gap - np.round(gap)) < 0.15, np.round(gap), 0)
     onward = np.roll(gap, -1, axis=1)
     undone = np.abs(onward + power) < 0.15
-    inside = (power != 0) & (undone | (np.isnan(onward) & (np.abs(np.roll(gap, 1, axis=1)) < 0.5)))
-    slipped: Bools = inside
+    latest = np.isnan(onward) & ~(np.abs(np.roll(gap, 1, axis=1)) > 0.5)
+    slipped: Bools = (power != 0) & (undone | latest)
+    # A slip at age 1 has no link before it, and shows as a jump that nothing undoes.
+    slipped[:, :1] = (
+        (power[:, 1:2] != 0) & (np.abs(onward[:, 1:2]) < 0.15) if gap.shape[1] > 1 else False
+    )
+
     return slipped

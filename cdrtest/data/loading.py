@@ -1,56 +1,260 @@
-"""From a source to a `TriangleSet`."""
+"""From files, a frame or a `chainladder.Triangle` to a `TriangleSet`."""
 
-from importlib.util import find_spec
+import re
+from collections import Counter
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdrtest.data.options import ReadOptions
-from cdrtest.data.triangles import Reading, TriangleSet, names_of
-from cdrtest.errors import InputError
-
-_NAMES = {
-    "AccidentYear": "origin", "DevelopmentYear": "valuation", "development": "valuation",
-    "IncurLoss": "booked", "IncurredLosses": "booked", "CumPaidLoss": "paid",
-    "EarnedPremNet": "premium",
-}  # fmt: skip
-
-
-def sample_path(name: str) -> Path:
-    """A data set that ships with chainladder, found without the slow import."""
-    spec = find_spec("chainladder")
-    assert spec is not None and spec.origin is not None
-    return Path(spec.origin).parent / "utils" / "data" / f"{name.removesuffix('.csv')}.csv"
+from cdrtest.data.annual import to_years
+from cdrtest.data.assembly import assemble
+from cdrtest.data.blocks import find_blocks, runs
+from cdrtest.data.exchange import from_chainladder
+from cdrtest.data.extracts import Extract, named
+from cdrtest.data.grids import HEAD, SUFFIXES, Grid, column_number, frame_grid, read_grids
+from cdrtest.data.labels import label
+from cdrtest.data.long import read_long
+from cdrtest.data.numbers import is_number, text_of
+from cdrtest.data.options import AmbiguousInput, ReadOptions
+from cdrtest.data.roles import time_columns
+from cdrtest.data.table import Table, table_under
+from cdrtest.data.triangles import Reading, TriangleSet
+from cdrtest.data.vocabulary import describe, fold
+from cdrtest.data.wide import Context, read_wide, with_labels
+from cdrtest.errors import InputError, suggest
 
 
 def load(source: Any, **options: Any) -> TriangleSet:
-    """Read the plain long or the Schedule P layout."""
+    """Read triangles from a path, several, a folder, a DataFrame or a `chainladder.Triangle`.
+
+    `options` are the fields of `ReadOptions`. What could be read in two ways raises
+    `AmbiguousInput`, which names the option that settles it.
+    """
     if isinstance(source, TriangleSet):
         return source
     chosen = ReadOptions.checked(options)
-    files: tuple[Path, ...] = ()
-    if not isinstance(source, pd.DataFrame):
-        files = tuple(map(Path, source if isinstance(source, list | tuple) else [source]))
-        source = pd.concat(map(pd.read_csv, files), ignore_index=True)
-    frame = source.rename(columns={**_NAMES, "values": chosen.measure or "values"})
-    keys = [c for c in frame if frame[c].dtype.kind not in "if"]
-    if "BulkLoss" in frame:
-        frame["incurred"] = frame["booked"] - frame["BulkLoss"]
-        keys = [c for c in ("GRCODE", "LOB") if c in frame]
-    measures = [m for m in ("paid", "incurred", "booked", "premium") if m in frame]
-    if "origin" not in frame or not measures:
-        raise InputError("The table needs origin, valuation or age, and paid or incurred.")
-    origin = frame["origin"].to_numpy()
-    age = frame["valuation"].to_numpy() - origin if "valuation" in frame else frame["age"] - 1
-    group = frame.groupby(keys, sort=False).ngroup() if keys else np.zeros(len(frame), int)
-    labels = frame[keys].iloc[np.unique(group, return_index=True)[1]].astype(str)
-    amounts = {}
-    for measure in measures:
-        amounts[measure] = np.full((np.ptp(origin) + 1, age.max() + 1, len(labels)), np.nan)
-        amounts[measure][origin - origin.min(), age, group] = frame[measure]
-    readings = tuple(Reading(f.name, "long table", ", ".join(measures)) for f in files)
-    first, last = int(origin.min()), int((origin + age).max())
-    labels = labels.reset_index(drop=True)
-    return TriangleSet(amounts, first, last, names_of(labels), labels, readings, files)
+    files: list[Path] = []
+    if isinstance(source, pd.DataFrame):
+        grids = [(frame_grid(source), "")]
+    elif hasattr(source, "is_cumulative"):
+        frame, chosen = from_chainladder(source, chosen)
+        grids = [(frame_grid(frame, "chainladder.Triangle"), "")]
+    else:
+        files = _files(source)
+        grids = [
+            (grid, name)
+            for file, name in zip(files, _file_names(files), strict=True)
+            for grid in read_grids(file, chosen)
+        ]
+    _check_names([grid for grid, _ in grids], chosen)
+    extracts, passed = _extracts(grids, chosen)
+    triangles = assemble([to_years(extract, chosen) for extract in extracts], chosen)
+    _check_options_held(triangles, extracts, chosen)
+    return replace(triangles, readings=(*triangles.readings, *passed), files=tuple(files))
+
+
+def _files(source: Any) -> list[Path]:
+    paths = list(source) if isinstance(source, list | tuple) else [source]
+    if not paths or not all(isinstance(path, str | PathLike) for path in paths):
+        raise InputError("Give a path, a list of paths, a DataFrame or a chainladder.Triangle.")
+    files = []
+    for path in map(Path, paths):
+        inside = [path]
+        if path.is_dir():
+            inside = [p for p in sorted(path.iterdir()) if p.suffix.lower() in SUFFIXES]
+            # Hidden files, and those that an open spreadsheet leaves, are not data.
+            inside = [p for p in inside if not p.name.startswith((".", "~$"))]
+        if not inside:
+            raise InputError(f"{path}: the folder holds no {', '.join(SUFFIXES)} file.")
+        files += inside
+    return list({file.resolve(): file for file in files}.values())
+
+
+def _file_names(files: list[Path]) -> list[str]:
+    """What each file's name may say about its contents. A lone file's says nothing."""
+    if len(files) == 1:
+        return [""]
+    shared = max(Counter(file.name for file in files).values()) > 1
+    return [f"{f.resolve().parent.name} {f.stem}" if shared else f.stem for f in files]
+
+
+def _check_names(grids: list[Grid], options: ReadOptions) -> None:
+    """A mistyped sheet or column must not leave the reader to choose for itself."""
+    sheets = [grid.sheet for grid in grids if grid.sheet]
+    for sheet in options.sheet:
+        if fold(sheet) not in map(fold, sheets):
+            raise InputError(f"{grids[0].file}: there is no sheet '{sheet}'.")
+    for name in [*(name for _, name in options.named()), *options.key]:
+        texts = dict.fromkeys(
+            [
+                *sheets,
+                *(x for g in grids for x in g.head[:5000].ravel().tolist() if isinstance(x, str)),
+            ]
+        )
+        if not any(fold(name) in fold(text) for text in texts) and not any(
+            len(g.head) == HEAD for g in grids if name not in options.key
+        ):
+            hint = suggest(name, [text for text in texts if text and not is_number(text)])
+            raise InputError(f"{grids[0].file}: no column or title is named '{name}'. {hint}")
+
+
+def _extracts(
+    grids: list[tuple[Grid, str]], options: ReadOptions
+) -> tuple[list[Extract], list[Reading]]:
+    found: list[Extract | Reading] = []
+    tables: dict[object, tuple[Table, Context]] = {}
+    for grid, file in grids:
+        context: Context = {"file": (file,), "sheet": (grid.sheet,), "title": ()}
+        if grid.hidden or ("ignore", fold(grid.sheet)) in [
+            (r, fold(n)) for r, n in options.named()
+        ]:
+            why = "the sheet is hidden; --sheet reads it" if grid.hidden else "as asked"
+            found.append(Reading(grid.source, "passed over", notes=(why,)))
+            continue
+        if options.range:
+            grid, context["title"] = _cropped(grid, options.range)
+        header = _long_header(grid, options)
+        if header is None:
+            why = "no triangle or long table was found"
+            bare = _bare(grid, options)
+            blocks = read_wide(bare or grid, context, options)
+            found += blocks or [Reading(grid.source, "passed over", notes=(why,))]
+            continue
+        context["title"] += _lines(grid, header)
+        table = table_under(grid, header, options)
+        # One table may be spread over files or sheets that differ only by a date or a part number.
+        outer = [named(line, options) for layer in context.values() for line in layer]
+        same = (*table.columns, *((m.name, m.measure, m.tags & {"incremental"}) for m in outer))
+        tables[same] = (tables[same][0].join(table) if same in tables else table, context)
+    found = [read_long(table, context) for table, context in tables.values()] + found
+
+    real = {
+        c.measure for x in found if isinstance(x, Extract) for c, _ in x.amounts if not c.projected
+    }
+    for i, item in enumerate(found):
+        if (
+            isinstance(item, Extract)
+            and (first := item.amounts[0][0]).projected
+            and (real - {"premium"})
+        ):
+            found[i] = Reading(
+                item.source, "passed over", notes=(f"'{first.heading}' is projected",)
+            )
+    extracts = [item for item in found if isinstance(item, Extract)]
+    passed = [item for item in found if isinstance(item, Reading)]
+    if not extracts:
+        raise _nothing_found(grids[0][0], passed, options)
+    return extracts, passed
+
+
+def _lines(grid: Grid, rows: int) -> tuple[str, ...]:
+    lines = (" ".join(filter(None, map(text_of, row))) for row in grid.head[:rows].tolist())
+    return tuple(filter(None, lines))
+
+
+def _cropped(grid: Grid, cells: str) -> tuple[Grid, tuple[str, ...]]:
+    """The range, with the labels that touch it, and the title just above."""
+    match = re.fullmatch(
+        r"([A-Z]{1,3})([1-9]\d{0,6}):([A-Z]{1,3})([1-9]\d{0,6})",
+        cells.upper().replace("$", "").strip(),
+    )
+    if not match:
+        raise InputError(f"--range '{cells}' is not a range of cells such as B4:L14.")
+    left, right = sorted(column_number(match[i]) for i in (1, 3))
+    top, bottom = sorted(int(match[i]) for i in (2, 4))
+    options = [
+        grid.within(slice(max(top - 1 - up, 0), bottom), slice(max(left - 1 - out, 0), right))
+        for up, out in ((0, 0), (1, 0), (0, 1), (1, 1), (1, 2), (2, 2))
+    ]
+    part = next((part for part in options if find_blocks(part.head[:HEAD])[0]), options[0])
+    row, column = part.corner
+    above = grid.within(slice(max(row - 2, 0), row), slice(column, right))
+    return part, tuple(
+        line
+        for line in _lines(above, 2)
+        if describe(line).measure in ("paid", "incurred", "reported")
+    )[-1:]
+
+
+def _bare(grid: Grid, options: ReadOptions) -> Grid | None:
+    """The grid with labels, if it is a chosen range or a whole file of numbers without them."""
+    numeric = all(is_number(x) for x in grid.head[:3].ravel() if x != "") and not grid.sheet
+    if (options.range or numeric) and grid.head.size and not find_blocks(grid.head[:HEAD])[0]:
+        stepped = (grid.head[0] != "").sum() > (grid.head[len(grid.head) // 2 + 1 :] != "").sum(
+            axis=1
+        ).min(initial=10**6)
+        return with_labels(grid) if options.range or stepped else None
+    return None
+
+
+def _long_header(grid: Grid, options: ReadOptions) -> int | None:
+    """The row that names an origin and an age or valuation, with their labels under it."""
+    head = grid.head[:HEAD]
+    for row in np.flatnonzero((head != "").sum(axis=1) > 2).tolist():
+        headings = [x if isinstance(x, str) and not x[:1].isdigit() else "" for x in head[row]]
+        times = time_columns(headings, options, grid.source)
+        if not (times.origin and times.development):
+            continue
+        origin, development = headings.index(times.origin[0]), headings.index(times.development[0])
+        below = head[row + 1 : row + 8]
+        start = next(
+            (i for i, line in enumerate(below) if label(line[origin]) and label(line[development])),
+            None,
+        )
+        upto = head[row : row + 1 + (start or 0)]
+        if start is not None and not any(
+            any(runs(line, np.flatnonzero(line != "").tolist())) for line in upto
+        ):
+            return int(row)
+    return None
+
+
+def _nothing_found(grid: Grid, passed: list[Reading], options: ReadOptions) -> InputError:
+    rows = [[text_of(x) for x in row if x != ""] for row in grid.head[:20].tolist()]
+    if len(passed) == 1 and not any(rows):
+        return InputError(f"{grid.source}: it is empty.")
+    widest = max(rows, key=len, default=[])
+    times = time_columns(widest, options, grid.source)
+    lacks = "origin" if not times.origin else "age" if not times.development else None
+    why = "; ".join(f"{reading.source}: {reading.notes[0]}" for reading in passed[:5])
+    if lacks is None:
+        return InputError(
+            f"{why}. There are no years, dates or ages under '{times.origin[0]}' and "
+            f"'{times.development[0]}'."
+        )
+    return AmbiguousInput(
+        f"{why}. A long table needs a column for the origin and one for the age or valuation: "
+        f"name the missing one, as in --column {lacks}=NAME (the headings seem to be: "
+        f"{', '.join(widest[:12])[:300]}). A wide triangle needs ages across and origins down, or "
+        "--sheet, --range and --measure.",
+        "column",
+        "range",
+    )
+
+
+def _check_options_held(
+    triangles: TriangleSet, extracts: list[Extract], options: ReadOptions
+) -> None:
+    """An option that the file's own labels overrule everywhere is a mistake in one of them."""
+    source = extracts[0].source
+    if options.measure and options.measure not in triangles.amounts:
+        raise InputError(
+            f"{source}: --measure says {options.measure}, but the file's labels say otherwise. "
+            f"Drop the option, or overrule a label with --column {options.measure}=NAME."
+        )
+    forms = {
+        c.form
+        for x in extracts
+        for c, _ in x.amounts
+        if x.layout != "transactions" and c.measure != "premium"
+    }
+    for flag, other in (("incremental", "cumulative"), ("cumulative", "incremental")):
+        if getattr(options, flag) and forms == {other}:
+            raise InputError(
+                f"{source}: the amounts are labelled {other}, against --{flag}. "
+                "Drop the option, or correct the label."
+            )

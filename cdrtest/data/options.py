@@ -5,8 +5,13 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from cdrtest.errors import InputError
+from cdrtest.errors import InputError, suggest
 from cdrtest.options import Options
+
+ROLES = (
+    *("origin", "age", "valuation", "claim", "ignore"),
+    *("paid", "incurred", "case", "bulk", "ibnr", "booked", "premium"),
+)
 
 
 class AmbiguousInput(InputError):
@@ -31,6 +36,20 @@ class ReadOptions(Options):
     date_order: Literal["dmy", "mdy"] | None = None
     year_end: int | None = Field(None, ge=1, le=12)
     age_unit: Literal["years", "quarters", "months"] | None = None
+
+    def named(self) -> list[tuple[str, str]]:
+        """Each role and name in `column`. One role takes several names as `a|b`."""
+        return [(role, name) for role, names in self.column.items() for name in names.split("|")]
+
+    @field_validator("column")
+    @classmethod
+    def _known_roles(cls, given: dict[str, str]) -> dict[str, str]:
+        for role, names in given.items():
+            if role not in ROLES:
+                raise ValueError(f"unknown role '{role}'. {suggest(role, ROLES)}")
+            if not all(name.strip() for name in names.split("|")):
+                raise ValueError(f"'{role}' needs the name of a column.")
+        return given
 
     @field_validator("sheet", "key", mode="before")
     @classmethod

@@ -27,6 +27,7 @@ class Reading:
     as_at: str = ""
     notes: tuple[str, ...] = ()
     """What was passed over, and each further choice."""
+    triangles: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,10 @@ class TriangleSet:
 
     def observed(self) -> Bools:
         """The cells that hold a claims amount. Premium alone observes nothing."""
-        return _observed(self.amounts)
+        seen: Bools = np.logical_or.reduce(
+            [~np.isnan(cells) for measure, cells in self.amounts.items() if measure != "premium"]
+        )
+        return seen
 
     def valuations(self) -> Ints:
         """The valuation year of each cell, shaped (origin, age)."""
@@ -92,7 +96,7 @@ class TriangleSet:
         group, names = pd.factorize(names_of(self.keys[list(keys)]))
         order = np.argsort(group, kind="stable")
         starts = np.searchsorted(group[order], np.arange(len(names)))
-        written = self.observed().any(axis=1, keepdims=True)[..., order]
+        written = np.logical_or.reduce(self.observed()[..., order], axis=1, keepdims=True)
         totals = {}
         for measure, cells in self.amounts.items():
             total = np.add.reduceat(np.where(written, cells[..., order], 0.0), starts, axis=2)
@@ -138,11 +142,6 @@ class TriangleSet:
         changed = replace(self, amounts=amounts, **changes)
         seen = changed.valuations()[changed.observed().any(axis=2)]
         return replace(changed, last_valuation=int(seen.max(initial=self.first_origin)))
-
-
-def _observed(amounts: Mapping[str, Floats]) -> Bools:
-    seen: Bools = np.any([~np.isnan(a) for m, a in amounts.items() if m != "premium"], axis=0)
-    return seen
 
 
 def names_of(keys: pd.DataFrame) -> pd.Index:

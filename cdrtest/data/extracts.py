@@ -1,0 +1,125 @@
+"""What one table or block holds, on its own labels, before it is brought to years."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cdrtest.arrays import Floats, Ints
+from cdrtest.data.labels import Axis
+from cdrtest.data.numbers import Cells, text_of
+from cdrtest.data.options import ReadOptions
+from cdrtest.data.table import distinct
+from cdrtest.data.vocabulary import Meaning, describe, fold
+
+FLOWS = ("paid", "incurred", "reported")
+"""The measures that may be cumulative or incremental. The others are balances."""
+_WORD_FOR = {"incurred": "reported", "bulk": "ibnr"}
+
+
+@dataclass(frozen=True)
+class Content:
+    """What some amounts are, as their headings say."""
+
+    measure: str | None
+    heading: str
+    form: str | None = None
+    ratio: bool = False
+    projected: bool = False
+
+
+@dataclass(frozen=True)
+class Extract:
+    source: str
+    layout: str
+    origins: Axis
+    development: Axis
+    amounts: list[tuple[Content, Floats]]
+    """Each shaped (origin, development, triangle)."""
+    keys: dict[str, Cells]
+    context: dict[str, tuple[str, ...]]
+    """The file's name, the sheet's name and the titles, from the outermost in."""
+    notes: list[str]
+    faults: dict[tuple[int, int], str] = field(default_factory=dict)
+    """Text among the amounts, by origin and development. It is harmless only in the future."""
+
+
+def named(text: str, options: ReadOptions, whole: bool = False) -> Meaning:
+    """The meaning of a heading or title, with the names given in `--column` taken as their role."""
+    for role, name in options.named():
+        if fold(name) == fold(text):
+            kept = describe(text).tags & {"incremental", "cumulative", "ratio"}
+            return Meaning(kept | describe(_WORD_FOR.get(role, role)).tags, "", True)
+        if not whole:
+            word = f" {_WORD_FOR.get(role, role)} "
+            text = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", word, text, flags=re.I)
+    return describe(text)
+
+
+def content_of(lines: Sequence[str], options: ReadOptions, small: bool = False) -> Content:
+    """What these headings say, the nearest first. `small` amounts could be link ratios."""
+    content = Content(None, "")
+    for line in lines:
+        meaning = named(line, options)
+        measure, tags = meaning.measure, meaning.tags
+        # "Reported" under "Claim counts" is a count, but "Reported losses" is not.
+        if "other" in tags and not (content.measure and "amount" in describe(content.heading).tags):
+            return Content("other", line)
+        if "factor" in tags and small:
+            return Content("other", line)
+        if content.measure and measure:
+            continue
+        forms = tags & {"incremental", "cumulative"}
+        balance = content.measure not in (None, *FLOWS)
+        if len(forms) == 1 and not content.form and not balance:
+            content = replace(content, form=min(forms))
+        if not content.measure:
+            content = replace(content, projected=content.projected or "projected" in tags)
+        if measure:
+            content = replace(content, measure=measure, heading=line)
+        content = replace(content, ratio=content.ratio or ("ratio" in tags and not balance))
+    return content
+
+
+def key_codes(cells: Cells, fill: bool = False) -> tuple[Ints, Cells]:
+    """Codes and values of a key, ignoring case and spacing. `fill` carries it down blanks."""
+    codes, written = distinct(cells)
+    texts = np.array([" ".join(text_of(cell).split()) for cell in written], dtype=object)
+    same, folded = distinct(np.array([text.casefold() for text in texts], dtype=object))
+    if len(folded) < len(texts):
+        codes, texts = same[codes], texts[np.unique(same, return_index=True)[1]]
+    if fill:
+        rows = np.where((texts != "")[codes], np.arange(len(codes)), 0)
+        codes = codes[np.maximum.accumulate(rows)]
+    return codes, texts
+
+
+def combine(codes: Sequence[Ints], rows: int) -> tuple[Ints, int]:
+    """One code for each combination, in order of appearance, and their number."""
+    combined, count = np.zeros(rows, np.intp), 1
+    for more in codes:
+        combined, values = distinct(combined * (int(more.max()) + 1) + more if count > 1 else more)
+        count = len(values)
+    return combined, count
+
+
+def triangles_of(
+    keys: dict[str, tuple[Ints, Cells]], rows: int
+) -> tuple[Ints, int, dict[str, Cells]]:
+    """Each row's triangle, the number of triangles, and their keys."""
+    triangle, count = combine([codes for codes, _ in keys.values()], rows)
+    example = np.empty(count, np.intp)
+    example[triangle] = np.arange(rows)
+    return triangle, count, {name: texts[codes[example]] for name, (codes, texts) in keys.items()}
+
+
+def first_repeat(cell: Ints, size: int) -> tuple[int, int] | None:
+    """The first two rows that hold the same cell, of `size` possible ones."""
+    seen = np.zeros(size, bool)
+    seen[cell] = True
+    if np.count_nonzero(seen) == len(cell):
+        return None
+    codes, _ = distinct(cell)
+    second = int((codes != np.arange(len(codes))).argmax())
+    return int(codes[second]), second

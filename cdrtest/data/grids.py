@@ -1,0 +1,311 @@
+"""Files and frames as grids of cells. A blank cell is the empty string."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.data import limits
+from cdrtest.data.numbers import Cells, shown_mark
+from cdrtest.data.options import ReadOptions
+from cdrtest.data.vocabulary import fold
+from cdrtest.errors import InputError, suggest
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS)
+HEAD = 200
+"""A table's header is looked for in this many rows."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One sheet. `head` holds its first rows, which for a workbook is all of them."""
+
+    file: str
+    head: Cells
+    sheet: str = ""
+    separator: str = ""
+    hidden: bool = False
+    corner: tuple[int, int] = (0, 0)
+    """The sheet's row and column at which the grid starts."""
+
+    @property
+    def source(self) -> str:
+        return f"{self.file}, sheet '{self.sheet}'" if self.sheet else self.file
+
+    def address(self, row: int, column: int) -> str:
+        letters, column = "", column + self.corner[1] + 1
+        while column:
+            column, letter = divmod(column - 1, 26)
+            letters = chr(65 + letter) + letters
+        return f"{letters}{row + self.corner[0] + 1}"
+
+    def cells(self) -> Cells:
+        return self.head
+
+    def columns(self, start: int, decimal: str | None) -> list[Cells]:
+        """The columns from row `start` down. Those of plain numbers may come as numbers."""
+        return list(self.head[start:].T)
+
+    def within(self, rows: slice, columns: slice) -> "Grid":
+        cells = self.cells()[rows, columns]
+        return Grid(
+            self.file, cells, self.sheet, self.separator, corner=(rows.start, columns.start)
+        )
+
+
+@dataclass(frozen=True)
+class _TextGrid(Grid):
+    """Delimited text longer than its head. A table's body is left to pandas' fast parser."""
+
+    content: bytes = b""
+    encoding: str = "utf-8"
+
+    def records(self) -> Iterator[list[str]]:
+        text = io.TextIOWrapper(io.BytesIO(self.content), self.encoding, newline="")
+        try:
+            yield from csv.reader(text, delimiter=self.separator, skipinitialspace=True)
+        except csv.Error as error:
+            raise InputError(f"{self.file}: {error}. Look for an unclosed quote.") from None
+
+    def cells(self) -> Cells:
+        return _rectangle(self.records(), self.file)
+
+    def columns(self, start: int, decimal: str | None) -> list[Cells]:
+        sample = self.head[start:].T
+        shown = shown_mark(sample.ravel())[0]
+        mark = "," if (decimal or shown) == "," and self.separator != "," else "."
+        plain = re.compile(rf"(-?(0|[1-9]\d*)([{mark}]\d+)?([eE][-+]?\d+)?)?")
+        marks = [shown_mark(cells) for cells in sample]
+        sure = [(decimal or seen) == mark for seen, _ in marks]
+        text = [
+            i
+            for i, cells in enumerate(sample)
+            if not all(map(plain.fullmatch, cells)) or (marks[i][1] and not sure[i])
+        ]
+        body = self._parse(start, decimal=mark, dtype=dict.fromkeys(text, object), text=text)
+        # Text further down, or a mark that the first rows did not explain, needs a closer look.
+        again = [
+            i
+            for i, cells in body.items()
+            if i not in text
+            and cells.dtype.kind != "i"
+            and (cells.dtype.kind != "f" or not (sure[i] or _whole(cells)))
+        ]
+        if again:
+            body |= self._parse(start, usecols=again, dtype=object, text=again)
+        return list(body.values())
+
+    def _parse(self, start: int, text: list[int], **how: Any) -> dict[int, Cells]:
+        names = range(self.head.shape[1])
+        try:
+            with pd.read_csv(
+                io.BytesIO(self.content),
+                sep=self.separator,
+                encoding=self.encoding,
+                skiprows=start,
+                names=list(names),
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                keep_default_na=False,
+                na_values={i: [""] for i in names if i not in text},  # type: ignore[misc]
+                low_memory=False,
+                chunksize=100_000,
+                **how,
+            ) as chunks:
+                parts = [{i: chunk[i].to_numpy() for i in names if i in chunk} for chunk in chunks]
+        except (pd.errors.ParserError, OverflowError) as error:
+            reason = str(error).split("error: ")[-1].strip()
+            raise InputError(f"{self.file}: {reason}. Check that row's quotes and marks.") from None
+        return {i: np.concatenate([part.pop(i) for part in parts]) for i in list(parts[0])}
+
+
+def _whole(values: Cells) -> bool:
+    return not (np.abs(values - np.rint(np.nan_to_num(values))) > 0).any()
+
+
+@dataclass(frozen=True)
+class _FrameGrid(Grid):
+    frame: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def cells(self) -> Cells:
+        return _frame_cells(self.frame)
+
+    def columns(self, start: int, decimal: str | None) -> list[Cells]:
+        body = self.frame.iloc[start - self.frame.columns.nlevels :]
+        return [_frame_column(column) for _, column in body.items()]
+
+
+def _frame_column(column: pd.Series) -> Cells:
+    if column.dtype.kind in "iuf":
+        return column.to_numpy(float if column.hasnans else None, na_value=np.nan)
+    codes, distinct = pd.factorize(column)
+    return np.array([*map(_cell, distinct), ""], dtype=object)[codes]
+
+
+def _frame_cells(frame: pd.DataFrame) -> Cells:
+    header = frame.columns.to_frame().to_numpy(object).T
+    return _cells(np.vstack([header, frame.to_numpy(object)]))
+
+
+def _cells(values: Cells) -> Cells:
+    return np.fromiter(map(_cell, values.flat), object, values.size).reshape(values.shape)
+
+
+def _cell(value: Any) -> Any:
+    """Text, a float or a date."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, float):
+        return value if value == value else ""
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    if isinstance(value, int | np.number) and not isinstance(value, bool):
+        return _cell(float(value))
+    return value if hasattr(value, "isocalendar") else str(getattr(value, "value", value))
+
+
+def frame_grid(frame: pd.DataFrame, file: str = "DataFrame") -> Grid:
+    # An index is data when it has a name, or labels the rows of a wide triangle.
+    wide = sum(any(c.isdigit() for c in str(name)) for name in frame) > frame.shape[1] / 2
+    if any(frame.index.names) or (wide and not frame.index.equals(pd.RangeIndex(len(frame)))):
+        names = [name or "" for name in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+    return _FrameGrid(file, _frame_cells(frame.head(HEAD)), frame=frame)
+
+
+def read_grids(path: Path, options: ReadOptions) -> list[Grid]:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file.")
+    if path.stat().st_size > limits.FILE_BYTES:
+        raise InputError(f"{path.name}: past the limit of {limits.FILE_BYTES:,} bytes. Split it.")
+    content = path.read_bytes()
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return _sheets(path.name, content, options.sheet)
+    if content.startswith(b"PAR1"):
+        return [_parquet(path.name, content)]
+    return [_text(path.name, content)]
+
+
+def _text(file: str, content: bytes) -> Grid:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if match is None:
+        raise InputError(f"{file}: this is not text or a workbook. Save it as CSV UTF-8 or xlsx.")
+    encoding = match.encoding.replace("utf_8", "utf-8-sig" if match.bom else "utf-8")
+    separator = _separator(content[:50_000].decode(encoding, "ignore"))
+    grid = _TextGrid(file, np.empty(0), separator=separator, content=content, encoding=encoding)
+    head = _rectangle(islice(grid.records(), HEAD), file)
+    return replace(grid, head=head) if len(head) == HEAD else Grid(file, head, separator=separator)
+
+
+def _separator(text: str) -> str:
+    """The mark that splits most lines. Commas and spaces also occur inside numbers."""
+    lines = [line for line in re.sub(r'"[^"]*"', "q", text).splitlines()[:HEAD] if line.strip()]
+    for mark in "\t;|":
+        if sum(mark in line for line in lines) > max(sum("," in line for line in lines) / 2, 1):
+            return mark
+    if any("," in line and re.search(r"[^-+\d.,%\s]|,.*,", line) for line in lines):
+        return ","
+    spaced = sum(len(line.split()) > 2 for line in lines) > len(lines) / 2
+    return " " if spaced else ";" if any("," in line for line in lines) else ","
+
+
+def _rectangle(records: Iterator[list[str]], file: str) -> Cells:
+    rows, width = [], 0
+    for record in records:
+        rows.append([cell.strip() for cell in record])
+        width = max(width, len(record))
+        _check_area(file, len(rows), width)
+    cells = np.full((len(rows), width), "", dtype=object)
+    for number, row in enumerate(rows):
+        cells[number, : len(row)] = row
+    return cells
+
+
+def _check_area(source: str, rows: int, columns: int) -> None:
+    if rows * columns > limits.SHEET_CELLS:
+        raise InputError(
+            f"{source}: {rows:,} rows × {columns:,} columns is past the limit of "
+            f"{limits.SHEET_CELLS:,} cells in a sheet. Delete stray cells far from the data."
+        )
+
+
+def _parquet(file: str, content: bytes) -> Grid:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(f"{file}: Parquet needs `pip install 'cdrtest[parquet]'`.") from None
+    try:
+        stored = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+        _check_area(file, stored.metadata.num_rows, stored.metadata.num_columns)
+        return frame_grid(stored.read().to_pandas(), file)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{file}: the Parquet file is damaged ({error}).") from None
+
+
+def _sheets(file: str, content: bytes, wanted: tuple[str, ...]) -> list[Grid]:
+    import zlib
+
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        if content.startswith(b"PK"):
+            _check_package(file, zipfile.ZipFile(io.BytesIO(content)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        grids = []
+        for sheet in book.sheets_metadata:
+            if wanted and fold(sheet.name) not in map(fold, wanted):
+                continue
+            stored = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+            _check_area(file, *(n + 1 for n in stored.end or (0, 0)))
+            rows = stored.to_python(skip_empty_area=False, preserve_errors=True)
+            cells = _cells(np.array(rows, dtype=object, ndmin=2))
+            hidden = sheet.visible != SheetVisibleEnum.Visible and not wanted
+            grids.append(Grid(file, cells, sheet.name, hidden=hidden))
+    except InputError:
+        raise
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        RuntimeError,
+        ValueError,
+        OSError,
+        EOFError,
+    ) as error:
+        raise InputError(
+            f"{file}: the workbook cannot be opened ({error}). Save it again, without a password."
+        ) from None
+    if wanted and not grids:
+        hint = suggest(wanted[0], book.sheet_names)
+        raise InputError(f"{file}: there is no sheet '{wanted[0]}'. {hint}")
+    return grids
+
+
+def _check_package(file: str, package: zipfile.ZipFile) -> None:
+    if sum(entry.file_size for entry in package.infolist()) > limits.UNPACKED_BYTES:
+        raise InputError(
+            f"{file}: unpacked, it is past the limit of {limits.UNPACKED_BYTES:,} bytes. "
+            "Save the triangles in a workbook of their own, or as CSV."
+        )
+    # calamine reserves the whole rectangle round a sheet's cells, so a far one is found first.
+    for name in filter(re.compile(r"xl/worksheets/[^/]*\.xml").fullmatch, package.namelist()):
+        xml = package.read(name)
+        if wide := set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', xml)):
+            rows = re.findall(rb' r="[A-Z]+(\d{4,7})"[^>/]*>', xml)
+            columns = max(column_number(letters.decode()) for letters in wide)
+            _check_area(file, max(map(int, rows), default=0), columns)
+
+
+def column_number(letters: str) -> int:
+    return sum((ord(c) - 64) * 26**power for power, c in enumerate(reversed(letters.upper())))

@@ -1,0 +1,18 @@
+"""The most that is read. Each is far above a whole market's data."""
+
+from cdrtest.errors import InputError
+
+FILE_BYTES = 1_000_000_000
+UNPACKED_BYTES = 1_000_000_000
+SHEET_CELLS = 50_000_000
+YEARS = 150
+CELLS = 50_000_000
+
+
+def check_cells(source: str, origins: int, ages: int, triangles: int) -> None:
+    if origins * ages * triangles > CELLS:
+        raise InputError(
+            f"{source}: {origins:,} origins × {ages:,} ages × {triangles:,} triangles is past the "
+            f"limit of {CELLS:,} cells. Name the columns that tell triangles apart with --key, "
+            "give --transactions for claim-level rows, or split the study."
+        )

@@ -1,0 +1,254 @@
+"""Where each cell stands in time: its origin year, and the months from that year's start."""
+
+import re
+from calendar import month_name
+from dataclasses import dataclass
+
+import numpy as np
+
+from cdrtest.arrays import Bools, Ints
+from cdrtest.data import limits
+from cdrtest.data.extracts import Extract
+from cdrtest.data.labels import Axis, Label, label
+from cdrtest.data.options import AmbiguousInput, ReadOptions
+from cdrtest.errors import InputError
+
+_UNITS = {"year": 12, "half-year": 6, "quarter": 3, "month": 1}
+_UNIT_NAMES = {months: name for name, months in _UNITS.items()}
+
+
+@dataclass(frozen=True)
+class Timeline:
+    year: Ints
+    """Each origin's year."""
+    begins: Ints
+    """The months from the start of that year to the start of the origin."""
+    month: Ints
+    """The months from the start of that year to the valuation, by origin and development."""
+    first: int
+    """The month that ends age 1."""
+    cut: float
+    """The as-at date on the scale of `valued`, or infinity."""
+    words: str
+
+    @property
+    def valued(self) -> Ints:
+        """Each cell's valuation, in months."""
+        return 12 * self.year[:, None] + self.month
+
+
+def as_at(given: int | str | None) -> Label | None:
+    if given is None:
+        return None
+    found = label(str(given), None, not re.fullmatch(r"\d{4}-(0\d|1[0-2])", str(given)))
+    if found is None or found.kind == "relative":
+        raise InputError(f"--as-at '{given}' is not a year or a date such as 2023-12-31.")
+    return found
+
+
+def read_timeline(extract: Extract, held: Bools, options: ReadOptions) -> Timeline:
+    """`held` marks the origins and developments at which there is an amount."""
+    origins, development = extract.origins, extract.development
+    given = as_at(options.as_at)
+    start, grain, shift = _origin_starts(extract, held, given, options)
+    year = (start - shift) // 12
+    begins = start - shift - 12 * year
+    if development.kind == "number":
+        ages, words = _ages(extract, held, start, grain, options)
+        month = begins[:, None] + ages
+    elif development.kind == "dated":
+        month = _month_ends(development, start, held) - shift - 12 * year[:, None]
+        words = "valuation dates"
+    else:
+        values = development.values + (year[-1] if development.kind == "relative" else 0)
+        month, words = 12 * (values - year[:, None] + 1), "valuation years"
+        if origins.kind == "split" and development.kind == "year" and month[held].min() > 12:
+            month -= 12  # 2019/20 is first valued in 2020.
+    if max(np.ptp(year), month[held].max() // 12) > limits.YEARS:
+        raise InputError(
+            f"{extract.source}: origins {year[0]} to {year[-1]} and ages up to "
+            f"{month[held].max() // 12} are past the limit of {limits.YEARS} years. "
+            "Look for a mistyped year or age."
+        )
+    dated = development.kind == "dated"
+    first = _first_year_end(
+        extract, month, year, held, options if dated and origins.kind != "dated" else None
+    )
+    if dated and origins.kind != "dated" and options.year_end:
+        begins = begins + min(first - 12, 0)
+    if grain < 12:
+        words = f"origins by {_UNIT_NAMES.get(grain, 'month')} summed to years, {words}"
+    if dated:
+        words += f", year ends in {month_name[(first + shift - 1) % 12 + 1]}"
+    elif first != 12:
+        words += f", age 1 is {first} months"
+    latest = int((12 * year[:, None] + month)[held].max())
+    cut = _cut(extract, given, options, first, shift, int(year[held.any(axis=1)].max()), latest)
+    return Timeline(year, begins, month, first, cut, words)
+
+
+def _origin_starts(
+    extract: Extract, held: Bools, given: Label | None, options: ReadOptions
+) -> tuple[Ints, int, int]:
+    """The month at which each origin starts, its length, and the month at which years start."""
+    axis = extract.origins
+    values = axis.values
+    if axis.kind == "dated":
+        steps = np.diff(values)
+        grain = int(np.gcd.reduce([12, *steps]))
+        if grain % axis.spans.max():
+            raise InputError(f"{extract.source}: origins mix years with parts of years.")
+        # A period is labelled by its first day or month, or else by its last.
+        opening = (values % 3 == 0) | ((axis.days == 1) & (values % 12 != 11)) | (axis.spans > 1)
+        start = values if opening.all() else values + 1 - grain
+        return start, grain, int(start[0] % 12) if grain == 12 else (options.year_end or 12) % 12
+    grain = next((_UNITS[u] for u in ("month", "quarter") if u in axis.tags), 12)
+    if axis.kind == "number" and grain < 12:
+        return 12 + (values - min(values[0], 1)) * grain, grain, 0
+    if axis.kind == "number" and (
+        np.diff(values, prepend=values[0]).max() > 50
+        or (extract.development.kind != "number" and extract.development.values[0] > 999)
+    ):
+        values = values + np.where(values > 60, 1900, 2000)
+    elif axis.kind == "relative" or (
+        axis.kind == "number"
+        and given
+        and given.kind != "number"
+        and extract.development.kind == "number"
+    ):
+        if given is None:
+            raise AmbiguousInput(
+                f"{extract.source}: origins are N, N-1 and so on. Give the year N with --as-at.",
+                "as_at",
+            )
+        last = given.date().year if given.kind == "dated" else given.value
+        values = values + last - (0 if axis.kind == "relative" else values[held.any(axis=1)][-1])
+    return 12 * values, 12, 0
+
+
+def _ages(
+    extract: Extract, held: Bools, start: Ints, grain: int, options: ReadOptions
+) -> tuple[Ints, str]:
+    """The ages in months, and how they were read."""
+    axis = extract.development
+    ages = axis.values
+    step = int(np.gcd.reduce(np.diff(ages))) if len(ages) > 1 else int(ages[0] >= 12) * 12
+    stated = [months for name, months in _UNITS.items() if name in axis.tags]
+    if options.age_unit:
+        unit = _UNITS[options.age_unit[:-1]]
+    elif step % 3 == 0 and step:
+        unit = 1
+    elif len(stated) == 1 and stated != [12]:
+        unit = stated[0]
+    else:
+        # The right unit puts the latest cells of most origins on one date.
+        rows = held.any(axis=1)
+        latest = np.where(held, ages, 0).max(axis=1)[rows]
+        ends = {u: start[rows] + latest * u for u in (grain, *_UNITS.values())}
+        fit = {u: int((end == end.max()).sum()) for u, end in ends.items()}
+        unit = max(fit, key=fit.__getitem__) if max(fit.values()) > 2 else grain
+        if max(fit.values()) <= 2 and ages[-1] > 3 * len(start) + 10 and not stated:
+            raise AmbiguousInput(
+                f"{extract.source}: ages run to {ages[-1]}, and nothing says what they count. "
+                "Give --age-unit years, quarters or months.",
+                "age_unit",
+            )
+    from_zero = "from zero" in axis.tags or (ages[0] == 0 and (step == 1 or held[:, 0].any()))
+    months = (ages + from_zero * (step if unit == 1 and step else 1)) * unit
+    return months, f"ages in {_UNIT_NAMES.get(unit, 'month')}s from {ages[0]}"
+
+
+def _month_ends(axis: Axis, start: Ints, held: Bools) -> Ints:
+    ends: Ints = axis.values + axis.spans
+    step = int(np.gcd.reduce([12, *np.diff(ends)]))
+    if step == 1 or (axis.days > 1).any() or (ends % 3 != 1).any():
+        return ends
+    # 1 January labels the period that it opens, or else the one that has just closed.
+    opens = ((ends - start[:, None])[held] == 1).any()
+    return ends + step - 1 if opens else ends - 1 if axis.days.all() else ends
+
+
+def _first_year_end(
+    extract: Extract, month: Ints, year: Ints, held: Bools, options: ReadOptions | None
+) -> int:
+    """The month of age 1. `options` is given when the file leaves the year end open."""
+    dates = np.unique((12 * year[:, None] + month)[held])
+    counts = np.bincount((dates - 1) % 12, minlength=12)
+    runner_up, most = np.sort(counts)[-2:]
+    if options and options.year_end:
+        end = options.year_end
+    elif most > 1.5 * runner_up:
+        end = int(counts.argmax()) + 1
+    elif options and (extract.origins.kind == "split" or not counts[11] or month[held].min() < 1):
+        raise AmbiguousInput(
+            f"{extract.source}: there are several valuations a year, and the year seems not to "
+            "end in December. Give its last month with --year-end.",
+            "year_end",
+        )
+    else:
+        end = 12
+    late = month[held].min() > end and (end < 12 or (options and extract.origins.kind == "split"))
+    return end + 12 if late else end
+
+
+def _cut(
+    extract: Extract,
+    given: Label | None,
+    options: ReadOptions,
+    first: int,
+    shift: int,
+    last_origin: int,
+    latest: int,
+) -> float:
+    dated = "dated" in (extract.development.kind, extract.origins.kind)
+    split = extract.origins.kind == "split"
+    if extract.layout == "transactions" and given and given.kind == "dated":
+        return np.inf  # These were cut by date before they were summed.
+    if given is None:
+        stated = _stated_date(extract)
+        early = stated and 0 < latest - stated.value - stated.span < 12
+        if stated and early and not (dated or split or options.year_end):
+            raise AmbiguousInput(
+                f"{extract.source}: the data are as at {stated.date()}, so the latest diagonal may "
+                f"be a part year. Leave it out with --as-at {stated.date()}, or give --year-end "
+                f"{stated.date().month} if the financial year ends then.",
+                "as_at",
+                "year_end",
+            )
+        return np.inf
+    if given.kind != "dated":
+        cut = 12 * given.value + first
+        if (
+            given.kind == "year"
+            and (split or first + shift > 12)
+            and cut <= latest
+            and given.value > last_origin
+        ):
+            raise AmbiguousInput(
+                f"{extract.source}: its years run into the next calendar year, so --as-at "
+                f"{given.value} could mean two valuations. Give --as-at as a date.",
+                "as_at",
+            )
+        return cut
+    cut = given.value + given.span - (0 < given.day < 28 and not dated)
+    if dated:
+        return cut - shift
+    end = (options.year_end or (cut if split else 12)) % 12
+    named_by_end = end and not split and last_origin >= cut // 12
+    return cut - end + (12 if named_by_end else 0)
+
+
+def _stated_date(extract: Extract) -> Label | None:
+    """The date in a title such as "Paid claims as at 30 June 2024"."""
+    for title in extract.context["title"]:
+        words = (
+            re.split(r"[\s,;:()]+", title)
+            if re.search(r"(?i)\b(at|of|to|per|au)\b|valu", title)
+            else []
+        )
+        for size in (3, 2, 1):
+            for i in range(len(words)):
+                found = label(" ".join(words[i : i + size]).strip(" ."))
+                if found and found.kind == "dated" and not words[i].isdigit() * (size == 1):
+                    return found
+    return None

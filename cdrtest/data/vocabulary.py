@@ -1,0 +1,202 @@
+"""What headings, titles and sheet names mean. Every word that the reader knows is in `WORDS`."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+WORDS = {
+    # What is measured
+    "paid": "paid, pd, payment, payments, pmt, pmts, zahlung, zahlungen, bezahlt, gezahlt, paye, "
+    "payes, paiement, paiements, reglement, reglements, regles, pagado, pagados, pagos, pagato, "
+    "pagati, pagamenti, betaald, betalingen",
+    "incurred": "incurred, incur, inc, incd, aufwand, aufwendungen, charge, charges, incurrido, "
+    "incurridos, encourus, schadelast",
+    "reported": "reported, rptd, notified, gemeldet",
+    "case": "case, outstanding, outstandings, os, o s, oslr, osr, ocr, rbns, "
+    "reported but not settled, einzelreserve, einzelreserven, dossier, pendiente, riservato",
+    "bulk": "bulk",
+    "ibnr": "ibnr, incurred but not reported",
+    "provision": "best estimate",
+    "booked": "booked, ultimate, ultimates, ult, estimate of cumulative, ultime, endschaden",
+    "premium": "premium, premiums, prem, gwp, nwp, gep, nep, ep, pramie, pramien, beitrag, "
+    "beitrage, prime, primes, prima, primas, premi, premie",
+    "ratio": "loss ratio, loss ratios, claims ratio, claims ratios, lr, ulr, %, as a %, percent, "
+    "percentage, schadenquote",
+    "factor": "factor, factors, link, ldf, ldfs, cdf, ata, age to age, ratio, ratios, faktor, "
+    "faktoren, facteur, facteurs, coefficients, pattern, tail",
+    "other": "count, counts, cnt, number of, numbers, no of, claim numbers, anzahl, nombre, "
+    "frequency, severity, severities, average, averages, avg, mean, median, residual, residuals, "
+    "salvage, subrogation, recovery, recoveries, exposure, exposures, closed, open, unpaid, rate, "
+    "index, difference, diff, variance, check, ytd, year to date, per claim, weights, ignore",
+    "reserve": "reserve, reserves, provision, provisions, estimate, estimates, ruckstellung",
+    "projected": "projected, projection, projections, forecast, expected, fitted, completed, "
+    "predicted, future, budget",
+    "amount": "amount, amounts, amt, value, values, loss, losses, claims, betrag, montant, importe",
+    # How it is stated
+    "incremental": "incremental, increment, increments, incr, non cumulative, not cumulative, "
+    "non cumules, movement, movements, mvmt, change, changes, in year, in the year, in period, "
+    "in the period, in quarter, in month, during, inkrementell, inkrementelle, zuwachs",
+    "cumulative": "cumulative, cumulated, accumulated, cum, cumul, cml, to date, itd, kumuliert, "
+    "kumulierte, cumule, cumules, cumulees, acumulado, acumulados, cumulato, cumulatief",
+    "without": "excluding, excludes, excl, ex, without, less, minus, before, net of, gross of",
+    "with": "including, includes, incl, plus, with, +",
+    "gross": "gross, brutto, brut, direct, dir",
+    "net": "net, netto",
+    "earned": "earned, nep, gep, ep, verdiente, acquises",
+    # Time
+    "origin": "origin, orig, accident, acc, ay, aq, occurrence, cohort, loss year, loss date, "
+    "loss month, loss quarter, loss period, date of loss, year of loss, dol, incurred year, "
+    "incurred month, incurred date, claim year, event, injury, anfall, schadenjahr, schadendatum, "
+    "survenance, ocurrencia, origen, accadimento, generazione, schadejaar",
+    "underwriting": "underwriting, uw, u w, uwy, uy, policy, py, yoa, year of account, treaty, "
+    "inception, vintage, zeichnung, zeichnungs, souscription",
+    "notice": "report, notification, notice",
+    "development": "development, develop, devel, dev, dy, dq, lag, age, delay, maturity, duration, "
+    "elapsed, later, abwicklung, abwicklungs, entwicklungs, developpement, deroulement, "
+    "desarrollo, sviluppo, ontwikkeling, ontwikkelings",
+    "valuation": "valuation, val, valued, evaluation, eval, evaluated, as at, as of, calendar, "
+    "cal, cy, transaction, trans, txn, booking, posting, accounting, financial, fiscal, fy, ye, "
+    "reporting, statement, snapshot, year end, stichtag, kalender, bilanz, geschafts, buchungs, "
+    "zahlungs, inventaire, comptable, calendario, boekjaar",
+    "year": "year, years, yr, yrs, ay, uwy, uy, py, dy, cy, fy, yoa, jahr, jahre, annee, annees, "
+    "exercice, ano, anno, jaar",
+    "quarter": "quarter, quarters, quarterly, qtr, qtrs, aq, dq, quartal, trimestre",
+    "month": "month, months, monthly, mth, mths, mo, mos, monat, monate, monaten, mois, mes, meses",
+    "period": "period, periods, half, date, dt, periode, datum, fecha",
+    # Rows and columns that are not cells
+    "total": "total, totals, subtotal, sum, all years, latest, diagonal, in current year, summe, "
+    "gesamt, totale, totaal",
+    "prior": "prior, earlier, older, previous, pre, and before, vorjahre, anterieurs",
+    "claim": "claim no, claim number, claim id, claim ref, claim reference, claim nr, claim num, "
+    "claim key, schadennummer",
+    "key": "segment, lob, line, class, company, entity, group, gr, portfolio, product, region, "
+    "country, currency, ccy, coverage, peril, triangle id, insurer, syndicate, business, file, "
+    "sparte, branche, ramo",
+    "code": "code, id, naic",
+    "name": "name",
+    "remark": "note, notes, source, comment, comments, remark, remarks",
+    "filler": "claim, triangle, triangles, tri, data, table, sheet, actual, historical, basis, "
+    "run off, written, of, by, in, and, the, at, for, as, to, end, all, figures, are, row labels, "
+    "column labels, sum of, thousand, thousands, million, millions, m, k, mn, mio, eur, usd, gbp, "
+    "chf, cad, aud, teur, schaden, dreieck, tabelle, sinistre, sinistres, siniestros, sinistri, "
+    "feuil, de, des, du, en, d",
+}
+MEASURES = ("paid", "incurred", "reported", "case", "bulk", "ibnr", "provision", "booked")
+UNITS = frozenset({"year", "quarter", "month", "period"})
+TIMES = frozenset({"origin", "underwriting", "notice", "development", "valuation"})
+_IN_NAMES = {"gross", "net", "key", "code", "name", "total", "prior"}
+_WEAK = {"filler", "amount", "with", "without"}
+
+_TAGS: dict[tuple[str, ...], set[str]] = {}
+for _tag, _phrases in WORDS.items():
+    for _phrase in _phrases.split(", "):
+        _TAGS.setdefault(tuple(_phrase.split()), set()).add(_tag)
+_PARTS = {word for phrase in _TAGS for word in phrase if len(word) > 2} | {"yr", "of", "no", "gr"}
+
+# Dates, units, form codes and numbering say nothing about which segment a title means.
+_NOISE = re.compile(
+    r"\b\d{1,4}([./-])\d{1,2}\1\d{2,4}\b|(\b\d{1,2}(st|nd|rd|th)?[ .-]*)?"
+    r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|tember|ober|"
+    r"ember)?[ .-]*(\d{1,2}, *)?\d{2,4}\b|(?<![a-z])[qh][1-4]\b|"
+    r"(?<!\d)(19|20)\d\d([-/]?\d\d){0,2}([qh][1-4])?(?!\d)|(?<!\d)(1[,.]?)?000s?\b|"
+    r"\b[crz]0\d{3}\b|\bs(\.\d\d)+|\b(table|exhibit|part) *\d+\w?\b|^\(?\w{1,2}[.)] ",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    tags: frozenset[str]
+    name: str
+    """What is left to name a segment: `Motor` from `Motor: paid claims (000s)`."""
+    plain: bool
+    """Every word is known."""
+
+    @property
+    def measure(self) -> str | None:
+        """One of `MEASURES`, `premium`, `other` for what is no claims amount, or None."""
+        found = self.tags & set(MEASURES)
+        if "other" in self.tags:
+            return "other"
+        if len(found) < 2:
+            return next(iter(found), "premium" if "premium" in self.tags else None)
+        if self.tags & {"ratio", "factor"}:
+            return "other"
+        reported = found & {"incurred", "reported"} or found >= {"paid", "case"}
+        if found & {"ibnr", "bulk"}:
+            return "booked" if reported or "booked" in found else max(found - {"case"}, key=len)
+        if "booked" in found:
+            return "other" if "paid" in found else "booked"
+        if "case" in found and reported:
+            return "reported"
+        return None if "paid" in found else "reported" if reported else "provision"
+
+
+def fold(text: str) -> str:
+    """Letters and digits alone, without case or accents."""
+    return "".join(c for c in unicodedata.normalize("NFKD", text).casefold() if c.isalnum())
+
+
+@lru_cache(maxsize=8192)
+def describe(text: str) -> Meaning:
+    text = _NOISE.sub(" ", unicodedata.normalize("NFKC", text[:300]).replace("_", " "))
+    spaced = re.finditer(r"(?:[^\W\d_](?!(?<=[a-z])[A-Z]))*[^\W\d_]|\d+|[%+]", text)
+    words = [(part, m.span()) for m in spaced for part in _split(fold(m[0]) or m[0])]
+    found: list[tuple[set[str], int, int]] = []
+    while words:
+        spelt = tuple(word for word, _ in words[:4])
+        size = next((n for n in range(len(spelt), 0, -1) if spelt[:n] in _TAGS), 1)
+        # A phrase such as "loss year" keeps the unit of its last word.
+        tags = set(_TAGS.get(spelt[:size], ()))
+        if tags & TIMES:
+            tags |= UNITS & {tag for word in spelt[:size] for tag in _TAGS.get((word,), ())}
+        found.append((tags, words[0][1][0], words[size - 1][1][1]))
+        words = words[size:]
+    return Meaning(_tags([f[0] for f in found]), _name(text, found), all(f[0] for f in found))
+
+
+@lru_cache(maxsize=8192)
+def _split(word: str) -> tuple[str, ...]:
+    """A word made wholly of known words, as `CUMPAIDLOSS` or `Anfalljahr`, in its parts."""
+    if (word,) not in _TAGS and word not in _PARTS and len(word) < 40:
+        for size in range(len(word) - 2, 1, -1):
+            if word[:size] in _PARTS and set(rest := _split(word[size:])) <= _PARTS:
+                return (word[:size], *rest)
+    return (word,)
+
+
+def _tags(phrases: list[set[str]]) -> frozenset[str]:
+    """All the tags, less what follows "excluding", and asides such as "with salvage"."""
+    tags: set[str] = set()
+    for phrase in phrases:
+        if "without" in tags and tags & set(MEASURES):
+            if phrase & {"ibnr", "bulk"} and "incurred" in tags:
+                tags.add("reported")
+            phrase = {"other"} if "paid" in phrase else phrase - {*MEASURES, "other"}
+        elif "with" in tags and tags & set(MEASURES):
+            phrase = phrase - {"other"}
+        tags |= phrase
+    if "case" in tags and tags & {"ibnr", "bulk"} and not tags & {"paid", "incurred", "reported"}:
+        tags = tags - {"case", "ibnr", "bulk"} | {"provision"}
+    return frozenset(tags)
+
+
+def _name(text: str, found: list[tuple[set[str], int, int]]) -> str:
+    following = [tags for tags, _, _ in found[1:]] + [set()]
+    kept = [
+        not tags
+        or bool(tags & _IN_NAMES)
+        # "Accident" is time in "accident year" and a name in "Personal accident".
+        or (tags <= {"origin", "underwriting"} and len(found) > 1 and not after & (UNITS | TIMES))
+        for (tags, _, _), after in zip(found, following, strict=False)
+    ]
+    if not any(kept):
+        return ""
+    first, last = kept.index(True), len(kept) - kept[::-1].index(True)
+    letters = list(text)
+    for (tags, start, end), keep in zip(found[first:last], kept[first:last], strict=True):
+        if not keep and not (tags <= _WEAK and end - start < 4):
+            letters[start:end] = " " * (end - start)
+    name = "".join(letters[found[first][1] : found[last - 1][2]])
+    return " ".join(re.sub(r"[()\[\]:,;|]|\s[-–—/]+(?=\s)", " ", name).split())
