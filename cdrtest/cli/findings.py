@@ -51,15 +51,19 @@ def _show_comparison(comparison: pd.DataFrame, level: str) -> None:
 
 
 def _show_ranking(ranking: pd.DataFrame, model: str, level: str) -> None:
+    formats = {"rank": ".0f", "skill": ".1%", "gain": "+.1%", level: ""}
+    formats |= {"CRPS": ".3f", "median": ".3f", "tail": ".1%"}
     for basis, rows in ranking.groupby("basis", sort=False):
         table = rows[["rank", "forecaster", "skill"]].assign(
             gain=rows["skill_gain"],
             **{level: _intervals(rows["skill_gain_low"], rows["skill_gain_high"], "+.1%")},
-            **{"CRPS/reserve": rows["crps"], "above 99.5%": rows["tail"]},
+            CRPS=rows["crps"],
+            median=rows["crps_median"],
+            tail=rows["tail"],
             verdict=rows["verdict"].fillna("no common cases"),
         )
-        title = (
-            f"Forecasters on {basis}, {rows['cases'].max():,} common cases; gain is over {model}"
-        )
-        formats = {"rank": ".0f", "skill": ".1%", "gain": "+.1%", level: ""}
-        show(table, title, formats | {"CRPS/reserve": ".3f", "above 99.5%": ".1%"})
+        show(table, f"Forecasters on {basis}, {rows['cases'].max():,} common cases", formats)
+    say(
+        f"Gain is in skill, over {model}. CRPS, mean and median, is a share of the opening "
+        "reserve. Tail is the share of outcomes above the 99.5th percentile.\n"
+    )

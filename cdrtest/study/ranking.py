@@ -63,6 +63,7 @@ def _ranked(
             "behind_best": behind.clear,
             "crps": crps.first,
             **with_interval("crps_change", crps.difference, (crps.low, crps.high)),
+            "crps_median": np.median(sample["crps"] / reserve),
             "crps_by_reserve": sample["crps"].sum() / reserve.sum(),
             **with_interval("tail", tail.observed, tail.interval(confidence)),
             "tail_verdict": verdicts["tail"],

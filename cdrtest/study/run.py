@@ -86,8 +86,9 @@ class Study:
     verdict_changed, changes (in words) and each test's verdict. Starts with `as configured`."""
     ranking: pd.DataFrame
     """basis, rank, forecaster, cases (common to all), qps, skill, skill_gain and crps_change (less
-    the model's), behind_best (clearly), crps, crps_by_reserve, tail, tail_verdict, verdict and
-    own_cases. A forecaster with no common case has `cases` 0 and no figures."""
+    the model's), behind_best (clearly), crps (over the reserve; tiny reserves can rule this mean),
+    crps_median, crps_by_reserve (weighted), tail, tail_verdict, verdict and own_cases. A forecaster
+    with no common case has `cases` 0 and no figures."""
     surprises: Surprises
 
     @property
