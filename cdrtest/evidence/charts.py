@@ -48,9 +48,9 @@ def chart(draw: Callable[..., Figure]) -> Callable[..., str]:
     @wraps(draw)
     def svg(*data: Any, salt: str = "") -> str:
         text, ids = io.StringIO(), {"svg.hashsalt": draw.__name__ + salt}
-        with _SETTINGS, matplotlib.style.context([STYLE, ids], after_reset=True):  # type: ignore[list-item]
+        with _SETTINGS, matplotlib.style.context([STYLE, ids], after_reset=True):
             figure = draw(*data)
-            FigureCanvasSVG(figure).print_svg(
+            FigureCanvasSVG(figure).print_svg(  # type: ignore[no-untyped-call]
                 text, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
             )
         markup = re.sub(r'<g id="[\w.]+"', "<g", text.getvalue())
@@ -109,12 +109,13 @@ def reliability(results: Results) -> Figure:
     figure, panels = _panels(results, 2.0, 0.65)
     for name, main, counts in panels:
         bins = results[name].score.bins
-        top = min(1.08 * bins[["forecast", "observed", "band_high"]].max(axis=None), 1.02) or 1
+        wide = max(1.15 * bins["forecast"].max(), 0.01)
+        tall = max(wide, 1.05 * bins[["observed", "band_high"]].to_numpy().max())
         band = {"color": BAND, "linewidth": 6, "label": "Consistent with the forecast"}
         main.vlines(bins["forecast"], bins["band_low"], bins["band_high"], **band)
         main.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, dashes=(4, 3), label="Perfect")
         main.plot(bins["forecast"], bins["observed"], "o-", color=BLUE, label="Observed")
-        main.set(xlim=(-0.03 * top, top), ylim=(-0.03 * top, top))
+        main.set(xlim=(-0.03 * wide, min(wide, 1.03)), ylim=(-0.03 * tall, min(tall, 1.03)))
         _label(main, "Forecast probability %", "Observed event rate %")
         bars = counts.bar(range(len(bins)), bins["cases"], color=SKY, label="Cases")
         counts.bar(range(len(bins)), bins["events"], color=BLUE, label="Events")
@@ -132,6 +133,9 @@ def reliability(results: Results) -> Figure:
 def decomposition(results: Results) -> Figure:
     figure, panels = _panels(results, 1.25, left=0.85, key=False)
     labels = ["Uncertainty", "+ Reliability", "− Resolution", "+ Remainder", "= QPS"]
+    most = max(
+        max(r.score.qps, r.score.uncertainty + r.score.reliability) for r in results.values()
+    )
     for name, axes in panels:
         score = results[name].score
         steps = [score.uncertainty, score.reliability, -score.resolution, score.remainder]
@@ -142,9 +146,22 @@ def decomposition(results: Results) -> Figure:
         for k, end in enumerate(np.maximum(starts, starts + sizes)):
             text = words.fine_percent(abs(sizes[k]) if k == 2 else sizes[k])
             axes.annotate(text, (end, k), (3, 0), textcoords="offset points", va="center")
-        axes.set(xlim=(0, 1.25 * ends.max() or 1), ylim=(4.6, -0.6))
+        axes.set(xlim=(0, 1.3 * max(most, 0.001)), ylim=(4.6, -0.6))
         _label(axes, "Mean squared error of the probability %", "")
     return figure
+
+
+@chart
+def triggers(results: Results) -> Figure:
+    figure, panels = _panels(results, 1.4)
+    for name, axes in panels:
+        loss = results[name].score.murphy_diagram
+        average = {"color": GREY, "linewidth": 0.9, "dashes": (4, 3), "label": "Average rate"}
+        axes.plot(loss["theta"], loss["baseline"], **average)
+        axes.plot(loss["theta"], loss["forecast"], color=BLUE, label="Forecast")
+        axes.set(xlim=(0, 1), ylim=(0, None))
+        _label(axes, "Probability that triggers action %", "Mean loss %")
+    return _key(figure)
 
 
 @chart
@@ -179,10 +196,13 @@ def by_year(years: pd.DataFrame) -> Figure:
             axes.axhline(right, color=GREY, linewidth=0.7, dashes=(4, 3), label="Benchmark")
             axes.plot(year, own[column], "o", color=BLUE, label="Observed", clip_on=False)
             axes.set_xlim(year.min() - 0.6, year.max() + 0.6)
+        if own["skill"].isna().all():
+            alike = "Undefined: in each year the\noutcomes were all alike"
+            skill.text(0.5, 0.15, alike, ha="center", color=GREY, transform=skill.transAxes)
         tail.set_ylim(0, max(1.05 * years["tail_high"].max(), 0.02))
         floor = np.fmin(np.fmax(years["skill_low"].min(), -1), years["skill"].min())
         skill.set_ylim(np.fmin(floor, 0) - 0.05, np.fmax(years["skill_high"].max(), 0) + 0.05)
-        _label(tail, "Opening valuation", "Above the 99.5th %")
+        _label(tail, "Opening valuation", "Breach rate %")
         _label(skill, "Opening valuation", "Skill %")
     return _key(figure)
 
@@ -219,7 +239,7 @@ def challengers(ranked: pd.DataFrame) -> Figure:
         skill.set_xlim(np.fmin(floor, 0) - 0.03, np.fmax(ranked["skill_high"].max(), 0) + 0.03)
         tail.set_xlim(0, 1.05 * ranked["tail_high"].max())
         _label(skill, "Skill %", "")
-        _label(tail, "Above the 99.5th percentile %", "")
+        _label(tail, "Breach rate %", "")
     return _key(figure)
 
 

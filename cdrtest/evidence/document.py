@@ -10,7 +10,7 @@ VERDICT_TINTS = {
     **dict.fromkeys(("fail", "red"), "#f7cfb4"),
     "amber": "#fbeab0",
     "inconclusive": "#e4e6ea",
-    **dict.fromkeys(("pass", "green"), "#c9e3f5"),
+    **dict.fromkeys(("pass", "green"), "#c2e8dc"),
 }
 BLANK = "–"
 Format = Callable[[Any], str]

@@ -32,7 +32,10 @@ class Attachment:
 
 
 def attachments(config: Config) -> list[Attachment]:
-    paths = {"external": config.external, "register": config.report.register_file}
+    paths: dict[Role, Path | None] = {
+        "external": config.external,
+        "register": config.report.register_file,
+    }
     return [Attachment(role, path) for role, path in paths.items() if path]
 
 
@@ -98,22 +101,15 @@ def _cells(source: int, triangles: TriangleSet) -> pd.DataFrame:
     )
 
 
-def read_results(path: Path, **options: Any) -> pd.DataFrame:
-    """A table that cdrtest wrote, to the last bit, with a segment named NA or 007 left as it is."""
-    table: pd.DataFrame = pd.read_csv(
-        path,
-        dtype={"triangle": str},
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-        low_memory=False,
-        **options,
+def read_results(path: Path) -> pd.DataFrame:
+    """A table that cdrtest wrote, with a segment named NA or 007 left as it is."""
+    return pd.read_csv(
+        path, dtype={"triangle": str}, keep_default_na=False, na_values=[""], low_memory=False
     )
-    return table
 
 
 def restore(folder: Path) -> list[Book]:
-    """The books as they were read, to the last bit."""
+    """The books as they were read."""
     cells, books = read_results(folder / CELLS), []
     for source, layout in enumerate(json.loads((folder / LAYOUT).read_bytes()), 1):
         own, names = cells[cells["source"] == source], pd.Index(layout["triangles"], dtype=str)

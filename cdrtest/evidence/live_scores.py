@@ -29,10 +29,8 @@ def live_scores(book: Any, study: Study) -> dict[str, str]:
     for row, term in enumerate((*TERMS, "Identity check"), 4):
         scores.put(row, 0, term, look="bold")
     cases.header(CASE_HEADER, len(study.cases))
-    normal = getattr(study.backtest.forecasters[study.model], "form", study.model).endswith(
-        "normal"
-    )
-    normal &= study.model != "mw_lognormal"
+    form = getattr(study.backtest.forecasters[study.model], "form", "")
+    normal = study.model == "mw_normal" or form == "normal"
     first, top = 2, FIRST_BINS
     for column, (name, result) in enumerate(study.bases.items(), 1):
         own, bins = (
@@ -46,15 +44,12 @@ def live_scores(book: Any, study: Study) -> dict[str, str]:
         _bins(scores, result.score, bins, span, study.config.analysis.represent == "mean")
         _terms(scores, column, result.score, bins, span)
         first, top = first + len(own), bins.stop + 1
-    given = (
-        ""
-        if normal
-        else f" The probabilities of {study.model} have no simple formula, so are values."
-    )
+    given = f" The probabilities of {study.model} have no simple formula, so they are given."
     return {
         "Scores": "Formulas: QPS and its decomposition, from the sheet Cases. Blue figures are "
         "given and black ones are calculated.",
-        "Cases": f"Formulas: each case of the model under test, scored. Filter it, but do not sort it.{given}",
+        "Cases": "Formulas: each case of the model under test, scored. Filter it, but do not sort "
+        "it." + given * (not normal),
     }
 
 

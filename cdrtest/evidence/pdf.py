@@ -1,11 +1,15 @@
 """The document as an archival PDF, typeset by Typst."""
 
 import json
+import re
+import shutil
 import unicodedata
+from dataclasses import is_dataclass
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib
@@ -13,12 +17,13 @@ import numpy as np
 import typst
 from matplotlib.ft2font import FT2Font
 
-from cdrtest.evidence.document import Block, Document, Explorer, Table
+from cdrtest.evidence.document import Document, Explorer, Table
 
 _FONTS = [
-    str(Path(matplotlib.get_data_path(), "fonts", "ttf", f"DejaVuSans{style}.ttf"))
+    Path(matplotlib.get_data_path(), "fonts", "ttf", f"DejaVuSans{style}.ttf")
     for style in ("", "-Bold")
 ]
+_SPACES = dict.fromkeys(map(ord, "\t\n\v\f\r"), " ")
 LINE = 112
 """The width of the page, in digits of a table's type."""
 SPELT = (
@@ -29,14 +34,14 @@ SPELT = (
 
 def pdf(document: Document, created: datetime) -> bytes:
     """Only the fonts that ship with the libraries are used, unless the text needs others."""
-    text = _json(document, "")
-    if not (foreign := foreign_characters(text)):
-        return _typeset(text, created, borrow=False)
+    content = _plain(document, _SPACES)
+    foreign = foreign_characters(json.dumps(content, ensure_ascii=False))
     try:
-        return _typeset(text, created, borrow=True)
+        return _typeset(content | {"notice": ""}, created, borrow=bool(foreign))
     except typst.TypstError:  # PDF/A refuses a missing glyph, so none is lost unnoticed
-        spelling = {ord(character): f"[U+{ord(character):04X}]" for character in foreign}
-        return _typeset(_json(document, SPELT).translate(spelling), created, borrow=False)
+        spelling = {code: f"[U+{code:04X}]" for code in (*map(ord, foreign), *range(32), 127)}
+        content = _plain(document, spelling | _SPACES)
+        return _typeset(content | {"notice": SPELT}, created, borrow=False)
 
 
 def foreign_characters(text: str) -> set[str]:
@@ -44,44 +49,60 @@ def foreign_characters(text: str) -> set[str]:
     return {c for c in set(text) if not c.isascii() and c not in _bundled_characters()}
 
 
+def fonts_in(content: bytes) -> set[bytes]:
+    return set(re.findall(rb"/BaseFont ?/\w{6}\+([\w-]+)", content))
+
+
 @cache
 def _bundled_characters() -> set[str]:
-    characters = map(chr, FT2Font(_FONTS[0]).get_charmap())
+    characters = map(chr, FT2Font(str(_FONTS[0])).get_charmap())
     return {c for c in characters if unicodedata.category(c) != "Co" and c != "\ufeff"}
 
 
-def _typeset(text: str, created: datetime, borrow: bool) -> bytes:
-    compiler = typst.Compiler(
-        files(__package__).joinpath("templates", "report.typ").read_bytes(),
-        font_paths=typst.Fonts(include_system_fonts=borrow, font_paths=_FONTS),
-        sys_inputs={"document": text},
-    )
-    typeset = compiler.compile(pdf_standards="a-2b", timestamp=int(created.timestamp()))
+def _typeset(content: dict[str, Any], created: datetime, borrow: bool) -> bytes:
+    # Typst takes whole folders, and matplotlib's has a font that draws any character as a box.
+    with TemporaryDirectory(ignore_cleanup_errors=True) as fonts:
+        for path in _FONTS:
+            shutil.copy(path, fonts)
+        typeset = typst.Compiler(
+            files(__package__).joinpath("templates", "report.typ").read_bytes(),
+            font_paths=typst.Fonts(include_system_fonts=borrow, font_paths=[fonts]),
+            sys_inputs={"document": json.dumps(content)},
+        ).compile(pdf_standards="a-2b", timestamp=int(created.timestamp()))
     assert isinstance(typeset, bytes)
     return typeset
 
 
-def _json(document: Document, notice: str) -> str:
-    return json.dumps(vars(document) | {"notice": notice}, default=_fields, ensure_ascii=False)
-
-
-def _fields(part: Block) -> dict[str, Any]:
+def _plain(part: Any, spelling: dict[int, str]) -> Any:
+    if isinstance(part, str):
+        return part if part.isascii() and part.isprintable() else part.translate(spelling)
+    if isinstance(part, list | tuple):
+        return [_plain(item, spelling) for item in part]
     if isinstance(part, Explorer):
         return {"kind": part.kind}
-    return vars(part) | (_layout(part) if isinstance(part, Table) else {})
+    if not is_dataclass(part):
+        return part
+    fields = {name: _plain(value, spelling) for name, value in vars(part).items()}
+    return fields | (_layout(Table(**fields)) if isinstance(part, Table) else {})
 
 
 def _layout(table: Table) -> dict[str, Any]:
-    """Each column gets room for its longest word, then a share of the rest by its longest line."""
+    """Each column gets room for its longest word, and then for its longest line if it can."""
     least, wanted = [], []
     for numeric, head, *cells in zip(table.numeric, table.header, *table.rows, strict=True):
         words = cells if numeric else " ".join(cells).split()
-        word = min(max(map(len, words), default=0), 24)
+        word = min(max(map(len, words), default=0) * (1 if numeric else 1.12), 24)
         least.append(max([word, *(1.1 * len(part) for part in head.split())]) + 2.5)
-        wanted.append(max(least[-1], min(max(map(len, [head, *cells])), 80) + 2.5))
-    spare = np.subtract(wanted, least)
-    widths = least + spare * np.clip((LINE - sum(least)) / (spare.sum() or 1), 0, 1)
+        wanted.append(max(least[-1], min(max(map(len, [head, *cells])), 80) + 3.5))
+    spare, room = np.subtract(wanted, least), max(LINE - sum(least), 0)
+    # Columns that want little get it in full, and the rest share what is left.
+    caps = np.linspace(0, spare.max(), 100)
+    cap = np.interp(room, np.minimum(spare, caps[:, None]).sum(axis=1), caps)
+    widths = least + np.minimum(spare, cap)
+    lines = [np.ceil(np.divide(list(map(len, row)), widths - 2)).max() for row in table.rows]
     return {
         "widths": [1] * len(least) if table.form else widths.tolist(),
         "scale": min(LINE / sum(least), 1),
+        "may_break": bool(sum(lines) > 32),
+        "tall_rows": bool(max(lines, default=0) > 20),
     }

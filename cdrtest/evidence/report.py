@@ -68,7 +68,7 @@ def report(dossier: Dossier, locked: Evidence | None, manifest: Manifest) -> Doc
     sections.append(Section("B", "Checking this pack", list(appendices.checking(study, manifest))))
     facts = [
         options.entity,
-        w.some(study.cases["triangle"].nunique(), "triangle"),
+        w.some(summary.triangles_scored(study), "triangle"),
         f"opening valuations {w.years(study.cases['valuation'])}",
     ]
     return Document(

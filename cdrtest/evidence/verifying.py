@@ -1,6 +1,7 @@
 """Is a pack as it was written, and does it follow from the inputs that it holds?"""
 
 import csv
+import operator
 import re
 import zipfile
 import zlib
@@ -14,7 +15,7 @@ from cdrtest.evidence import inputs
 from cdrtest.evidence.manifest import NAME, DamagedManifest, Manifest, held, sha256, software
 from cdrtest.evidence.matching import differences
 from cdrtest.evidence.pack import locked_forecasts, render
-from cdrtest.evidence.pdf import foreign_characters
+from cdrtest.evidence.pdf import fonts_in, foreign_characters
 from cdrtest.study.backtest import Progress
 from cdrtest.study.config import Config
 from cdrtest.study.dossier import compile_dossier
@@ -112,42 +113,43 @@ def _compare(
     if other:
         versions = ", ".join(f"{k} {manifest.software.get(k, 'unknown')}" for k in sorted(other))
         found.notes.append(f"The pack was made with other software than is installed: {versions}.")
+    for name in sorted(again.keys() ^ manifest.files.keys()) if same_code else ():
+        fault = "left out of the manifest" if name in again else "not a file that the study gives"
+        found.faults.append((name, fault))
     stored = {name: path.read_bytes() for name in manifest.files if (path := held(folder, name))}
-    if same_code:
-        found.faults += [
-            (name, "not in the manifest") for name in sorted(again - manifest.files.keys())
-        ]
-        found.faults += [
-            (name, "not a file that the study gives") for name in sorted(stored - again.keys())
-        ]
-    # A PDF can only be compared byte for byte, which needs the same figures, libraries and fonts.
-    page = again["report.html"]
-    typeset_alike = (
-        stored.get("report.html") == page
-        and not other & {"typst", "matplotlib"}
-        and not foreign_characters(page.decode())
-    )
-    libraries = {"workbook.xlsx": "xlsxwriter", "report.html": "jinja2"}
+    excused = _excused(stored, again, other)
     for name, content in stored.items():
-        wanted = again.get(name)
-        if content == wanted:
-            found.recomputed += 1
-            continue
-        if name == "report.html" and wanted and "matplotlib" in other:
+        wanted = again.get(name, b"")
+        if name == "report.html" and "matplotlib" in other:
             content, wanted = (re.sub(rb"<svg.*?</svg>", b"", each) for each in (content, wanted))
-            found.notes.append("The charts of report.html were not compared.")
-        faults = [] if wanted is None else _faults(name, content, wanted, same_code)
-        binding = name in CORE or (same_code and libraries.get(name) not in other)
-        if wanted is None or (faults and not (binding and (typeset_alike or name != "report.pdf"))):
+            found.notes.append("The charts in report.html were not compared.")
+        faults = [] if content == wanted else _faults(name, content, wanted, same_code)
+        if faults and name in excused:
             passed_over.append(name)
-            continue
-        found.recomputed += 1
-        found.faults += [(name, fault) for fault in faults]
+        else:
+            found.recomputed += 1
+            found.faults += [(name, fault) for fault in faults]
     if passed_over:
         found.notes.append(
-            "Checked by hash alone, since they did not come out the same here, and other software, "
-            f"fonts or rounding could explain that: {', '.join(passed_over)}."
+            "Checked by hash alone, since they came out otherwise here, which other software, "
+            f"fonts or rounding could explain: {', '.join(passed_over)}."
         )
+
+
+def _excused(stored: dict[str, bytes], again: dict[str, bytes], other: set[str]) -> set[str]:
+    """The files that a sound pack may fail to reproduce, given the software that differs."""
+    if "cdrtest_code" in other:
+        return stored.keys() - CORE
+    # A PDF can only be compared byte for byte, which needs the same figures, libraries and fonts.
+    page, typeset = again["report.html"], (each.get("report.pdf", b"") for each in (stored, again))
+    other_fonts = foreign_characters(page.decode()) and operator.ne(*map(fonts_in, typeset))
+    reasons = {
+        "report.pdf": other_fonts
+        or stored.get("report.html") != page
+        or other & {"typst", "matplotlib"},
+        "workbook.xlsx": "xlsxwriter" in other,
+    }
+    return {name for name, reason in reasons.items() if reason}
 
 
 def _faults(name: str, stored: bytes, again: bytes, same_code: bool) -> list[str]:

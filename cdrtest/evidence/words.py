@@ -79,7 +79,10 @@ def style(spec: str) -> Format:
 
 count, one_place, two_places, three_places = (style(f"-,.{k}f") for k in range(4))
 percent, fine_percent, signed_percent = style("-,.1%"), style("-,.2%"), style("+,.1%")
-signed = style("+,.1f")
+
+
+def signed(value: float) -> str:
+    return style("+,.1f" if abs(value) < 100 else "+,.0f")(value)
 
 
 def level(share: float) -> str:
@@ -127,6 +130,15 @@ def intervals(frame: pd.DataFrame, name: str, form: Format) -> list[str]:
 def right(text: Any) -> str:
     """The format of text that lines up with numbers."""
     return str(text)
+
+
+def reasons(ledger: pd.DataFrame) -> str:
+    return "; ".join(f"{why} ({n:,})" for why, n in ledger["reason"].value_counts().items())
+
+
+def gathered(frame: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Rows that share a label, brought together in the order in which the labels first appear."""
+    return frame.iloc[np.argsort(pd.factorize(frame[column])[0], kind="stable")]
 
 
 def rows(frame: pd.DataFrame) -> list[Any]:

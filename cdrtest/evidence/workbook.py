@@ -33,7 +33,7 @@ def workbook(
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         book.set_properties({"title": document.title, "created": created})
-        front, notes = Sheet(book, "Summary", [26, 110]), {}
+        front, notes = Sheet(book, "Summary", [26, 110]), dict[str, str]()
         if len(study.cases) <= MOST_CASES:
             notes |= live_scores(book, study)
         else:

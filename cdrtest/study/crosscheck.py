@@ -75,8 +75,8 @@ def _batches(opening: Opening) -> Iterator[_Batch]:
     cells, origins = opening.cells(opening.measure), opening.fit.origins
     span = cells.diagonal + 1
     square = np.full((span, span, len(opening)), np.nan)
-    for age, column in enumerate(cells.columns):
-        square[: len(column), age] = column
+    for j, column in enumerate(cells.columns):
+        square[: len(column), j] = column
     origin, age, _ = np.indices(square.shape, sparse=True)
     used = (origin >= span - origins) & (origin + age < span) & (age <= opening.fit.horizon)
     flat = (opening.fit.sigma2 == 0) & (opening.fit.links > 1)

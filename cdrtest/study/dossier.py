@@ -42,9 +42,10 @@ class Dossier:
     @cached_property
     def movement(self) -> pd.DataFrame:
         """The scored cases' reserves and CDRs, summed by basis and valuation."""
-        years = self.study.cases.groupby(["basis", "valuation"], sort=False)
+        years = self.study.cases.groupby(["basis", "valuation"])
         table = years[list(MOVEMENT)].sum().assign(cases=years.size())
-        return table.assign(cdr_share=table["cdr"] / table["opening_reserve"]).reset_index()
+        table["cdr_share"] = table["cdr"] / table["opening_reserve"]
+        return table.loc[list(self.study.bases)].reset_index()
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:

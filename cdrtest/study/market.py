@@ -24,7 +24,7 @@ class Position:
 
     summary: pd.DataFrame
     """basis, book (this or the market), cases, median, spread (the sd of the normal with the same
-    quartiles), and the shares far_below and far_above (the normal's 0.5th and 99.5th percentiles)."""
+    quartiles), and the shares far_below and far_above: beyond `FAR` on either side."""
     curves: pd.DataFrame
     """basis, surprise, and the share at or below it: own, market and normal."""
 

@@ -1,6 +1,8 @@
 """Other forecasters, next year's forecast, and those that were locked in advance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
 
 from cdrtest.evidence import charts
 from cdrtest.evidence import words as w
@@ -13,36 +15,37 @@ from cdrtest.evidence.document import (
     table,
     verdict,
 )
+from cdrtest.evidence.sections.appendices import SMALL_BOOK
 from cdrtest.evidence.sections.results import BASIS, Columns, with_basis
 from cdrtest.evidence.sections.summary import event
 from cdrtest.forecasters.calibrated import Model
 from cdrtest.register import Evidence
-from cdrtest.study.backtest import count_reasons
 from cdrtest.study.dossier import Dossier
 from cdrtest.study.run import Study
 
-MOST_AHEAD = 15
+LARGEST = 10
 
 
 def challengers(dossier: Dossier) -> Iterator[Block]:
     study = dossier.study
     if len(study.config.forecasters) == 1:
         yield Paragraph(
-            "No challenger was run, so the pack does not say whether another forecast would do better."
+            "No challenger was run, so the pack does not say whether another forecast would do "
+            "better."
         )
     else:
         yield from _ranking(study)
     for name, forecaster in study.backtest.forecasters.items():
         if fitted_on := getattr(forecaster, "fitted_on", ""):
             yield Paragraph(fitted_on)
-        for basis, fit in dossier.models.get(name, {}).items():
-            yield from _selection(name, basis, fit)
+        if fits := dossier.models.get(name):
+            yield from _selection(name, fits)
 
 
 def _ranking(study: Study) -> Iterator[Block]:
     yield Paragraph(
-        "Each forecaster was scored by the same code, on the cases that all of them could forecast. "
-        "Those may be fewer than in the rest of the pack."
+        "Each forecaster was scored by the same code, on the cases that all of them could "
+        "forecast. Those may be fewer than in the rest of the pack."
     )
     names = study.config.forecasters
     yield Bullets([f"{name}: {w.FORECASTERS[name]}." for name in names if name in w.FORECASTERS])
@@ -55,15 +58,15 @@ def _ranking(study: Study) -> Iterator[Block]:
     for name, rows in ranked.groupby("basis", sort=False):
         yield table(
             f"Ranking on {w.basis(name)}, {w.some(rows['cases'].iloc[0], 'common case')}. The gain "
-            f"is in skill over {study.model}. CRPS is the error of the whole distribution over the "
-            "reserve; lower is better, so mere width does not win.",
+            f"is in skill over {study.model}. CRPS is the error of the whole distribution, in "
+            "total over the total reserve; lower is better, so mere width does not win.",
             rows.assign(
                 skill_gain=rows["skill_gain"].where(rows["forecaster"] != study.model),
                 interval=w.intervals(rows, "skill_gain", w.signed_percent),
             ).pipe(lambda t: t.assign(interval=t["interval"].where(t["skill_gain"].notna()))),
             {"forecaster": ("Forecaster", str), "qps": ("QPS", w.fine_percent)}
             | {"skill": ("Skill", w.percent), "skill_gain": ("Gain", w.signed_percent)}
-            | {"interval": ("Interval", w.right), "crps": ("CRPS", w.three_places)}
+            | {"interval": ("Interval", w.right), "crps_by_reserve": ("CRPS", w.three_places)}
             | {"tail": ("Breach rate", w.percent), "tail_verdict": ("Tail test", verdict)}
             | {"verdict": ("All tests", verdict)},
         )
@@ -71,32 +74,37 @@ def _ranking(study: Study) -> Iterator[Block]:
     for row in w.rows(study.ranking[study.ranking["cases"] == 0]):
         own = ledger[(ledger["forecaster"] == row.forecaster) & (ledger["basis"] == row.basis)]
         yield Paragraph(
-            f"{row.forecaster} is not ranked on {w.basis(row.basis)}: it has no case in common with "
-            f"the rest. Cases left out, by reason: {count_reasons(own)}."
+            f"{row.forecaster} is not ranked on {w.basis(row.basis)}: it has no case in common "
+            f"with the rest. Cases left out: {w.reasons(own)}."
         )
 
 
-def _selection(name: str, basis: str, fit: Model) -> Iterator[Block]:
-    record = fit.record
-    yield Heading(f"Selection record: {name} on {w.basis(basis)}")
-    yield Paragraph(
-        f"{record.basis.observations}. {record.rationale} {record.disagreement} "
-        f"The whole record is selection/{name}-{basis}.json."
-    )
+def _selection(name: str, fits: Mapping[str, Model]) -> Iterator[Block]:
+    yield Heading(f"Selection record of {name}")
+    for basis, fit in fits.items():
+        record = fit.record
+        yield Paragraph(
+            f"Fitted to: {record.basis.observations}. {w.capital(record.rationale)} "
+            f"{record.disagreement} The whole record is selection/{name}-{basis}.json.",
+            f"{w.capital(w.basis(basis))}.",
+        )
+        yield table(
+            f"Candidate forms on {w.basis(basis)}, best first by {record.criterion.upper()}, where "
+            "lower is better. These fits are in-sample; the back-test is the test of the forecast.",
+            record.table,
+            {"model": ("Form", str), "k": ("Parameters", w.count)}
+            | {"log_likelihood": ("Log-likelihood", w.one_place), "aic": ("AIC", w.one_place)}
+            | {"bic": ("BIC", w.one_place), "tail": ("Tail check", str)},
+        )
+    terms = {
+        k: fit.coefficients.set_index(["part", "term"])["coefficient"] for k, fit in fits.items()
+    }
     yield table(
-        f"Candidate forms, best first by {record.criterion.upper()}, where lower is better. These "
-        "fits are in-sample; the back-test is the test of the forecast.",
-        record.table,
-        {"model": ("Form", str), "k": ("Parameters", w.count)}
-        | {"log_likelihood": ("Log-likelihood", w.one_place), "aic": ("AIC", w.one_place)}
-        | {"bic": ("BIC", w.one_place), "tail": ("Tail check", str)},
-    )
-    yield table(
-        "Coefficients of the form used at the last valuation. Location terms shift the forecast, "
-        "and scale terms widen it.",
-        fit.coefficients,
+        "Coefficients of the forms used at the last valuation. Location terms shift the forecast, "
+        "and scale terms widen it. A dash marks a term that a form does not have.",
+        w.gathered(pd.concat(terms, axis=1, sort=False).reset_index(), "part"),
         {"part": ("Part", str), "term": ("Term", str)}
-        | {"coefficient": ("Coefficient", w.three_places)},
+        | {basis: (w.capital(w.basis(basis)), w.three_places) for basis in fits},
     )
 
 
@@ -117,13 +125,14 @@ def outlook(dossier: Dossier) -> Iterator[Block]:
         )
     left_out = ahead.exclusions[ahead.exclusions["forecaster"] == study.model]
     if len(left_out):
-        yield Paragraph(f"Not forecast by {study.model}, by reason: {count_reasons(left_out)}.")
+        yield Paragraph(f"Cases that {study.model} cannot forecast: {w.reasons(left_out)}.")
     if forecasts.empty:
         return
     money = w.money(forecasts["reserve"])
     sizes = forecasts.groupby(["valuation", "triangle"], as_index=False)[["reserve"]].max()
-    shown = sizes.sort_values(["valuation", "reserve"], ascending=False).head(MOST_AHEAD)
-    part = f" The {MOST_AHEAD} latest and largest are shown; tables/next_year.csv has all."
+    shown = sizes.sort_values(["valuation", "reserve"], ascending=False)
+    shown = shown.head(LARGEST) if len(shown) > SMALL_BOOK else shown
+    part = f" The {LARGEST} latest and largest are shown; tables/next_year.csv has all."
     columns: Columns = {"triangle": ("Triangle", str), **BASIS, "valuation": ("Year", str)}
     columns |= {"reserve": ("Reserve", money), "mean": ("Mean CDR", money), "sd": ("sd", money)}
     columns |= {"q995": ("99.5th percentile", money), "probability": ("Event chance", w.percent)}
@@ -138,7 +147,7 @@ def outlook(dossier: Dossier) -> Iterator[Block]:
                 + " USP is an indication of the undertaking-specific parameter, on paid claims; "
                 "confirm its formula against Annex XVII before use."
                 * usp
-                + part * (len(sizes) > MOST_AHEAD),
+                + part * (len(shown) < len(sizes)),
                 with_basis(rows),
                 columns | ({"usp": ("USP", w.percent)} if usp else {}),
             )

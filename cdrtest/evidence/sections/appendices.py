@@ -52,11 +52,11 @@ def _segment(study: Study, name: str, salt: str) -> Iterator[Block]:
     own = study.cases[study.cases["triangle"] == name]
     if len(own):
         yield Figure(
-            "Each year’s forecast with its outcome. About two outcomes in three should fall in the "
-            "blue bar, and one in 200 above the dash.",
+            "Each year’s forecast with its outcome. About two in three should be in the bar, and "
+            "one in 200 above the dash.",
             charts.bands(own, salt=salt),
         )
-        own = pd.concat(rows for _, rows in own.groupby("basis", sort=False))
+        own = w.gathered(own, "basis")
         yield table("", with_basis(own), BASIS | {"valuation": ("Year", str)} | _figures(own))
     ledger = study.backtest.exclusions.query("triangle == @name and forecaster == @study.model")
     for (basis, reason), rows in ledger.groupby(["basis", "reason"], sort=False):
@@ -95,7 +95,7 @@ def _market(study: Study) -> Iterator[Block]:
         CASE | _figures(ordered),
     )
     places = len(w.money(ordered["opening_reserve"])(0).partition(".")[2])
-    columns = {"triangle": None, "valuation": None, "basis": None}
+    columns: dict[str, int | None] = dict.fromkeys(CASE)
     columns |= {"opening_reserve": places, "sd": places, "cdr": places, "standardised": 1}
     columns |= {"probability": 3, "event": 0, "percentile": 3}
     shown = ordered.head(MOST_EXPLORED)[list(columns)]

@@ -19,6 +19,40 @@ from cdrtest.study.report_options import Finding
 from cdrtest.study.run import FEW_YEARS, Study
 
 OPEN = "to be agreed"
+BEARING = (
+    ("Directive, Art. 123", "A yearly attribution of profit and loss", "surprises"),
+    (
+        "Directive, Art. 124",
+        "A statistical test of the forecast distribution against experience",
+        "tests results comparison register",
+    ),
+    (
+        "Directive, Art. 124",
+        "Stability, and sensitivity to key assumptions",
+        "sensitivity challengers",
+    ),
+    ("Directive, Art. 124", "The quality of the data", "data"),
+    (
+        "Regulation, Art. 241",
+        "Independence, methods, owners and a procedure for problems",
+        "scope method findings sign_off",
+    ),
+    (
+        "Regulation, Art. 242",
+        "Yearly tests of results and key assumptions; reasons for large divergences",
+        "tests results surprises assumptions",
+    ),
+    (
+        "Regulation, Art. 245, 246",
+        "Where the model does not work; a log of changes, for which “cdrtest diff” compares packs",
+        "data limits",
+    ),
+    (
+        "Regulation, Annex XVII",
+        "Data and assumptions for an undertaking-specific parameter by Merz-Wüthrich",
+        "data assumptions outlook",
+    ),
+)
 
 
 def recomputation(dossier: Dossier) -> Iterator[Block]:
@@ -114,10 +148,10 @@ def _findings(study: Study) -> Iterator[tuple[str, str, Finding]]:
             for each in answers:
                 added = each.finding and f" Preparer: {each.finding}"
                 yield f"{w.capital(str(name))} test: {text}.{added}", status, each
-    blind = tests[tests["verdict"] == "inconclusive"].groupby("basis", sort=False)
-    if len(blind):
-        text = "; ".join(f"{w.joined(on['test'])} on {w.basis(name)}" for name, on in blind)
-        yield f"Too little data to test {text}.", "inconclusive", Finding(finding="")
+    blind = tests[tests["verdict"] == "inconclusive"].groupby("basis", sort=False)["test"]
+    for names, on in blind.agg(w.joined).reset_index().groupby("test", sort=False):
+        text = f"Too little data on {w.bases(on['basis'])} to test {names}."
+        yield text, "inconclusive", Finding(finding="")
     for each in given:
         if each.test not in raised:
             yield each.finding, "preparer’s", each
@@ -136,18 +170,8 @@ def rules(dossier: Dossier) -> Iterator[Block]:
         "This is a guide to Directive 2009/138/EC and Delegated Regulation (EU) 2015/35. It shows "
         "which evidence bears on a rule. It does not say that the undertaking complies."
     )
-    bearing = [
-        ("Directive, Art. 123", "A yearly attribution of profit and loss", "surprises"),
-        ("Directive, Art. 124", "A statistical test of the forecast distribution against experience", "tests results comparison register"),
-        ("Directive, Art. 124", "Stability, and sensitivity to key assumptions", "sensitivity challengers"),
-        ("Directive, Art. 124", "The quality of the data", "data"),
-        ("Regulation, Art. 241", "Independence, methods, owners and a procedure for problems", "scope method findings sign_off"),
-        ("Regulation, Art. 242", "Yearly tests of results and key assumptions; reasons for large divergences", "tests results surprises assumptions"),
-        ("Regulation, Art. 245 and 246", "Where the model does not work. For a log of changes, cdrtest diff compares two packs", "data limits"),
-        ("Regulation, Annex XVII", "Data and assumptions for an undertaking-specific parameter by Merz-Wüthrich", "data assumptions outlook"),
-    ]  # fmt: skip
     rows = [
         (text, asks, ", ".join(w.section(topic).split()[1] for topic in topics.split()))
-        for text, asks, topics in bearing
+        for text, asks, topics in BEARING
     ]
     yield listing("", ["Text", "Asks for", "Sections"], rows)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import Block, Bullets, Heading, Paragraph, listing, table
-from cdrtest.evidence.sections.summary import event, model
+from cdrtest.evidence.sections.summary import event, model, triangles_scored
 from cdrtest.study.dossier import Dossier
 from cdrtest.study.run import Study
 
@@ -29,7 +29,7 @@ def scope(dossier: Dossier) -> Iterator[Block]:
             ("Scope", report.scope or NOT_STATED),
             ("Model under test", w.capital(model(study))),
             ("Challengers", ", ".join(study.config.forecasters[1:]) or "none"),
-            ("Triangles scored", w.count(cases["triangle"].nunique())),
+            ("Triangles scored", w.count(triangles_scored(study))),
             ("Opening valuations", f"{w.years(cases['valuation'])}, each judged a year later"),
             ("Bases", w.bases(study.coverage["basis"])),
             ("Amounts in", report.unit or "the unit of the input files"),
@@ -80,8 +80,8 @@ def _readings(study: Study) -> Iterator[Block]:
 
 def _checks(checks: pd.DataFrame) -> Iterator[Block]:
     yield Paragraph(
-        "Paid and incurred cells were checked for gaps, negative or falling cumulatives, paid above "
-        "incurred, slips of a power of ten and outlying link ratios. "
+        "Paid and incurred cells were checked for gaps, negative or falling cumulatives, paid "
+        "above incurred, slips of a power of ten and outlying link ratios. "
         + (
             "A flag is a reason to look, not proof of an error; flagged cells were used as given."
             if len(checks)
@@ -116,7 +116,7 @@ def _exclusions(study: Study) -> Iterator[Block]:
             ledger.sort_values("cases", ascending=False),
         ]
     )
-    both = pd.concat(rows for _, rows in both.groupby("basis", sort=False))
+    both = w.gathered(both, "basis")
     total = both.groupby("basis")["reserve"].transform("sum")
     known = both["reserve_unknown"] < both["cases"]
     yield table(

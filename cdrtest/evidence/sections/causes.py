@@ -23,7 +23,7 @@ from cdrtest.study.dossier import Dossier
 from cdrtest.study.market import VALUATIONS, Position
 from cdrtest.study.run import Study
 
-HEAT_STEPS = (-3, -2, -1, -0.5, 0.5, 1, 2, 3)
+HEAT_STEPS = (0.5, 1, 2, 3)
 HEAT = ("#5fa8d8", "#8fc2e4", "#bcdaef", "#e3eff8", "", "#fceadb", "#f8d0ad", "#f2af78", "#e98c47")
 CASE = {"triangle": ("Triangle", str), "valuation": ("Year", str), **BASIS}
 
@@ -48,8 +48,8 @@ def surprises(dossier: Dossier) -> Iterator[Block]:
         | {"beyond_horizon": ("Beyond the horizon", money)},
     )
     captions = {
-        "sd": "The cases furthest from their forecasts, in sds. The main origin is the one that "
-        "added most to the CDR. tables/surprises_by_origin.csv gives every origin.",
+        "sd": "The cases furthest from their forecasts, in sds; a tiny sd gives a huge figure. The "
+        "main origin added most to the CDR. tables/surprises_by_origin.csv gives every origin.",
         "amount": "The cases furthest from their forecasts, in money.",
     }
     for ranked_by, rows in study.surprises.largest.groupby("ranked_by", sort=False):
@@ -76,11 +76,13 @@ def _heat_maps(study: Study) -> Iterator[Table]:
         grid = grid.loc[cells["segment"].unique()]
         median = ", the median of each cell’s cases" if cells["cases"].max() > 1 else ""
         for part in by_columns(grid, 16):
-            shade = np.searchsorted(HEAT_STEPS, part.fillna(0).round(1))
+            shown = part.fillna(0).round(1).to_numpy()
+            depth = np.searchsorted(HEAT_STEPS, np.abs(shown), side="right")
+            shade = len(HEAT_STEPS) + np.where(shown < 0, -depth, depth)
             yield Table(
                 f"CDR less its forecast on {w.basis(name)}, in sds{median}. Orange is adverse and "
-                "blue favourable, deepening at 0.5, 1, 2 and 3. A column of one colour is a "
-                "calendar-year effect; a row of one colour is a biased segment.",
+                "blue favourable, deepening at 0.5, 1, 2 and 3. A column of one colour suggests a "
+                "calendar-year effect, and a row of one colour a biased segment.",
                 [w.capital(study.surprises.segmented_by), *map(str, part.columns)],
                 [
                     [str(k) or "none", *(cell(z, w.signed) for z in row)]
@@ -104,9 +106,9 @@ def _market(position: Position) -> Iterator[Block]:
         "method. Its lines, years and sizes are not this study’s, so it is context and not a test."
     )
     yield Figure(
-        "Surprises here and in the market. A steeper curve means smaller surprises, and one further "
-        "right means more adverse ones. Merz-Wüthrich with a normal distribution expects the dashed "
-        "curve.",
+        "Surprises here and in the market. A steeper curve means smaller surprises, and one "
+        "further right means more adverse ones. Merz-Wüthrich with a normal distribution expects "
+        "the dashed curve.",
         charts.market(position.curves),
     )
     books = {"own": "This study", "market": "Schedule P market"}

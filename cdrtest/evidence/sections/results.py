@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -37,9 +38,10 @@ def tests(dossier: Dossier) -> Iterator[Block]:
             f"Fail: the fault is as large as the criterion, and significant at "
             f"{w.level(criteria.significance)} after allowing for the other tests (Holm’s method).",
             "Amber: the fault is significant taken alone, but falls short of a fail.",
-            f"Inconclusive: no fault was found, but the test had less than {w.level(criteria.power)} "
-            "power to find one as large as the criterion.",
-            "Pass: no fault was found, and the test had that power or showed the opposite of a fault.",
+            "Inconclusive: no fault was found, but the test had less than "
+            f"{w.level(criteria.power)} power to find one as large as the criterion.",
+            "Pass: no fault was found, and the test had that power or showed the opposite of a "
+            "fault.",
         ]
     )
     for name, result in study.bases.items():
@@ -74,6 +76,11 @@ def results(dossier: Dossier) -> Iterator[Block]:
         "forecast has skill when the last bar is shorter than the first.",
         charts.decomposition(study.bases),
     )
+    yield Figure(
+        "The Murphy diagram. Someone who acts whenever the probability exceeds a trigger loses "
+        "less by this forecast than by the average rate wherever the blue line is the lower.",
+        charts.triggers(study.bases),
+    )
     yield from _bins(dossier)
     yield _other_scores(study)
     if len(study.config.thresholds) > 1:
@@ -94,8 +101,9 @@ def results(dossier: Dossier) -> Iterator[Block]:
     )
     levels = with_basis(dossier.tables["levels"])
     yield table(
-        "Outcomes above each percentile. The light is amber at a p-value of 0.05 and red at 0.0001. "
-        "The stretch is how many times as wide the forecast had to be for that percentile to hold.",
+        "Outcomes above each percentile. The light is amber at a p-value of 0.05 and red at "
+        "0.0001. The stretch is how many times as wide the forecast had to be for that "
+        "percentile to hold.",
         levels.assign(
             interval=w.intervals(levels, "", w.percent),
             range=w.intervals(levels, "sd_factor", w.one_place),
@@ -152,7 +160,6 @@ def _other_scores(study: Study) -> Block:
             "Chi-squared test on the bins, p-value if cases were independent": cell(
                 result.score.chi_squared.p_value, w.p_value
             ),
-            "Error of the whole distribution (CRPS) over the reserve": w.three_places(result.crps),
         }
         for name, result in study.bases.items()
     ]
@@ -171,22 +178,17 @@ def _breakdowns(study: Study) -> Iterator[Block]:
         "reaches the foot of the chart runs on below it.",
         charts.by_year(years),
     )
+    # By count, a few cases with next to no reserve would swamp the mean.
+    weighted = parts[parts["weighting"] == "reserve"][["basis", "by", "group", "bias"]]
+    parts = parts.drop(columns="bias").merge(weighted)
     parts = parts[(parts["weighting"] == "count") | (parts["by"] == "overall")]
-    labels = [
-        {"count": "All cases", "reserve": "All, weighted by reserve"}[part.weighting]
-        if part.by == "overall"
-        else w.capital(part.group) + " by reserve" * (part.by != "total")
-        if part.by in ("reserve size", "total")
-        else f"{w.capital(part.by)} {part.group}"
-        if part.by == "valuation"
-        else f"{part.by}: {part.group or 'none'}"
-        for part in w.rows(parts)
-    ]
+    labels = list(map(_part, w.rows(parts)))
     parts = parts.assign(part=labels, interval=w.intervals(parts, "skill", w.percent))
     for name, rows in parts.groupby("basis", sort=False):
         yield table(
-            f"Results on {w.basis(name)}, by part. Bias is the mean of the CDR less its forecast, "
-            "over the reserve. Small parts vary widely by chance.",
+            f"Results on {w.basis(name)}, by part. Bias is the total CDR less its forecast mean, "
+            "over the total reserve. Skill has a dash where outcomes were all alike. Small parts "
+            "vary widely by chance.",
             rows,
             {"part": ("Part", str), "cases": ("Cases", w.count)}
             | {
@@ -196,6 +198,16 @@ def _breakdowns(study: Study) -> Iterator[Block]:
             | {"skill": ("Skill", w.percent), "interval": ("Interval", w.right)}
             | {"tail": ("Breach rate", w.percent), "bias": ("Bias", w.signed_percent)},
         )
+
+
+def _part(part: Any) -> str:
+    named = {
+        "overall": "All cases" if part.weighting == "count" else "All, weighted by reserve",
+        "valuation": f"Valuation {part.group}",
+        "reserve size": f"{w.capital(part.group)} by reserve",
+        "total": w.capital(part.group),
+    }
+    return named.get(part.by, f"{part.by}: {part.group or 'none'}")
 
 
 def comparison(dossier: Dossier) -> Iterator[Block]:

@@ -16,19 +16,20 @@ from cdrtest.evidence.document import (
 )
 from cdrtest.study.dossier import Dossier
 from cdrtest.study.run import BasisResult, Study
+from cdrtest.study.verdicts import overall
 
 WELL_COVERED = 0.95
 
 
 def page_one(dossier: Dossier) -> list[Block]:
-    first, *others = statements(dossier.study)
-    return [
-        first,
-        _murphy(dossier.study),
-        *others,
-        Heading("What to do"),
-        Bullets(actions(dossier)),
-    ]
+    study = dossier.study
+    verdict, *others = statements(study)
+    subject = Paragraph(
+        "This pack tests a forecast of the claims development result (CDR): the change in "
+        f"estimated ultimate claims over one year. The forecast is {model(study)}."
+    )
+    steps = Bullets(actions(dossier))
+    return [subject, verdict, _murphy(study), *others, Heading("What to do"), steps]
 
 
 def statements(study: Study) -> list[Paragraph]:
@@ -37,6 +38,7 @@ def statements(study: Study) -> list[Paragraph]:
         Paragraph(_tail(study), "The tail."),
         Paragraph(_skill(study), "The event."),
         Paragraph(better_basis(study), "Paid against incurred."),
+        Paragraph(_fragile(study), "Sensitivity."),
         Paragraph(_tested(study), "How much was tested."),
     ]
     return [paragraph for paragraph in found if paragraph.text]
@@ -65,13 +67,7 @@ def _verdict(study: Study) -> str:
     alike = defaultdict(list)
     for basis in study.coverage["basis"]:
         alike[_judgement(study.bases.get(basis))].append(basis)
-    return " ".join(
-        [
-            "This pack tests a forecast of the claims development result (CDR), the change in "
-            f"estimated ultimate claims over one year. The forecast is {model(study)}.",
-            *(f"On {w.bases(names)} {words}" for words, names in alike.items()),
-        ]
-    )
+    return " ".join(f"On {w.bases(names)} {words}" for words, names in alike.items())
 
 
 def model(study: Study) -> str:
@@ -84,13 +80,19 @@ def _judgement(result: BasisResult | None) -> str:
     tests = w.rows(result.tests)
     worst = [test for test in tests if test.verdict == result.verdict]
     faults = w.joined(map(fault, worst))
-    return {
-        "fail": f"it fails {len(worst)} of {len(tests)} tests: {faults}.",
-        "amber": f"it fails no test, but there are signs that {faults}.",
-        "inconclusive": f"there is too little data to tell. No test found a fault, but {len(worst)} "
-        f"of {len(tests)} lacked the power to find a material one. This is not a pass.",
-        "pass": f"it passes all {len(tests)} tests, with enough data to have found a material fault.",
-    }[result.verdict]
+    share = f"{len(worst)} of {len(tests)}" if len(worst) < len(tests) else f"all {len(tests)}"
+    if result.verdict == "fail":
+        return f"the forecast fails {share} tests: {faults}."
+    if result.verdict == "amber":
+        return f"the forecast fails no test, but there are signs that {faults}."
+    if result.verdict == "pass":
+        return (
+            f"the forecast passes {share} tests, with enough data to have shown a material fault."
+        )
+    return (
+        f"there is too little data to tell. No fault was found, but {share} tests lacked the power "
+        "to find a material one. This is not a pass."
+    )
 
 
 def _murphy(study: Study) -> Table:
@@ -116,7 +118,7 @@ def _murphy(study: Study) -> Table:
         ["", "", *map(VERDICT_TINTS.__getitem__, verdicts)]
     ]
     return Table(
-        f"Murphy’s decomposition of the quadratic probability score (QPS). The event is "
+        "Murphy’s decomposition of the quadratic probability score (QPS). The event is "
         f"{event(study)}; a positive CDR is adverse.",
         ["Term", "Meaning", *(w.capital(w.basis(name)) for name in study.bases)],
         [*rows, ["Verdict", f"the worst of the tests in {w.section('tests')}", *verdicts]],
@@ -129,68 +131,74 @@ def _tail(study: Study) -> str:
     passed, stretches, blind = [], [], []
     for name, result in study.bases.items():
         top, test = w.rows(result.levels)[-1], w.rows(result.tests.query("test == 'tail'"))[0]
-        passed.append(
-            f"{top.breaches:,} of {top.cases:,} ({w.percent(top.rate)}) on {w.basis(name)}"
-        )
+        on = f"on {w.basis(name)}"
+        passed.append(f"{top.breaches:,} of {top.cases:,} ({w.percent(top.rate)}) {on}")
         if test.verdict == "fail" and top.sd_factor > 1:
-            stretches.append(f"{w.one_place(top.sd_factor)} times as wide on {w.basis(name)}")
+            stretches.append(f"{w.one_place(top.sd_factor)} times as wide {on}")
         if test.verdict == "inconclusive":
-            least = (
-                f"a rate of {w.percent(test.detectable)} or more"
-                if test.detectable > 0
-                else "nothing"
+            rate = (
+                f"rates below {w.percent(test.detectable)}" if test.detectable > 0 else "any rate"
             )
-            blind.append(f"{least} on {w.basis(name)}")
+            blind.append(f"{rate} {on}")
     text = (
-        f"One outcome in 200 (0.5%) should pass the 99.5th percentile. Here {w.joined(passed)} did."
+        f"One outcome in 200 (0.5%) should pass the 99.5th percentile. Here {w.joined(passed)} did"
+    )
+    weighted = study.breakdowns.query("by == 'overall' and weighting == 'reserve'")["tail"]
+    text += (
+        f"; weighted by reserve, {w.joined(map(w.percent, weighted))}." if weighted.any() else "."
     )
     if stretches:
-        text += f" To hold on these cases, the forecast would have had to be {w.joined(stretches)}."
+        text += f" To hold by count, the forecast would have had to be {w.joined(stretches)}."
     if blind:
-        text += f" With so few cases the test could reliably detect only {w.joined(blind)}."
-    return text.replace("only nothing", "nothing")
+        text += f" The cases are too few to be sure of detecting {w.joined(blind)}."
+    return text
 
 
 def _skill(study: Study) -> str:
-    sentences = []
+    rates, alike = [], defaultdict(list)
     for name, result in study.bases.items():
         score, (low, high) = result.score, result.score.skill_interval
-        rates = (
-            f"On {w.basis(name)} the event was forecast in {w.percent(score.event_rate.expected)} "
-            f"of cases and came in {w.percent(score.event_rate.observed)}"
-        )
-        if not score.uncertainty:
-            sentences.append(f"{rates}, so skill cannot be measured.")
-            continue
-        standing = "clearly better than" if low > 0 else "clearly worse than" if high < 0 else ""
-        sentences.append(
-            f"{rates}; the probabilities are {standing or 'not clearly better or worse than'} "
-            "the average rate."
-        )
-    return " ".join(sentences)
+        seen, due = (w.percent(x) for x in (score.event_rate.observed, score.event_rate.expected))
+        rates.append(f"{seen} of cases on {w.basis(name)} (forecast: {due})")
+        standing = "above" if low > 0 else "below" if high < 0 else ""
+        skill = f"is clearly {standing} zero" if standing else "cannot be told from zero"
+        alike[skill if score.uncertainty else "is undefined (all outcomes are alike)"].append(name)
+    skills = ", and ".join(f"on {w.bases(names)} {skill}" for skill, names in alike.items())
+    return f"It came in {w.joined(rates)}. Skill {skills}."
 
 
 def better_basis(study: Study) -> str:
-    own = study.comparison[study.comparison["view"] == "own terms"]
-    if own.empty:
-        return ""
     merits = {
         "skill": "more skill",
         "reliability": "more reliable probabilities",
         "events less forecast": "an event rate nearer its forecast",
         "above 99.5%": "a breach rate nearer 0.5%",
     }
-    wins = [
-        f"{name} has {w.joined(rows['measure'].map(merits))}"
-        for name, rows in own[own["better"] != ""].groupby("better")
-    ]
-    common = f"On the {w.some(own['cases'].iloc[0], 'case')} common to both"
-    if not wins:
-        return f"{common}, neither is clearly better in skill, calibration or the tail."
+    found = []
+    for _, view in study.comparison.groupby("view", sort=False):
+        wins = [
+            f"{name} has {w.joined(rows['measure'].map(merits))}"
+            for name, rows in view[view["better"] != ""].groupby("better")
+        ]
+        found.append(", while ".join(wins) or "neither is clearly better")
+    if not found:
+        return ""
+    own, *equal = found
+    text = f"On the {w.some(study.comparison['cases'].iloc[0], 'case')} common to both, {own}."
+    for other in equal:
+        verdict = "the same holds" if other == own else other
+        text += f" On equal terms ({w.section('comparison')}), {verdict}."
+    return text
+
+
+def _fragile(study: Study) -> str:
+    changed = study.sensitivity[study.sensitivity["verdict_changed"]]
+    if changed.empty:
+        return ""
+    settings = w.joined(f"the {name}" for name in changed["setting"].unique())
     return (
-        f"{common}, {', while '.join(wins)}. No other measure shows a clear winner."
-        if (own["better"] == "").any()
-        else f"{common}, {', while '.join(wins)}."
+        f"The verdict on {w.bases(changed['basis'].unique())} changes with {settings} "
+        f"({w.section('sensitivity')})."
     )
 
 
@@ -209,7 +217,12 @@ def _tested(study: Study) -> str:
 def actions(dossier: Dossier) -> list[str]:
     study = dossier.study
     tests = study.tests
-    steps = list(_data_actions(dossier))
+    steps = []
+    if differing := dossier.crosscheck["disagrees"].sum():
+        steps.append(
+            f"Before relying on this pack, explain {w.some(differing, 'case')} in which the "
+            f"independent recomputation differs ({w.section('recomputation')})."
+        )
 
     def on(verdict: str, *names: str) -> str:
         found = tests[(tests["verdict"] == verdict) & (tests["test"].isin(names) | (not names))]
@@ -243,32 +256,29 @@ def actions(dossier: Dossier) -> list[str]:
         )
     if study.verdict == "pass":
         steps.append("These tests call for no change to the forecast. Repeat them next year.")
-    return steps
-
-
-def _data_actions(dossier: Dossier) -> Iterator[str]:
     if slips := (dossier.checks["check"] == "out by a power of ten").sum():
-        yield (
-            f"Check {w.some(slips, 'cell')} that may be out by a power of ten "
-            f"({w.section('data')})."
-        )
-    if differing := dossier.crosscheck["disagrees"].sum():
-        yield (
-            f"Before relying on this pack, explain {w.some(differing, 'case')} in which the "
-            f"independent recomputation differs ({w.section('recomputation')})."
-        )
+        cells = w.some(slips, "cell")
+        steps.append(f"Check {cells} that may be out by a power of ten ({w.section('data')}).")
+    return steps
 
 
 def _challengers(study: Study) -> Iterator[str]:
     ahead = study.ranking[study.ranking["skill_gain_low"] > 0].drop_duplicates("basis")
     for name, rows in ahead.groupby("forecaster", sort=False):
-        records = "; ".join(
-            f"on {w.basis(row.basis)}, skill of {w.percent(row.skill)} against "
-            f"{w.percent(row.skill - row.skill_gain)}, {w.percent(row.tail)} above its 99.5th "
-            f"percentile, verdict {row.verdict}"
+        skills = w.joined(
+            f"{w.percent(row.skill)} against {w.percent(row.skill - row.skill_gain)} on "
+            f"{w.basis(row.basis)}"
             for row in w.rows(rows)
         )
         yield (
-            f"Consider the challenger “{name}”, which has clearly more skill on the cases common to "
-            f"all forecasters: {records} ({w.section('challengers')})."
+            f"Consider the challenger “{name}” ({w.section('challengers')}). On common cases it "
+            f"has clearly more skill: {skills}. Its 99.5th percentile was passed by "
+            f"{w.joined(map(w.percent, rows['tail']))} of outcomes, and its own verdict is "
+            f"{overall(rows['verdict'])}."
         )
+
+
+def triangles_scored(study: Study) -> int:
+    """One name in two sources is two triangles."""
+    labels = ["triangle", *["source"] * (len(study.backtest.books) > 1)]
+    return len(study.cases[labels].drop_duplicates())

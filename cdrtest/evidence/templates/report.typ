@@ -4,7 +4,7 @@
 #let grey = rgb("#555d68")
 
 #set document(title: doc.title)
-#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, lang: "en", region: "GB", ligatures: false)
+#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 11pt, lang: "en", region: "GB", ligatures: false)
 #set par(leading: 0.55em, spacing: 0.85em)
 #set list(spacing: 0.65em)
 #set page(paper: "a4", margin: (x: 20mm, top: 18mm, bottom: 21mm), footer: context {
@@ -19,18 +19,22 @@
 #show heading.where(level: 2): set text(11.5pt)
 #show heading.where(level: 2): set block(above: 1.2em, below: 0.65em)
 // A long name with no space in it may break anywhere, so that it stays in its column.
-#show regex("\S{25,}"): it => it.text.clusters().map(box).join()
+#show regex("\S{34,}"): it => it.text.clusters().map(box).join()
 
-#let caption(words) = text(9pt, fill: grey, words)
+#let caption(words) = text(9.5pt, fill: grey, words)
 
-#let tabulate(b) = block(breakable: b.rows.len() > 14, above: 1.2em, below: 1.2em, {
+#let tabulate(b, dense) = block(breakable: b.may_break, above: 1.2em, below: 1.2em, {
   if b.caption != "" { block(sticky: true, below: 0.5em, caption(b.caption)) }
-  set text(9pt * b.scale, number-width: "tabular")
+  set text(if dense { 8.5pt } else { 9pt } * b.scale, number-width: "tabular")
   set par(leading: 0.45em)
-  set table.cell(breakable: false)
+  set table.cell(breakable: b.tall_rows)
   table(
     columns: b.widths.map(width => width * 1fr),
-    inset: (x, y) => (x: 4pt * b.scale, y: if b.form and y > 0 { 14pt } else { 3.4pt }),
+    inset: (x, y) => (
+      left: if x > 0 and b.numeric.at(x - 1) and not b.numeric.at(x) { 8pt } else { 4pt } * b.scale,
+      right: 3pt * b.scale,
+      y: if b.form and y > 0 { 14pt } else if dense { 2.5pt } else { 3.8pt },
+    ),
     align: (x, y) => (if b.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
     stroke: (x, y) => (bottom: if y == 0 { 0.6pt + navy } else { 0.3pt + rgb("#d0d5dc") }),
     fill: (x, y) => if y > 0 and b.tints.len() > 0 and b.tints.at(y - 1).at(x) != "" {
@@ -41,7 +45,7 @@
   )
 })
 
-#let show-block(b) = if b.kind == "heading" {
+#let show-block(b, dense: false) = if b.kind == "heading" {
   heading(level: 2, outlined: false, bookmarked: true, b.text)
 } else if b.kind == "paragraph" {
   let body = par(if b.lead != "" { strong(b.lead) + " " } + b.text)
@@ -54,7 +58,7 @@
     caption(b.caption)
   })
 } else if b.kind == "table" {
-  tabulate(b)
+  tabulate(b, dense)
 }
 
 #block(below: 0.9em, text(19pt, weight: "bold", fill: navy, doc.title))
@@ -66,5 +70,11 @@
 #for section in doc.sections {
   if section.new_page { pagebreak(weak: true) }
   heading(level: 1, [#box(width: 2.3em, text(fill: grey, section.number + " "))#section.title])
-  section.blocks.map(show-block).join()
+  for (k, b) in section.blocks.enumerate() {
+    // Words that introduce a table or a figure stay with it.
+    let next = section.blocks.at(k + 1, default: (kind: "")).kind
+    if b.kind == "paragraph" and next in ("table", "figure") {
+      block(sticky: true, show-block(b))
+    } else { show-block(b, dense: section.new_page) }
+  }
 }

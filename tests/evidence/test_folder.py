@@ -1,0 +1,72 @@
+import errno
+import os
+from pathlib import Path
+
+import pytest
+
+from cdrtest import InputError
+from cdrtest.evidence import write_pack
+from cdrtest.evidence.folder import publish
+
+NEW = {"report.pdf": b"new", "tables/tests.csv": b"new", "manifest.json": b"{}"}
+
+
+def everything(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_a_pack_is_not_replaced_unasked(pack):
+    before = everything(pack.parent)
+    with pytest.raises(InputError, match="--overwrite"):
+        publish(pack, NEW, overwrite=False)
+    assert everything(pack.parent) == before
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "manifest.json"])
+def test_another_folder_is_never_replaced(tmp_path, name):
+    (tmp_path / name).write_text('{"files": {}}', encoding="utf-8")
+    for out in (tmp_path, tmp_path / name):
+        with pytest.raises(InputError, match="not an evidence pack"):
+            publish(out, NEW, overwrite=True)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_overwriting_keeps_what_the_user_added_or_changed(pack):
+    (pack / "letters").mkdir()
+    for name in ("letters/cover.txt", "tables/mine.csv", "report.pdf", "report.kept.pdf"):
+        (pack / name).write_bytes(name.encode())
+    publish(pack, NEW, overwrite=True)
+    files = {p.relative_to(pack).as_posix(): c for p, c in everything(pack).items() if c}
+    assert files == NEW | {
+        "letters/cover.txt": b"letters/cover.txt",
+        "tables/mine.csv": b"tables/mine.csv",
+        "report.kept.pdf": b"report.kept.pdf",
+        "report.kept.kept.pdf": b"report.pdf",
+    }
+
+
+@pytest.mark.parametrize("stop", [OSError(errno.ENOSPC, "disk full"), KeyboardInterrupt()])
+@pytest.mark.parametrize("step", [(os, "fsync"), (Path, "rename")])
+def test_a_failed_or_interrupted_write_leaves_the_earlier_pack(pack, monkeypatch, stop, step):
+    before, real, calls = everything(pack.parent), getattr(*step), []
+
+    def second_fails(*args):
+        calls.append(args)
+        if len(calls) == 2:
+            raise stop
+        return real(*args)
+
+    monkeypatch.setattr(*step, second_fails)
+    with pytest.raises(type(stop)):
+        publish(pack, NEW, overwrite=True)
+    assert everything(pack.parent) == before
+
+
+def test_an_interrupted_run_leaves_nothing(made, tmp_path):
+    def interrupt(step):
+        if step == "Testing":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_pack(made.config, tmp_path / "pack", progress=interrupt)
+    assert everything(tmp_path) == {}

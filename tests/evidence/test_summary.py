@@ -1,0 +1,45 @@
+"""Page one, for a pass, a fail and too little data."""
+
+from cdrtest.evidence.sections.summary import actions, statements
+from cdrtest.study.books import Book
+from cdrtest.study.config import Config
+from cdrtest.study.dossier import compile_dossier
+from tests.synthetic import mack_squares, market, triangle_set
+
+
+def page_one(triangles, **options):
+    given = {"source": [{"files": "x.csv"}], "analysis": {"sensitivity": False}}
+    dossier = compile_dossier(Config.checked(given | options), [Book(triangles)], lambda _: None)
+    said = {each.lead: each.text for each in statements(dossier.study)}
+    return said, " ".join(actions(dossier)), dossier.study.cases
+
+
+def test_a_right_model_with_enough_data_passes():
+    triangles = triangle_set(paid=mack_squares(400, size=20, seed=1))
+    said, steps, _ = page_one(
+        triangles, forecasters="mw_t", thresholds=0.01, valuations="2011-2019"
+    )
+    assert said["Verdict: pass."].startswith("On paid the forecast passes all 7 tests")
+    assert "Paid against incurred." not in said
+    assert steps == "These tests call for no change to the forecast. Repeat them next year."
+
+
+def test_a_fail_names_its_direction_and_counts_its_breaches():
+    triangles = market(80)
+    triangles.amounts["paid"][triangles.valuations() == 2010] *= 1.015
+    said, steps, cases = page_one(triangles, valuations="latest", bases="paid")
+    assert "its 99.5th percentile is passed too often" in said["Verdict: fail."]
+    assert "outcomes run worse than it forecasts" in said["Verdict: fail."]
+    assert f"Here {(cases['cdr'] > cases['q995']).sum()} of 80 " in said["The tail."]
+    assert steps.startswith("Do not set capital from this forecast’s 99.5th percentile on paid")
+
+
+def test_too_little_data_is_not_called_a_pass():
+    triangles = market(1, size=7)
+    triangles.amounts["incurred"][:] = 0
+    said, steps, _ = page_one(triangles)
+    assert "This is not a pass." in said["Verdict: inconclusive."]
+    assert "On incurred no case could be scored" in said["Verdict: inconclusive."]
+    assert "too few to be sure of detecting" in said["The tail."]
+    assert "100% of the reserve on paid (2 of 2 cases)" in said["How much was tested."]
+    assert "Find other evidence for the reserve that was left out on incurred" in steps

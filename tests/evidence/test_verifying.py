@@ -1,0 +1,106 @@
+import io
+import json
+import re
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from cdrtest import InputError
+from cdrtest.evidence import diff, verify
+
+
+def at_fault(found):
+    return {name for name, _ in found.faults}
+
+
+def test_a_pack_verifies_from_itself_alone(made, pack, cli):
+    (pack / "cover letter.txt").touch()
+    hidden = made.folder.rename(made.folder.with_name("elsewhere"))
+    try:
+        done = cli("verify", pack)
+    finally:
+        hidden.rename(made.folder)
+    count = len(json.loads((pack / "manifest.json").read_bytes())["files"])
+    assert done.code == 0
+    assert f"All {count} files match their hashes, and the {count} recomputed" in done.out
+    assert "cover letter.txt" in done.out
+
+
+def test_edited_and_missing_files_are_named(pack, cli):
+    (pack / "report.html").write_text("All is well.", encoding="utf-8")
+    (pack / "tables/tests.csv").unlink()
+    done = cli("verify", pack, "--hashes-only")
+    assert done.code == 1
+    assert "report.html: changed" in done.out
+    assert "tables/tests.csv: missing" in done.out
+
+
+def in_workbook(content):
+    edited = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(edited, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"Verdict: ", b"Verdict: not "))
+    return edited.getvalue()
+
+
+def test_results_edited_together_with_their_hashes_are_caught(pack, forge):
+    changes = {
+        "cases.csv": lambda content: content.replace(b",mw_normal,", b",mw_normal,1", 1),
+        "summary.json": lambda content: re.sub(rb'"verdict": "\w+"', b'"verdict": "pass"', content),
+        "tables/register.csv": lambda content: content.replace(b"Claims,1,1", b"Claims,1,0"),
+        "workbook.xlsx": in_workbook,
+        "report.pdf": lambda content: content + b"%",
+    }
+    forge(pack, changes, lambda manifest: manifest["files"].pop("tables/ranking.csv"))
+    found = verify(pack)
+    assert at_fault(found) == {*changes, "tables/ranking.csv"}
+    assert re.match(r"line 2 \(.*2005, paid\), opening_reserve", dict(found.faults)["cases.csv"])
+
+
+def test_another_machines_rounding_passes_but_an_edited_page_does_not(pack, forge):
+    def nudge(content):
+        return re.sub(rb"\d+\.\d{8,}", lambda x: repr(float(x[0]) * (1 + 1e-11)).encode(), content)
+
+    changes = dict.fromkeys(["cases.csv", "summary.json"], nudge)
+    forge(pack, changes | {"report.html": lambda page: page.replace(b"Verdict: ", b"Verdict: a ")})
+    assert at_fault(verify(pack)) == {"report.html"}
+
+
+def test_an_edited_input_no_longer_gives_the_results(pack, forge):
+    forge(pack, {"inputs/cells.csv": lambda cells: cells.replace(b",2002,3,", b",2002,3,1", 1)})
+    assert {"cases.csv", "summary.json"} <= at_fault(verify(pack))
+
+
+@pytest.mark.parametrize("name", ["../outside.txt", "/outside.txt", "a\\..\\..\\b", "C:b", "a/.."])
+def test_a_manifest_cannot_name_a_file_outside_the_pack(pack, forge, name):
+    forge(pack, manifest=lambda content: content["files"].update({name: "0" * 64}))
+    assert at_fault(verify(pack)) == {"manifest.json"}
+
+
+def test_a_link_to_a_file_elsewhere_is_not_the_packs_own(pack, tmp_path):
+    (pack / "inputs/cells.csv").rename(tmp_path / "cells.csv")
+    (pack / "inputs/cells.csv").symlink_to(tmp_path / "cells.csv")
+    assert ("inputs/cells.csv", "missing") in verify(pack).faults
+
+
+def test_a_newer_format_and_a_plain_folder_are_refused(pack, forge, cli):
+    forge(pack, manifest=lambda content: content.update(format_version=2))
+    with pytest.raises(InputError, match=r"format version 2\. Upgrade"):
+        verify(pack)
+    assert cli("verify", pack.parent).code == 2
+
+
+def test_a_version_1_pack_still_opens_verifies_and_compares(made, tmp_path, forge, cli):
+    # Written by an earlier build. It is never to be made again: packs outlive releases.
+    old = tmp_path / "old"
+    shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), old)
+    found = verify(old)
+    assert found.faults == []
+    assert found.recomputed >= 5
+    assert "other software" in found.notes[0]
+    assert "Changed settings" in cli("diff", old, made.pack).out
+    assert diff(old, old).settings.empty
+    forge(old, {"summary.json": lambda text: text.replace(b'"inconclusive"', b'"pass"')})
+    assert at_fault(verify(old)) == {"summary.json"}

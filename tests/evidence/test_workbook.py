@@ -1,0 +1,61 @@
+import io
+import shutil
+import subprocess
+from datetime import UTC, datetime
+
+import openpyxl
+import pytest
+
+from cdrtest.evidence.document import Document
+from cdrtest.evidence.workbook import workbook
+from cdrtest.study.books import Book
+from cdrtest.study.config import Config
+from cdrtest.study.run import run_study
+from tests.synthetic import mack_squares, market, messy_market, triangle_set
+
+STUDIES = {
+    "messy": (messy_market(40, 1), {"method": {"window": 4, "tail": 1.03}, "bases": "incurred"}),
+    "further": (
+        market(3),
+        {"method": {"sigma_rule": "log_linear", "extend_horizon": True}, "forecasters": "mw_t"}
+        | {"threshold_on": "incurred", "analysis": {"bins": [0, 0.01, 1], "represent": "midpoint"}},
+    ),
+    "run-off": (triangle_set(last=2013, incurred=mack_squares(2)[:, :7].copy()), {}),
+}
+
+
+def test_names_are_text(made):
+    book = openpyxl.load_workbook(made.pack / "workbook.xlsx")
+    names = list(book["Cases"]["A"])[1:]
+    assert {cell.data_type for cell in names} == {"s"}
+    assert {cell.value.strip() for cell in names} == set(made.names)
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+def test_libreoffice_recalculates_every_formula_to_the_studys_figure(made, tmp_path):
+    books = {"pack": (made.pack / "workbook.xlsx").read_bytes()}
+    for name, (triangles, options) in STUDIES.items():
+        analysis = {"sensitivity": False} | options.get("analysis", {})
+        config = Config.checked(options | {"source": [{"files": "x.csv"}], "analysis": analysis})
+        study = run_study(config, [Book(triangles)])
+        books[name] = workbook(study, {}, Document("", "", "", []), datetime.now(UTC))
+    for name, content in books.items():
+        # Saved by openpyxl, a formula has no stored value to fall back on.
+        openpyxl.load_workbook(io.BytesIO(content)).save(tmp_path / f"{name}.xlsx")
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    convert = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "again"]
+    subprocess.run([*convert, *(f"{name}.xlsx" for name in books)], cwd=tmp_path, check=True)
+
+    for name, content in books.items():
+        formulas = openpyxl.load_workbook(io.BytesIO(content))
+        stored = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
+        again = openpyxl.load_workbook(tmp_path / "again" / f"{name}.xlsx", data_only=True)
+        for sheet in ("Scores", "Cases", "One case"):
+            live = [c.coordinate for row in formulas[sheet] for c in row if c.data_type == "f"]
+            assert len(live) > 10
+            ours, theirs = (
+                {k: book[sheet][k].value or 0 for k in live} for book in (stored, again)
+            )
+            assert theirs == pytest.approx(ours, rel=1e-8, abs=1e-7), (name, sheet)
+        if name == "pack":
+            assert again["Scores"]["B11"].value == pytest.approx(made.study.bases["paid"].score.qps)
