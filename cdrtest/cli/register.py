@@ -172,8 +172,11 @@ def feedback(
         typer.echo(json_text(result.content()).encode(), nl=False)
         return
     for title, table in result.tables().items():
-        shares = dict.fromkeys(table.select_dtypes(float), ".1%") | {"log_odds": ".3g"}
-        show(table, title, dict.fromkeys(table.select_dtypes(int), ",") | shares)
+        formats = {
+            c: ",d" if table[c].dtype.kind == "i" else ".1%"
+            for c in table.select_dtypes("number").columns
+        }
+        show(table, title, formats | {"log_odds": ".3g"})
     say("\n".join([f"{result.forecaster}: {result.sentence}", *result.notes]))
 
 

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cdrtest.arrays import Floats
 from cdrtest.errors import InputError, suggest
@@ -113,7 +115,7 @@ def _add_up(rows: pd.DataFrame, tails: pd.DataFrame) -> LargeClaims:
     )
 
 
-def _describe(name: str, values: Floats, chances: Floats) -> dict[str, object]:
+def _describe(name: str, values: NDArray[Any], chances: Floats) -> dict[str, object]:
     mean, below = values @ chances, np.cumsum(chances)
     quantiles = {q: values[np.searchsorted(below, level - 1e-9)] for q, level in LEVELS.items()}
     return {"of": name, "mean": mean, "sd": np.sqrt((values - mean) ** 2 @ chances), **quantiles}
@@ -136,7 +138,7 @@ def _total(claim: Floats, amount: Floats, chance: Floats) -> tuple[float, Floats
     at = first[claim] + below.astype(int)
     flat = np.bincount(np.r_[at, at + 1], np.r_[chance * (1 - share), chance * share], sizes.sum())
     flat[first] += 1 - np.add.reduceat(chance, starts)
-    parts = np.split(flat, first[1:])
+    parts = np.split(flat.astype(np.float64), first[1:])
     while len(parts) > 1:
         odd = parts[len(parts) // 2 * 2 :]
         parts = [*map(_convolve, parts[::2], parts[1::2]), *odd]

@@ -43,13 +43,13 @@ class Feedback:
         """Those that have rows, by title."""
         shown = ["forecast", "observed", "cases", "events", "band_low", "band_high"]
         tables = {
-            "Reliability": self.score and self.score.bins[shown],
+            "Reliability": self.score.bins[shown] if self.score else None,
             "By lead time": self.by_lead,
             "First estimate against revised": self.revisions,
             "One period against the next": self.by_period,
             "Confidence weights": self.weights,
-            "The forecaster beside a model of them": self.cues and self.cues.scores,
-            "Weight given to each cue": self.cues and self.cues.terms,
+            "The forecaster beside a model of them": self.cues.scores if self.cues else None,
+            "Weight given to each cue": self.cues.terms if self.cues else None,
             "Everyone": self.forecasters,
         }
         return {title: t for title, t in tables.items() if t is not None and len(t)}

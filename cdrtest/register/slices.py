@@ -83,7 +83,7 @@ def by_period(latest: pd.DataFrame, period: Period) -> pd.DataFrame:
     change = table["qps"].astype(float).diff()
     # The two periods' margins are added in quadrature, each with its own degrees of freedom.
     margin = pd.Series([mean.interval()[1] - mean.value for mean in means], dtype=float)
-    margin = np.hypot(margin, margin.shift())
+    margin = (margin**2 + margin.shift() ** 2) ** 0.5
     margin = margin.where(np.isfinite(margin) & (margin > 0))
     return table.assign(change=change, change_low=change - margin, change_high=change + margin)
 

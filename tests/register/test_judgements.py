@@ -1,0 +1,132 @@
+import io
+
+import pandas as pd
+import pytest
+
+from cdrtest import InputError, register
+from cdrtest.output import csv_text
+
+
+def test_a_revision_is_a_new_entry_and_a_repeat_is_none(path, judge):
+    assert judge("It happens", "30%") == judge(" it  HAPPENS", 0.3, "ann") == judge(1, "0,6") == 1
+    story = register.event(path, 1)
+    assert [(f.forecaster, f.probability) for f in story.forecasts] == [("Ann", 0.3), ("Ann", 0.6)]
+    assert judge(amount=5) == 2
+
+
+def test_nothing_is_accepted_once_the_outcome_may_be_known(path, judge, decide, clock):
+    decide(judge(), "no")
+    for event, name in [(1, "Ann"), (1, "Bob"), ("IT HAPPENS", "Bob")]:
+        with pytest.raises(InputError, match="outcome of event 1 is known"):
+            judge(event, 0.01, name)
+    clock("2007-12-31")
+    other = judge("Other")
+    clock("2008-01-01")
+    for event in (other, "New"):
+        with pytest.raises(InputError, match="2007-12-31, has passed"):
+            judge(event, 0.9)
+    assert register.verify(path).entries == 5
+    assert [e.event for e in register.events(path, "overdue").events] == [other]
+
+
+def test_a_wrong_outcome_is_corrected_by_a_new_entry_with_a_reason(path, judge, decide):
+    decide(judge(), "no")
+    assert decide(1, "N").added == 0
+    with pytest.raises(InputError, match="give the reason"):
+        decide(1, "yes")
+    decide(1, "yes", "Wrong claim")
+    assert [entry.outcome for entry in register.event(path, 1).outcomes] == ["no", "yes"]
+    assert register.feedback(path).score.qps == pytest.approx(0.49)
+    decide(1, "void", "Withdrawn")
+    assert register.feedback(path).score is None
+    assert register.evidence(path).notes == [
+        "Made void, and not scored: 1.",
+        "Outcomes corrected by a later entry: 1.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"probability": 30}, "write 0.3 or 30%"),
+        ({"probability": "nan"}, "from 0 to 1"),
+        ({"probability": "likely"}, "cannot read 'likely'"),
+        ({"weight": 3}, "not both"),
+        ({"probability": None, "weight": 6}, "less than or equal to 5"),
+        ({"due": "01/02/2030"}, "2030-12-31"),
+        ({"forecaster": " "}, "forecaster's name"),
+        ({"amount": -1}, "greater than 0"),
+        ({"cues": ["litigated"]}, "NAME=VALUE"),
+        ({"wording": 4}, "no register"),
+    ],
+)
+def test_a_faulty_judgement_is_refused_and_makes_no_register(path, judge, given, message):
+    with pytest.raises(InputError, match=message):
+        judge(**given)
+    assert not path.exists()
+
+
+def test_terms_cannot_change(judge):
+    with pytest.raises(InputError, match="terms cannot change"):
+        judge(judge(amount=100), amount=200)
+
+
+SHEET = """Event,Due,Probability,Weight,Forecaster,Litigated,Age
+Claim 1 worsens,2007-12-31,0.2,,Ann,yes,3
+Claim 1 worsens,2007-12-31,0.4,,,no,
+Claim 2 worsens,2007-06-30,,4,Ann,,1.5
+"""
+
+
+def test_judgements_and_outcomes_are_imported_once(path, tmp_path):
+    file = tmp_path / "sheet.csv"
+    file.write_text(SHEET, encoding="utf-8")
+    assert register.import_judgements(path, file, "Bob").added == 3
+    assert register.import_judgements(path, file, "Bob").unchanged == 3
+    assert [(f.forecaster, f.detail) for f in register.event(path, 1).forecasts] == [
+        ("Ann", {"Litigated": "yes", "Age": 3}),
+        ("Bob", {"Litigated": "no"}),
+    ]
+    file.write_text("event,outcome\n1,TRUE\n2,\n", encoding="utf-8")
+    assert register.import_outcomes(path, file).added == 1
+    assert [e.status for e in register.events(path, "all").events] == ["open", "yes"]
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("Claim 3,2007-12-31,1.2,,Ann,,", "from 0 to 1"),
+        ("Claim 3,2006-12-31,0.2,,Ann,,", "has passed"),
+        ("Claim 2 worsens,2007-06-30,,5,Ann,,", "another figure"),
+    ],
+)
+def test_an_import_is_all_or_nothing(path, tmp_path, judge, last, message):
+    judge()
+    before, file = register.verify(path), tmp_path / "sheet.csv"
+    file.write_text(SHEET + last, encoding="utf-8")
+    with pytest.raises(InputError, match=f"row 5.*{message}"):
+        register.import_judgements(path, file, "Bob")
+    file.write_text("event,outcome\n1,yes\n9,no\n", encoding="utf-8")
+    with pytest.raises(InputError, match=r"row 3.*no event 9"):
+        register.import_outcomes(path, file)
+    assert register.verify(path) == before
+
+
+def test_a_row_that_shows_its_outcome_is_no_forecast(path, tmp_path):
+    file = tmp_path / "sheet.csv"
+    file.write_text("wording,due,probability,outcome\nA,2007-12-31,0.9,yes\n", encoding="utf-8")
+    with pytest.raises(InputError, match="shows its outcome"):
+        register.import_judgements(path, file, "Ann")
+
+
+def test_exports_keep_text_as_text(path, judge, decide):
+    decide(judge("=1+1", forecaster="@東京", cues={"+cue": "-x"}), "yes")
+    tables = {name: csv_text(table(path)) for name, table in register.TABLES.items()}
+    row = pd.read_csv(io.StringIO(tables["scored"])).iloc[0]
+    assert row[["wording", "forecaster", "cue_+cue", "event"]].tolist() == [
+        "'=1+1",
+        "'@東京",
+        "'-x",
+        1,
+    ]
+    assert tables["entries"].count("\n") == 4

@@ -1,0 +1,170 @@
+import numpy as np
+import pytest
+
+import cdrtest
+from cdrtest import InputError, register
+from cdrtest.data import sample_path
+from cdrtest.study.backtest import run_backtest
+from cdrtest.study.summary import summarise
+
+
+def assert_equals_backtest(path, config):
+    backtest = run_backtest(config.books(), config.model_copy(update={"valuations": (2006,)}))
+    evidence = register.evidence(path)
+
+    def named(rows):
+        at = (rows["threshold"] * 100).map("{:g}%".format)
+        return rows.assign(forecaster=rows["forecaster"] + " on " + rows["basis"] + " at " + at)
+
+    own = named(summarise(backtest, config.analysis).scores).set_index("forecaster").sort_index()
+    figures = ["events", "qps", "uncertainty", "reliability", "resolution", "remainder", "skill"]
+    assert evidence.scores["n"].tolist() == own["scored"].tolist()
+    np.testing.assert_allclose(evidence.scores[figures], own[figures], rtol=1e-12, atol=1e-15)
+    cases = named(backtest.cases).sort_values(["forecaster", "triangle"])
+    ours = evidence.forecasts.sort_values(["forecaster", "group"])
+    columns = ["probability", "cdr", "event", "sd"]
+    np.testing.assert_allclose(ours[columns], cases[columns], rtol=1e-12)
+    return len(cases)
+
+
+def test_schedule_p_locked_at_2006_and_resolved_with_2007_gives_the_backtests_scores(path, study):
+    market = cdrtest.load(sample_path("clrd2025")).to_frame()
+    register.lock(path, study(market, 2006))
+    closing = study(market, 2007)
+    assert register.resolve(path, closing.books()).restated.empty
+    assert assert_equals_backtest(path, closing) > 800
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"window": 4, "tail": 1.05, "threshold": [0.02, 0.1], "forecaster": ["mw_t", "mw_normal"]},
+        {"exclude": [{"origin": 2003, "age": 1, "triangle": "motor"}], "extend_horizon": True},
+        {"tail": "implied", "sigma_rule": "log_linear"},
+    ],
+)
+def test_the_locked_method_decides_whatever_is_loaded_later(path, study, cells, options):
+    register.lock(path, study(cells, 2006, **options))
+    # Two years on, in another order, and with no options.
+    register.resolve(path, study(cells[::-1], 2008).books())
+    assert_equals_backtest(path, study(cells, 2007, **options))
+
+
+def test_incurred_alone_is_resolved_as_ibnr(path, study, cells):
+    cells = cells.assign(incurred=cells["paid"]).drop(columns="paid")
+    register.lock(path, study(cells, 2006))
+    register.resolve(path, study(cells, 2007).books())
+    assert assert_equals_backtest(path, study(cells, 2007)) == 3
+
+
+def test_locking_or_loading_twice_changes_nothing(path, study, cells):
+    head = register.lock(path, study(cells, 2006)).receipt.head
+    assert register.lock(path, study(cells, 2006, name="copy")).receipt.head == head
+    first = register.resolve(path, study(cells, 2007).books())
+    content = path.read_bytes()
+    again = register.resolve(path, study(cells, 2007, name="copy").books())
+    assert (len(first.resolved), len(again.resolved), again.notes) == (6, 0, [])
+    assert path.read_bytes() == content
+
+
+def test_restated_history_is_shown_and_does_not_move_the_outcome(path, study, cells):
+    register.lock(path, study(cells, 2006))
+    changed = cells.copy()
+    cell = (cells["line"] == "motor") & (cells["origin"] == 2003) & (cells["valuation"] == 2003)
+    changed.loc[cell, "paid"] /= 10
+    resolution = register.resolve(path, study(changed, 2007, name="restated").books())
+    assert_equals_backtest(path, study(cells, 2007))
+    locked = cells.loc[cell, "paid"].item()
+    expected = [[1, "motor", "paid", 2003, 1, locked, pytest.approx(locked / 10)]]
+    assert resolution.restated.to_numpy().tolist() == expected
+    assert register.TABLES["restated"](path).iloc[:, :7].to_numpy().tolist() == expected
+    afresh = cdrtest.backtest(changed, valuations=2006).cases.merge(
+        resolution.resolved, on=["triangle", "basis"]
+    )
+    np.testing.assert_allclose(afresh["restated_cdr"], afresh["cdr_x"])
+
+
+def test_a_dropped_oldest_origin_is_no_restatement(path, study, cells):
+    register.lock(path, study(cells, 2006))
+    rolled = study(cells[cells["origin"] > 1998], 2007, name="rolled")
+    assert register.resolve(path, rolled.books()).restated.empty
+    assert_equals_backtest(path, study(cells, 2007))
+
+
+def test_other_units_resolve_nothing_until_accepted(path, study, cells):
+    register.lock(path, study(cells, 2006))
+    books = study(cells.assign(paid=cells["paid"] * 1000), 2007).books()
+    resolution = register.resolve(path, books)
+    assert set(resolution.resolved["basis"]) == {"incurred"}
+    assert "--accept 1" in resolution.notes[-1]
+    assert len(register.resolve(path, books, accept=[1]).resolved) == 3
+
+
+def test_unnamed_triangles_from_two_files_are_kept_apart(path, study, cells):
+    lines = {line: rows.drop(columns="line") for line, rows in cells.groupby("line")}
+    for line in ("motor", "property"):
+        register.lock(path, study(lines[line], 2006, name=line))
+    resolution = register.resolve(path, study(lines["property"], 2007).books())
+    assert resolution.resolved["event"].tolist() == [3, 4]
+    assert register.lock(path, study(lines["liability"], 2006)).receipt.added == 2
+
+
+def test_a_year_whose_outcome_is_known_cannot_be_locked(path, study, cells, judge):
+    with pytest.raises(InputError, match="already shows what followed 2006"):
+        register.lock(path, study(cells, 2007, {"as_at": 2006}))
+    assert not path.exists()
+    judge()
+    register.resolve(path, study(cells, 2007).books())
+    for known in (cells, cells.assign(paid=cells["paid"] * 2, incurred=cells["incurred"] * 2)):
+        with pytest.raises(InputError, match=r"is known from book2007\.csv"):
+            register.lock(path, study(known, 2006))
+    assert register.verify(path).entries == 3
+
+
+def test_locking_a_new_year_resolves_the_last_and_closes_it(path, study, cells, judge, decide):
+    register.lock(path, study(cells, 2006))
+    judge(1, 0.5)
+    judge(3, 0.5)
+    with pytest.raises(InputError, match="only be made void"):
+        decide(1, "yes")
+    incomplete = cells.drop(
+        cells.query("line == 'property' & origin == 2005 & valuation == 2007").index
+    )
+    locked = register.lock(path, study(incomplete, 2007))
+    assert len(locked.resolution.resolved) == 4
+    assert "absent or incomplete" in locked.resolution.notes[0]
+    for event in (1, 3):
+        with pytest.raises(InputError, match="known"):
+            judge(event, 0.9)
+    assert register.feedback(path, "Ann").score.n == 1
+
+
+def test_a_second_lock_of_a_year_is_a_revision(path, study, cells):
+    for options in ({}, {"window": 3}, {}, {"window": 3}):
+        assert register.lock(path, study(cells, 2006, **options)).receipt.added == 6
+    register.resolve(path, study(cells, 2007).books())
+    assert_equals_backtest(path, study(cells, 2007, window=3))
+    assert register.feedback(path).revisions["n"].tolist() == [3, 3]
+
+
+def test_wrong_triangles_are_corrected_only_with_a_reason(path, study, cells):
+    register.lock(path, study(cells, 2006))
+    wrong = cells.assign(paid=cells["paid"].where(cells["valuation"] < 2007, cells["paid"] * 2))
+    register.resolve(path, study(wrong, 2007).books())
+    assert register.resolve(path, study(cells, 2008).books(), correct="Later").resolved.empty
+    right = study(cells, 2007)
+    assert "--correct" in register.resolve(path, right.books()).notes[0]
+    assert len(register.resolve(path, right.books(), correct="Draft data").resolved) == 3
+    assert_equals_backtest(path, right)
+
+
+def test_a_late_lock_is_marked_and_a_stopped_triangle_is_left_out(path, study, cells, clock):
+    clock("2030-01-01")
+    stopped = cells[(cells["line"] != "motor") | (cells["valuation"] < 2006)]
+    locked = register.lock(path, study(stopped, 2006))
+    assert locked.receipt.added == 4
+    register.resolve(path, study(cells, 2007).books())
+    assert register.feedback(path).by_lead["lead"].tolist() == ["locked late"]
+    assert "not shown to precede the outcome: 4" in register.evidence(path).notes[0]
+    exported = register.TABLES["cells"](path).query("entry == 1")
+    assert exported["paid"].sum() == pytest.approx(stopped.query("valuation < 2007")["paid"].sum())
