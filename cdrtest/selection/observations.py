@@ -53,18 +53,18 @@ class Observations:
         columns = np.array(np.broadcast_arrays(*given, exposure, weight), dtype=float)
         low, high, floor, ceiling, volume, mass = columns
         for bad, fault in (
-            (np.isnan(columns).any(axis=0), "a number is missing"),
+            (np.isnan([low, high]).any(axis=0), "the value is missing. Fill it in or drop it"),
             (~np.isfinite(low) & ~np.isfinite(high), "neither end is a finite number"),
             (low > high, "the upper end is below the value"),
-            (floor >= ceiling, "the truncation points leave no room for a value"),
+            (~(floor < ceiling), "the truncation points leave no room for a value"),
             (
                 (high < floor) | (np.isfinite(low) & (low < floor)),
                 "the value is below its truncation point. Give losses from the ground up,"
                 " with the deductible added back",
             ),
             (low > ceiling, "the value is above its upper truncation point"),
-            (~np.isfinite(mass) | (mass < 0), "the weight must be zero or more"),
-            (~np.isfinite(volume) | (volume <= 0), "the exposure must be above zero"),
+            (~np.isfinite(mass) | (mass < 0), "the weight must be a number, zero or more"),
+            (~np.isfinite(volume) | (volume <= 0), "the exposure must be a number above zero"),
         ):
             if bad.any():
                 raise InputError(f"{place(int(bad.argmax()))}: {fault}.")

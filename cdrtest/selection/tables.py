@@ -74,8 +74,6 @@ def roles(table: Table, named: Mapping[str, str]) -> dict[str, str]:
         if columns:
             found[role] = columns[0]
     if not found and len(table.columns) == 1:
-        if not any(letter.isalpha() for letter in table.columns[0].lower().replace("e", "")):
-            raise InputError(f"{table.source} has no header. Add a first line that says: value")
         found["value"] = table.columns[0]
     grouped = found.keys() & {"lower", "upper"}
     if grouped and "value" in found:
@@ -132,8 +130,6 @@ def fitted(
 
     if (n is None) == ("n" not in columns):
         raise InputError(f"{table.source}: give the BIC's n once, as a column n or with --n.")
-    if not len(table):
-        raise InputError(f"{table.source}: there are no models under the header.")
     fits = []
     for row, (name, log_likelihood, k, size, data, censoring, converged, tail_ok) in enumerate(
         zip(

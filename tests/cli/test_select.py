@@ -62,7 +62,7 @@ def test_fits_made_elsewhere(select):
         ("model,log_likelihood,k,n\nA,,1,40\n", "row 2: give the log-likelihood"),
         ("loss,deductible\n900,500\n300,500\n", "row 3: the value is below its truncation point"),
         ("loss,limit\n900,500\n", "row 2: the value is above its limit"),
-        ("loss,weight\n900,1\n800,\n", "row 3: a number is missing"),
+        ("loss,weight\n900,1\n800,\n", "row 3: the weight must be a number"),
         ("loss,count\n900,2\n", "--column weight=NAME"),
         ("gross,net\n900,500\n", "--column value=NAME"),
         ("900.5\n800.5\n", "header"),

@@ -162,7 +162,7 @@ def test_the_tail_check_fails_a_thin_tail_and_seldom_the_truth():
         ([1.5, 2, 3], ["poisson"], "whole number"),
         ([0, 2.5, 3], ["gamma"], "1 values are not above zero"),
         ([1.5, 2, 3], ["lognorm"], "Did you mean 'lognormal'"),
-        ([1.5, np.nan], [], "Observation 2: a number is missing"),
+        ([1.5, np.nan], [], "Observation 2: the value is missing"),
     ],
 )
 def test_refusals(values, candidates, message):
