@@ -13,7 +13,7 @@ from cdrtest.cli.terminal import note, say, show
 from cdrtest.errors import InputError
 
 if TYPE_CHECKING:
-    from cdrtest.arrays import Bools, Floats, Ints
+    from cdrtest.arrays import Floats, Ints
     from cdrtest.data import Table
     from cdrtest.validation import Score
 
@@ -51,7 +51,7 @@ def score(
         str | None, typer.Option(metavar="N|0,0.1,0.5,1", help="Equal-count bins, or edges.")
     ] = None,
     midpoint: Annotated[bool, typer.Option("--midpoint", help="Take each bin's midpoint.")] = False,
-    percent: Annotated[bool, typer.Option("--percent", help="Read 12 as 12%.")] = False,
+    percent: Annotated[bool | None, typer.Option(help="Read 12 as 12%.")] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read.")] = None,
     decimal: Annotated[str | None, typer.Option(metavar=".|,", help="The decimal mark.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
@@ -66,11 +66,9 @@ def score(
 
     options: dict[str, Any] = {"bins": _bins(bins), "represent": "midpoint" if midpoint else "mean"}
     table = read_table(file, sheet, expect=(forecast, outcome), decimal=decimal)
-    if not len(table):
-        raise InputError(f"{file.name} has no rows to score.")
     probability, event = _probabilities(table, forecast, percent), table.flags(outcome)
     weights = table.numbers(weight) if weight else np.ones(len(table))
-    _require(table, weight or "", weights > 0, "a positive number.")
+    table.refuse(~(weights > 0), weight or "", "a positive weight")
     clusters = {name: _labels(table, name)[0] for name in cluster or ()}
 
     def scored(rows: Ints | slice) -> Score:
@@ -116,22 +114,18 @@ def _bins(text: str | None) -> int | list[float] | None:
         ) from None
 
 
-def _require(table: Table, column: str, valid: Bools, expected: str) -> None:
-    if not valid.all():
-        row = int(valid.argmin())
-        found = table.texts(column)[row] or "blank"
-        raise InputError(f"{table.place(row)}: {column} is {found}; it must be {expected}")
-
-
-def _probabilities(table: Table, column: str, percent: bool) -> Floats:
-    values = table.numbers(column)
-    titled = re.search(r"%|percent|pct", table.require(column), re.IGNORECASE)
-    if percent or (titled and (values > 1).any()):
-        values = values / [1 if "%" in text else 100 for text in table.texts(column)]
-    hint = "" if percent or not (values > 1).any() else " If these are percentages, add --percent."
-    _require(
-        table, column, (values >= 0) & (values <= 1), f"between 0 and 1, or 0% and 100%.{hint}"
-    )
+def _probabilities(table: Table, column: str, percent: bool | None) -> Floats:
+    values, heading = table.numbers(column), table.require(column)
+    if percent or (percent is None and re.search(r"%|percent|pct", heading, re.IGNORECASE)):
+        signed = ["%" in text for text in table.texts(column)]
+        if not (percent or any(signed) or (values > 1).any()):
+            raise InputError(
+                f"{table.source}: no value under '{heading}' is above 1, so 0.5 could be 0.5% or "
+                "50%. Add --percent for the first or --no-percent for the second."
+            )
+        values = values / [1 if has_sign else 100 for has_sign in signed]
+    hint = " (for percentages, add --percent)" if not percent and (values > 1).any() else ""
+    table.refuse(~((values >= 0) & (values <= 1)), column, f"a probability from 0 to 1{hint}")
     return values
 
 
@@ -139,7 +133,7 @@ def _labels(table: Table, column: str) -> tuple[Ints, list[str]]:
     import pandas as pd
 
     codes, names = pd.factorize(table.texts(column))
-    _require(table, column, (names != "")[codes], "a label.")
+    table.refuse((names == "")[codes], column, "a label")
     return codes, names.tolist()
 
 

@@ -38,6 +38,12 @@ def test_percentages_and_words_are_read(cli, file, header, row, options):
     assert json.loads(result.out)["qps"] == pytest.approx(QPS)
 
 
+def test_fractions_under_a_percent_heading_are_not_guessed(cli, file):
+    command = ["score", file("pct,event,line"), "--forecast", "pct", "--json"]
+    assert "0.5% or 50%" in cli(*command).err
+    assert json.loads(cli(*command, "--no-percent").out)["qps"] == pytest.approx(QPS)
+
+
 def test_the_report_shows_bins_tests_and_groups(cli, file):
     options = ["--bins", "0,0.5,1", "--midpoint", "--cluster", "line", "--by", "line"]
     printed = cli("score", file(), *options).out
@@ -48,11 +54,11 @@ def test_the_report_shows_bins_tests_and_groups(cli, file):
 @pytest.mark.parametrize(
     ("more", "options", "message"),
     [
-        ("1.2,1,a", [], "row 8: probability is 1.2"),
-        (",1,a", [], "row 8: probability is blank"),
+        ("1.2,1,a", [], "row 8: '1.2' under 'probability'"),
+        (",1,a", [], "row 8: a blank under 'probability'"),
         ("0.2,2,a", [], "row 8"),
-        ("0.2,1,", ["--cluster", "line"], "row 8: line is blank"),
-        ("", ["--weight", "event"], "row 2: event is 0"),
+        ("0.2,1,", ["--cluster", "line"], "row 8: a blank under 'line'"),
+        ("", ["--weight", "event"], "row 2: '0' under 'event'"),
         ("", ["--cluster", "lin"], "line"),
         ("", ["--bins", "many"], "--bins is 'many'"),
     ],
