@@ -1,22 +1,25 @@
 """Judgements and outcomes from a table, all or none."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from cdrtest.arrays import Floats
 from cdrtest.data import AmbiguousInput, Table, read_table
 from cdrtest.errors import InputError
 from cdrtest.register.judgements import Judgement, Outcome, add, settle
 from cdrtest.register.store import Receipt
 
 HEADINGS = {
-    "event": ("event number", "event_number", "event"),
+    "event": ("event number", "event"),
     "wording": ("wording", "question", "description"),
     "forecaster": ("forecaster", "by", "name"),
-    "due": ("due", "due date", "due_date"),
-    "probability": ("probability",),
+    "due": ("due", "due date"),
+    "probability": ("probability", "probability (%)", "probability %"),
     "weight": ("weight", "confidence", "confidence weight"),
     "amount": ("amount",),
     "basis": ("basis",),
@@ -66,19 +69,29 @@ def import_outcomes(path: Path, file: Path, reading: Mapping[str, Any] | None = 
 def _read(file: Path, reading: Mapping[str, Any] | None) -> tuple[Table, dict[str, str]]:
     expected = [heading for headings in HEADINGS.values() for heading in headings]
     table = read_table(file, expect=expected, **(reading or {}))
-    if not len(table):
-        raise InputError(f"{table.source} has no rows under its header.")
     found = {name: next(filter(None, map(table.find, h)), None) for name, h in HEADINGS.items()}
+    if not any(found.values()):
+        table.require("wording")
     return table, {name: column for name, column in found.items() if column}
 
 
 def _fields(table: Table, headings: Mapping[str, str]) -> list[dict[str, Any]]:
-    readers: dict[str, Any] = dict.fromkeys(
-        ("event", "probability", "weight", "amount"), table.numbers
-    )
-    readers["due"] = table.dates
-    columns = {name: readers.get(name, table.texts)(c) for name, c in headings.items()}
-    return _records(columns) or [{}] * len(table)
+    readers: dict[str, Any] = dict.fromkeys(("event", "weight", "amount"), table.numbers)
+    readers |= {"due": table.dates, "probability": partial(_probabilities, table)}
+    return _records({name: readers.get(name, table.texts)(c) for name, c in headings.items()})
+
+
+def _probabilities(table: Table, column: str) -> Floats:
+    values = table.numbers(column)
+    if "%" not in column:
+        return values
+    bare = np.array(["%" not in text for text in table.texts(column)]) & (values > 0)
+    if bare.any() and values[bare].max() <= 1:
+        raise InputError(
+            f"{table.source}: under '{column}', {values[bare][0]:g} could be a share or a "
+            "percentage. Head the column 'probability', and write 0.3 or 30%."
+        )
+    return np.where(bare, values / 100, values)
 
 
 def _cue(table: Table, column: str) -> Any:

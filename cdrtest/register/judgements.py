@@ -28,7 +28,7 @@ def _probability(given: Any) -> Any:
         except ArithmeticError:
             raise ValueError(f"cannot read '{given}'. Write 0.3 or 30%") from None
     if isinstance(given, int | float) and not 0 <= given <= 1:
-        raise ValueError("must be from 0 to 1. For three chances in ten, write 0.3 or 30%")
+        raise ValueError("must be from 0 to 1, or 0% to 100%. For three in ten, write 0.3 or 30%")
     return given
 
 
@@ -64,7 +64,7 @@ Text = Annotated[str, Field(max_length=2000), AfterValidator(_tidy)]
 class Judgement(Options):
     """A probability or a confidence weight, for a numbered event or for one that it words."""
 
-    forecaster: Text
+    forecaster: Text = ""
     event: int | None = None
     wording: Text = ""
     due: Annotated[date, BeforeValidator(_day)] | None = None

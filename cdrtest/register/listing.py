@@ -53,6 +53,8 @@ class Event:
     amount: float | None
     source: str | None
     """The file from which a CDR event was locked."""
+    status: str
+    """open, overdue, or the outcome: yes, no or void."""
     closed: str
     """Why it takes no more forecasts; empty while it does."""
     forecasts: list[Entry]
@@ -62,12 +64,6 @@ class Event:
     @property
     def latest(self) -> list[Entry]:
         return list({entry.forecaster: entry for entry in self.forecasts}.values())
-
-    @property
-    def status(self) -> str:
-        if self.outcomes:
-            return str(self.outcomes[-1].outcome)
-        return "overdue" if self.due < today() else "open"
 
 
 @dataclass(frozen=True)
@@ -104,13 +100,16 @@ def forecasters(path: Path) -> list[str]:
 def _event(chain: Chain, number: int) -> Event:
     row = chain.event(number)
     source = chain.one("SELECT wording FROM entries WHERE number = ?", row["triangles"])
+    outcomes = _entries(chain, "outcome", number)
+    waiting = "overdue" if row["due"] < today() else "open"
     return Event(
         number,
         **{name: row[name] for name in TERMS},
         source=source[0] if source else None,
         closed=closed(chain, row),
         forecasts=_entries(chain, "forecast", number),
-        outcomes=_entries(chain, "outcome", number),
+        outcomes=outcomes,
+        status=str(outcomes[-1].outcome) if outcomes else waiting,
     )
 
 

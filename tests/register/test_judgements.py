@@ -112,6 +112,16 @@ def test_an_import_is_all_or_nothing(path, tmp_path, judge, last, message):
     assert register.verify(path) == before
 
 
+def test_a_column_of_percentages_is_never_read_as_shares(path, tmp_path):
+    file, header = tmp_path / "sheet.csv", "wording;due date;Probability (%)\n"
+    file.write_text(header + "A;31.12.2007;0,5\nB;31.12.2007;30\n", encoding="utf-8")
+    register.import_judgements(path, file, "Ann")
+    assert register.TABLES["forecasts"](path)["probability"].tolist() == [0.005, 0.3]
+    file.write_text(header + "C;31.12.2007;0,5\n", encoding="utf-8")
+    with pytest.raises(InputError, match="a share or a percentage"):
+        register.import_judgements(path, file, "Ann")
+
+
 def test_a_row_that_shows_its_outcome_is_no_forecast(path, tmp_path):
     file = tmp_path / "sheet.csv"
     file.write_text("wording,due,probability,outcome\nA,2007-12-31,0.9,yes\n", encoding="utf-8")

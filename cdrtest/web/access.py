@@ -1,0 +1,113 @@
+"""Who may reach the service: known host names, the same site, and the token if there is one."""
+
+import hashlib
+import hmac
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from urllib.parse import urlencode
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cdrtest.errors import InputError
+from cdrtest.web.rendering import refusal
+
+COOKIE = "cdrtest"
+HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache, private",
+}
+
+
+def _address(host: str) -> IPv4Address | IPv6Address | None:
+    with suppress(ValueError):
+        return ip_address(host.strip("[]"))
+    return None
+
+
+def _loopback(host: str) -> bool:
+    return address.is_loopback if (address := _address(host)) else host == "localhost"
+
+
+@dataclass(frozen=True)
+class Access:
+    host: str = "127.0.0.1"
+    token: str = ""
+    names: tuple[str, ...] = ()
+    """Further host names, as behind a proxy."""
+    upload_mb: int = 100
+
+    def __post_init__(self) -> None:
+        if not self.token and (self.names or not _loopback(self.host)):
+            raise InputError(
+                "To be reached from other machines the service needs a token. "
+                "Set CDRTEST_TOKEN, or give --token, to a secret of 16 characters or more."
+            )
+        if self.token and not re.fullmatch(r"[!-~]{16,}", self.token):
+            raise InputError("A token is 16 or more letters, digits or signs, with no spaces.")
+
+    def knows(self, host_header: str) -> bool:
+        host = re.sub(r":\d+$", "", host_header.lower())
+        if _loopback(host) or host in map(str.lower, (self.host, *self.names)):
+            return True
+        # Another site can point its name at this machine, but cannot take over an address.
+        return bool(_address(host)) and not _loopback(self.host)
+
+    @property
+    def session(self) -> str:
+        """What a browser keeps in place of the token."""
+        return hmac.new(self.token.encode(), b"session", hashlib.sha256).hexdigest()
+
+    def admits(self, request: Request) -> bool:
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        return (
+            not self.token
+            or (scheme.lower() == "bearer" and matches(bearer, self.token))
+            or matches(request.cookies.get(COOKIE, ""), self.session)
+        )
+
+
+def matches(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self.app, self.access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        refused = self._refusal(Request(scope)) if scope["type"] == "http" else None
+        await (refused or self.app)(scope, receive, with_headers)
+
+    def _refusal(self, request: Request) -> Response | None:
+        headers, path = request.headers, request.scope["path"]
+        host, limit = headers.get("host", ""), self.access.upload_mb
+        if not self.access.knows(host):
+            return refusal(request, 400, "Unknown host name. Allow it with --allow-host.")
+        if request.method not in ("GET", "HEAD") and (
+            headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+            or headers.get("origin", f"http://{host}") not in (f"http://{host}", f"https://{host}")
+        ):
+            return refusal(request, 403, "A page on another site may not write to this service.")
+        if not (path == "/login" or path.startswith("/static/") or self.access.admits(request)):
+            if path.startswith("/api/"):
+                response = refusal(request, 401, "Send the header Authorization: Bearer TOKEN.")
+                response.headers["WWW-Authenticate"] = "Bearer"
+                return response
+            wanted = {"next": path} if request.method == "GET" else {}
+            return RedirectResponse(f"/login?{urlencode(wanted)}", 303)
+        # A body of unstated length is cut off as it arrives, by the application's own limit.
+        if int(headers.get("content-length", 0)) > limit * 10**6:
+            return refusal(request, 413, f"That is over {limit} MB. --upload-mb sets the limit.")
+        return None

@@ -1,0 +1,144 @@
+"""The register's pages."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+from urllib.parse import quote, unquote
+
+from fastapi import APIRouter, Query, Request, Response
+
+from cdrtest import register
+from cdrtest.errors import InputError
+from cdrtest.register.listing import Status
+from cdrtest.register.slices import Period
+from cdrtest.web.forms import Posted, Service, State, percent, sent, typed
+from cdrtest.web.rendering import go, page
+
+router = APIRouter(prefix="/register", include_in_schema=False)
+NAME = "cdrtest_forecaster"
+"""The cookie that spares a forecaster from typing their name again."""
+
+
+def _names(service: Service) -> list[str]:
+    return register.forecasters(service.register) if register.exists(service.register) else []
+
+
+@router.get("")
+def events(
+    request: Request,
+    service: State,
+    status: Status = "open",
+    search: str = "",
+    start: Annotated[int, Query(ge=0)] = 0,
+) -> Response:
+    if not register.exists(service.register):
+        return page(request, "register/empty")
+    found = register.events(service.register, status, search, start)
+    return page(request, "register/events", found=found, shown=status, search=search, start=start)
+
+
+@router.get("/new")
+def new(request: Request) -> Response:
+    return _form(request, None, {})
+
+
+@router.get("/events/{number}")
+def event(request: Request, service: State, number: int, saved: str = "") -> Response:
+    return _form(request, register.event(service.register, number), {}, saved=saved)
+
+
+def _form(
+    request: Request, event: register.Event | None, values: Mapping[str, str], **more: Any
+) -> Response:
+    values = {"forecaster": unquote(request.cookies.get(NAME, "")), **values}
+    return page(
+        request, f"register/{'event' if event else 'new'}", event=event, values=values, **more
+    )
+
+
+@router.post("/new")
+def add(request: Request, service: State, form: Posted) -> Response:
+    return _judge(request, service, None, typed(form))
+
+
+@router.post("/events/{number}")
+def revise(request: Request, service: State, number: int, form: Posted) -> Response:
+    return _judge(request, service, register.event(service.register, number), typed(form))
+
+
+def _judge(
+    request: Request, service: Service, event: register.Event | None, values: dict[str, str]
+) -> Response:
+    given = values | {"event": event and event.event, "cues": values.get("cues", "").splitlines()}
+    if "probability" in values:
+        given["probability"] = percent(values["probability"])
+    try:
+        receipt = register.add(service.register, [register.Judgement.checked(given)])
+    except InputError as error:
+        return _form(request, event, values, error=str(error))
+    response = go(f"/register/events/{receipt.events[0]}?saved=forecast")
+    response.set_cookie(NAME, quote(values["forecaster"][:100]), 365 * 86400, httponly=True)
+    return response
+
+
+@router.post("/events/{number}/outcome")
+def settle(request: Request, service: State, number: int, form: Posted) -> Response:
+    event = register.event(service.register, number)
+    try:
+        outcome = register.Outcome.checked(typed(form) | {"event": number})
+        register.settle(service.register, [outcome])
+    except InputError as error:
+        return _form(request, event, {}, error=str(error))
+    return go(f"/register/events/{number}?saved=outcome")
+
+
+@router.get("/feedback")
+def feedback(
+    request: Request, service: State, forecaster: str = "", period: Period = "year"
+) -> Response:
+    if not (names := _names(service)):
+        return page(request, "register/empty")
+    result = register.feedback(service.register, forecaster, period)
+    values = {"forecaster": result.forecaster, "period": period}
+    return page(request, "register/feedback", result=result, names=names, values=values)
+
+
+@router.get("/claims")
+def claims(
+    request: Request, service: State, group: str = "", triangle: str = "", unit: float = 1
+) -> Response:
+    if not register.exists(service.register):
+        return page(request, "register/empty")
+    values = typed(request.query_params)
+    try:
+        forecaster = values.get("forecaster", "")
+        results = register.large_claims(service.register, group, forecaster, triangle, unit)
+    except InputError as error:
+        return page(request, "register/claims", values=values, error=str(error))
+    return page(request, "register/claims", values=values, results=results)
+
+
+@router.get("/files")
+def files(request: Request, service: State, head: str | None = None) -> Response:
+    checked = None if head is None else register.verify(service.register, head)
+    return _files(request, service, {"head": head or ""}, checked=checked)
+
+
+def _files(request: Request, service: Service, values: Mapping[str, str], **more: Any) -> Response:
+    there, limit = register.exists(service.register), service.access.upload_mb
+    return page(request, "register/files", values=values, has_register=there, limit=limit, **more)
+
+
+@router.post("/files")
+def import_table(request: Request, service: State, form: Posted) -> Response:
+    values = typed(form)
+    reading = {name: values.get(name) for name in ("sheet", "decimal", "date_order")}
+    try:
+        with service.uploads.passing(sent(form, "file")) as path:
+            if values.get("kind") == "outcomes":
+                receipt = register.import_outcomes(service.register, path, reading)
+            else:
+                name = values.get("forecaster", "")
+                receipt = register.import_judgements(service.register, path, name, reading)
+    except InputError as error:
+        return _files(request, service, values, error=service.uploads.without_folders(str(error)))
+    return _files(request, service, {}, receipt=receipt)

@@ -1,0 +1,77 @@
+"""Packs are written in a process of their own, so that a run never holds up a page."""
+
+import os
+import signal
+import traceback
+from collections.abc import Callable
+from multiprocessing import get_context, parent_process
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING
+
+from cdrtest.errors import InputError
+
+if TYPE_CHECKING:
+    from cdrtest.study.config import Config
+
+
+class Worker:
+    """Stays alive between runs, which spares each the imports."""
+
+    def __init__(self) -> None:
+        self.process: BaseProcess | None = None
+
+    def write_pack(self, config: "Config", out: Path, progress: Callable[[str], None]) -> str:
+        """The verdict, or an `InputError` with the message that the command line would give."""
+        if not (self.process and self.process.is_alive()):
+            context = get_context("spawn")
+            self.pipe, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs,), daemon=True)
+            process.start()
+            self.process = process
+            theirs.close()
+        try:
+            self.pipe.send((config, out))
+            while (message := self.pipe.recv())[0] == "step":
+                progress(message[1])
+        except (EOFError, OSError):
+            self.stop()
+            raise InputError(
+                "The run stopped without a result, perhaps for want of memory."
+            ) from None
+        if message[0] == "failed":
+            raise InputError(message[1])
+        return str(message[1])
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.join()
+
+
+def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
+    Thread(target=_end_with_parent, daemon=True).start()
+    from cdrtest.evidence import write_pack
+
+    while True:
+        try:
+            config, out = pipe.recv()
+        except EOFError:
+            return
+        try:
+            study = write_pack(config, out, progress=lambda step: pipe.send(("step", step)))
+            pipe.send(("done", study.verdict))
+        except (InputError, OSError) as error:
+            pipe.send(("failed", str(error)))
+        except Exception as error:
+            traceback.print_exc()
+            pipe.send(("failed", f"A fault in cdrtest, not in your files: {error!r}"))
+
+
+def _end_with_parent() -> None:
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,84 @@
+"""Every test talks to a real server, on a free port of the loopback address."""
+
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event, Thread
+
+import httpx
+import pytest
+
+from cdrtest.web.access import Access
+from cdrtest.web.app import server
+from cdrtest.web.worker import Worker
+
+
+@contextmanager
+def running(folder, **access):
+    with server(folder, folder / "register.sqlite", Access(**access), 0) as (service, listener):
+        thread = Thread(target=service.run, args=([listener],))
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread.start()
+        try:
+            with httpx.Client(
+                base_url=address, trust_env=False, timeout=60, verify=False
+            ) as client:
+                yield client
+        finally:
+            service.should_exit = True
+            thread.join()
+
+
+@pytest.fixture(scope="session")
+def serve():
+    return running
+
+
+@pytest.fixture
+def client(tmp_path):
+    with running(tmp_path / "data") as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def triangles():
+    return Path(__file__).parents[2] / "triangles"
+
+
+@pytest.fixture(scope="session")
+def send():
+    """Uploads a file and gives its address in the API."""
+
+    def upload(client, path, name=None):
+        answer = client.post(
+            "/api/uploads", files={"files": (name or path.name, path.read_bytes())}
+        )
+        return f"/api/uploads/{answer.json()['id']}"
+
+    return upload
+
+
+@pytest.fixture(scope="session")
+def wait():
+    def until_ended(client, number, waiting=("queued", "running")):
+        for _ in range(2400):
+            if (run := client.get(f"/api/runs/{number}").json())["status"] not in waiting:
+                return run
+            time.sleep(0.05)
+        pytest.fail(f"run {number} is still {run['status']}")
+
+    return until_ended
+
+
+@pytest.fixture
+def stalled(monkeypatch):
+    """Runs that never end until the service stops."""
+    stopped = Event()
+
+    def write_pack(self, config, out, progress):
+        progress("Thinking")
+        stopped.wait()
+        raise OSError
+
+    monkeypatch.setattr(Worker, "write_pack", write_pack)
+    monkeypatch.setattr(Worker, "stop", lambda self: stopped.set())

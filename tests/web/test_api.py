@@ -1,0 +1,100 @@
+import re
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, given, settings
+
+import cdrtest
+
+NASTY = '<script>alert("x")</script>'
+
+
+def forecast(wording, **rest):
+    return {
+        "forecaster": "Ann",
+        "wording": wording,
+        "due": "2999-01-01",
+        "probability": 0.25,
+    } | rest
+
+
+@pytest.mark.filterwarnings("ignore::hypothesis.errors.HypothesisWarning")
+@pytest.mark.usefixtures("stalled")
+def test_requests_generated_from_the_description_cause_no_server_error(client, send, triangles):
+    upload = send(client, triangles / "long.csv").rpartition("/")[2]
+    client.post("/api/register/forecasts", json=[forecast("It rains", amount=5)])
+    schema = schemathesis.openapi.from_dict(client.get("/api/openapi.json").json())
+    statuses = []
+    for result in schema.get_all_operations():
+        operation = result.ok()
+        known = {"path_parameters": {"upload": upload}} if "{upload}" in operation.path else {}
+        modes = [operation.as_strategy(mode, **known) for mode in schemathesis.GenerationMode]
+
+        @settings(max_examples=12, suppress_health_check=list(HealthCheck))
+        @given(modes[0] | modes[1])
+        def check(case):
+            answer = case.call(base_url=str(client.base_url), proxies={"http": ""})
+            statuses.append(answer.status_code)
+            assert answer.status_code < 500
+
+        check()
+    assert {200, 201, 202, 404, 422} <= set(statuses)
+
+
+@pytest.mark.parametrize(
+    "body",
+    ['[{"forecaster": "\\ud800"}]', '[{"probability": NaN}]', '[{"\\ud800": 1}]', "[", "[1]"],
+)
+def test_json_that_is_barely_json_is_refused(client, body):
+    headers = {"Content-Type": "application/json"}
+    assert client.post("/api/register/forecasts", content=body, headers=headers).status_code == 422
+
+
+def test_an_ambiguous_file_names_the_option_that_settles_it(client, send, tmp_path, triangles):
+    cells = cdrtest.load(triangles / "long.csv").to_frame()
+    file = tmp_path / "bare.csv"
+    cells.pivot_table("paid", "origin", cells["valuation"] - cells["origin"] + 1).to_csv(file)
+    address = send(client, file) + "/inspect"
+    assert "measure" in client.post(address, json={}).json()["options"]
+    read = client.post(address, json={"measure": "incurred"}).json()
+    assert [cell["incurred"] for cell in read["cells"]] == pytest.approx(cells["paid"].tolist())
+
+
+def test_locking_and_resolving_by_api_and_by_form(client, send, tmp_path, triangles):
+    whole = cdrtest.load(triangles / "long.csv")
+    year = whole.last_valuation - 1
+    whole.until(year).to_frame().to_csv(tmp_path / "then.csv", index=False)
+    assert client.post(send(client, tmp_path / "then.csv") + "/lock", json={}).json()["added"] == 2
+    now = send(client, triangles / "long.csv")
+    assert "already shows" in client.post(now + "/lock", json={"as_at": year}).json()["detail"]
+    page = client.post(now.removeprefix("/api"), data={"action": "resolve"})
+    assert "Events resolved: 2" in page.text
+    assert client.post(now + "/resolve", json={}).json()["resolved"] == []
+    case = cdrtest.backtest(whole, valuations=year).cases.iloc[0]
+    score = client.get("/api/register/feedback").json()["score"]
+    assert score["qps"] == pytest.approx((case["probability"] - case["event"]) ** 2)
+
+
+def test_every_page_keeps_text_as_text_and_loads_nothing_from_elsewhere(client, tmp_path):
+    pages = ["", "/new", "/feedback", "/claims", "/files"]
+    assert {client.get(f"/register{page}").status_code for page in pages} == {200}
+    assert not (tmp_path / "data" / "register.sqlite").exists()
+    text = dict.fromkeys(("forecaster", "basis", "group", "claim", "note"), NASTY)
+    rows = [forecast(f"={k}{NASTY}", amount=9, cues={NASTY: k}, **text) for k in range(12)]
+    client.post("/api/register/forecasts", json=rows)
+    client.post(
+        "/api/register/import/outcomes", files={"file": ("o.csv", "event,outcome\n1,yes\n")}
+    )
+    sheet = "line,origin,age,paid\n" + "".join(f"<script>,{2020 + k},1,5\n" for k in range(3))
+    answers = [
+        *(client.get(f"/register{page}") for page in ("", "/events/1", "/feedback", "/claims")),
+        client.get("/register/feedback", params={"forecaster": "<script>"}),
+        client.post("/register/new", data={"wording": NASTY, "basis": f'">{NASTY}'}),
+        client.post("/uploads", files={"files": ("a.csv", sheet)}, follow_redirects=True),
+    ]
+    for answer in answers:
+        assert "&lt;script&gt;" in answer.text
+        assert "<script>" not in answer.text
+        assert not re.search(r'(src|href)="(https?:)?//', answer.text)
+        assert "default-src 'none'" in answer.headers["content-security-policy"]
+    assert "\"'=0<script>" in client.get("/api/register/export/scored.csv").text
