@@ -10,6 +10,11 @@ from cdrtest.cli.reading import with_reading_options
 from cdrtest.cli.terminal import note, progress, say, show
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    import pandas as pd
+
+    from cdrtest.study.books import Book
     from cdrtest.study.summary import Summary
 
 app = typer.Typer()
@@ -23,6 +28,8 @@ ROWS = {
     "remainder": ("+ Remainder", ".2%"),
     "qps": ("= QPS", ".2%"),
     "skill": ("Skill", ".1%"),
+    "skill_low": ("  interval, from", ".1%"),
+    "skill_high": ("  to", ".1%"),
     "share_above_995": ("Above the 99.5th percentile", ".1%"),
     "events": ("Events", ","),
     "scored": ("Cases scored", ","),
@@ -59,7 +66,11 @@ def backtest(
         result = run_backtest(config.books(), config, step).require_cases()
         summary = summarise(result, config.analysis)
         step("Writing")
-        write_files(out, summary.files())
+        texts = summary.files()
+        read = [config.external, *(f for book in result.books for f in book.triangles.files)]
+        for file in {f.resolve() for f in read if f} & {(out / name).resolve() for name in texts}:
+            raise InputError(f"The results would replace {file.name}. Choose another --out.")
+        write_files(out, texts)
     show_summary(summary)
     note(f"Wrote cases.csv, exclusions.csv and summary.json to {out}")
 
@@ -73,9 +84,25 @@ def show_summary(summary: "Summary") -> None:
         table = {"": [label for label, _ in ROWS.values()]}
         for row in scores.to_dict("records"):
             cells = [
-                format(row[k], spec) if row[k] == row[k] else "-" for k, (_, spec) in ROWS.items()
+                format(row[k], spec) if abs(row[k]) < 1e3 or spec == "," else "-"
+                for k, (_, spec) in ROWS.items()
             ]
             table[row["basis"]] = cells
         title = f"{name}: CDR above {float(str(threshold)) * 100:g}% of the opening reserve"
         show(pd.DataFrame(table), title, dict.fromkeys(scores["basis"], ""))
     say(summary.sentence)
+    note_data(summary.backtest.books, summary.checks)
+    for forecaster in summary.backtest.forecasters.values():
+        for caveat in forecaster.caveats():
+            note(caveat)
+
+
+def note_data(books: "Sequence[Book]", checks: "pd.DataFrame") -> None:
+    for book in books:
+        triangles = book.triangles
+        count = f"{len(triangles):,} triangle{'s' * (len(triangles) > 1)}"
+        held = ", ".join(triangles.amounts)
+        note(f"Read {book.source}: {count} of {held}, as at {triangles.last_valuation}.")
+    if len(checks):
+        found = ", ".join(f"{name} ({n:,})" for name, n in checks["check"].value_counts().items())
+        note(f"Data checks: {found}. `cdrtest inspect` shows the cells.")

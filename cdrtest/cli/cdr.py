@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cdrtest.cli.backtest import note_data
 from cdrtest.cli.flags import Files, with_model_options
 from cdrtest.cli.reading import with_reading_options
 from cdrtest.cli.terminal import note, progress, say, show
@@ -28,17 +29,22 @@ def cdr(
 ) -> None:
     """Forecast next year's CDR from the latest diagonal."""
     from cdrtest.output import csv_text
+    from cdrtest.study.books import data_checks
     from cdrtest.study.config import config_for
     from cdrtest.study.outlook import run_outlook
 
     config = config_for(files, reading, model)
     with progress() as step:
-        outlook = run_outlook(config.books(), config, step)
+        books = config.books()
+        outlook = run_outlook(books, config, step)
     outlook.require_forecasts(", ".join(file.name for file in files))
     if csv:
         typer.echo(csv_text(outlook.table()).encode(), nl=False)
     else:
         _show(outlook)
+    note_data(books, data_checks(books))
+    for caveat in outlook.caveats:
+        note(caveat)
     for (reason, basis, name), rows in outlook.exclusions.groupby(
         ["reason", "basis", "forecaster"]
     ):

@@ -82,6 +82,15 @@ class Modelled(Forecaster):
     @abstractmethod
     def model(self, basis: str, measures: Measures) -> Model | None: ...
 
+    def caveats(self) -> list[str]:
+        return [
+            f"The learned model for {basis} failed its in-sample tail check. Treat its highest "
+            "percentiles with caution."
+            for basis, model in self.models.items()
+            for fit in model.record.candidates
+            if fit.name == model.record.chosen and fit.tail_ok is False
+        ]
+
     def groups(self, opening: Opening) -> Iterator[tuple[Ints, Model | None]]:
         """The positions of the triangles that share a model, the most numerous last."""
         kinds, kind, counts = np.unique(

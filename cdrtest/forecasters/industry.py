@@ -47,6 +47,9 @@ class Industry(Modelled):
         usable = set().union(*_BASES[basis])
         return _shipped(_key(basis, tuple(m for m in measures if m in usable)))
 
+    def caveats(self) -> list[str]:
+        return [FITTED_ON, *super().caveats()]
+
     def decline(self, opening: Opening) -> Declined:
         known, prints = _schedule_p_prints(), _fingerprints(opening.cells(opening.measure))
         nearest = known.take(np.searchsorted(known, prints - 1e-13), mode="clip")

@@ -50,6 +50,10 @@ class Forecaster(ABC):
         """Asked first. Those declined are not passed to `forecast`."""
         return None
 
+    def caveats(self) -> list[str]:
+        """What a reader of its forecasts so far should know."""
+        return []
+
     @abstractmethod
     def forecast(self, opening: Opening) -> Distribution: ...
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from cdrtest.arrays import Ints
 from cdrtest.data import TriangleSet
+from cdrtest.data.checks import check
 from cdrtest.errors import InputError, suggest
 from cdrtest.forecasters.method import Method
 from cdrtest.forecasters.opening import MIN_ORIGINS, Opening
@@ -110,6 +112,10 @@ def _apart_if_paid_is_absent(opening: Opening) -> list[Opening]:
         opening.on("incurred_ibnr").select(np.flatnonzero(alone)),
     ]
     return [part for part in parts if len(part)]
+
+
+def data_checks(books: Sequence[Book]) -> pd.DataFrame:
+    return pd.concat([check(book.triangles).assign(source=book.source) for book in books])
 
 
 def check_links(books: Sequence[Book], method: Method) -> None:

@@ -35,6 +35,7 @@ class Outlook:
     run_off: pd.DataFrame
     """The Merz-Wüthrich sd of the CDR in each future `year`; their squares sum to Mack's."""
     exclusions: pd.DataFrame
+    caveats: list[str]
 
     def table(self) -> pd.DataFrame:
         """Each forecast's origins, then its total, with one probability column a threshold."""
@@ -110,7 +111,13 @@ def run_outlook(
                 for threshold in settings.thresholds:
                     event = exceedance(distribution, threshold * part.reserve)
                     forecasts.add(None, places[batch], row | event | {"threshold": threshold})
-    return Outlook(*(rows.frame(labels, True) for rows in (forecasts, origins, run_off, ledger)))
+    return Outlook(
+        forecasts=forecasts.frame(labels, by_triangle=True),
+        origins=origins.frame(labels, by_triangle=True),
+        run_off=run_off.frame(labels, by_triangle=True),
+        exclusions=ledger.frame(labels, by_triangle=True),
+        caveats=[caveat for each in forecasters.values() for caveat in each.caveats()],
+    )
 
 
 def _latest_openings(

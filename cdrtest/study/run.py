@@ -16,7 +16,7 @@ from cdrtest.study.books import Book
 from cdrtest.study.breakdowns import breakdowns, with_interval
 from cdrtest.study.comparison import paid_against_incurred
 from cdrtest.study.config import Config
-from cdrtest.study.coverage import coverage, ledger
+from cdrtest.study.coverage import coverage
 from cdrtest.study.criteria import Criteria
 from cdrtest.study.forecasting import LEVELS
 from cdrtest.study.ranking import ranking
@@ -111,12 +111,13 @@ def run_study(config: Config, books: Sequence[Book], progress: Progress = lambda
     cases["standardised"] = (cases["cdr"] - cases["mean"]) / cases["sd"]
     model = Sample(cases, config.analysis, company)
     bases = {basis: _basis_result(sample, criteria) for basis, sample in model.by("basis")}
-    left_out = ledger(backtest)
+    summary = summarise(backtest, config.analysis)
+    left_out = summary.ledger
     tested = coverage(cases, left_out[left_out["forecaster"] == name])
     return Study(
         config=config,
         backtest=backtest,
-        summary=summarise(backtest, config.analysis),
+        summary=summary,
         verdict=overall(
             bases[b].verdict if b in bases else "inconclusive" for b in tested["basis"]
         ),

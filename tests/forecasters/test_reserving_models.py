@@ -6,8 +6,8 @@ from pandas.testing import assert_frame_equal
 from pytest import approx
 
 import cdrtest
-from cdrtest.forecasters import bootstrap
 from benchmarks.ibnr_job import ibnr_fit
+from cdrtest.forecasters import bootstrap
 from tests.synthetic import mack_squares, market, sample, triangle_set
 
 BOOTSTRAPS = ["mack_bootstrap", "odp_bootstrap"]
