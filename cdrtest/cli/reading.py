@@ -1,15 +1,13 @@
 """`inspect` and `init`, and the reading options that every command shares."""
 
 import json
-from collections.abc import Callable
-from functools import wraps
-from inspect import Parameter, signature
 from os.path import relpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cdrtest.cli.flags import Flag, flag_group
 from cdrtest.cli.terminal import note, say, show
 from cdrtest.errors import InputError, suggest
 
@@ -21,7 +19,7 @@ DataFiles = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files 
 MOST_SHOWN = 12
 """Names, readings and findings listed in the terminal."""
 
-_FLAGS: dict[str, tuple[Any, str | None, str]] = {
+_FLAGS: dict[str, Flag] = {
     "measure": (str, "paid|incurred", "What amounts are when the file does not say."),
     "incremental": (bool, None, "Amounts are the movements in each period."),
     "cumulative": (bool, None, "Amounts are totals to date."),
@@ -38,35 +36,18 @@ _FLAGS: dict[str, tuple[Any, str | None, str]] = {
 }
 
 
-def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the reading flags to a command, which gets those given as `reading`, fit for `load`."""
-
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _FLAGS}
-        reading = {name: value for name, value in given.items() if value is not None}
-        if "column" in reading:
-            reading["column"] = _roles(reading["column"])
-        command(**arguments, reading=reading)
-
-    own = [p for p in signature(command, eval_str=True).parameters.values() if p.name != "reading"]
-    for name, (kind, metavar, text) in _FLAGS.items():
-        flag = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
-        hint = Annotated[kind | None, flag]  # type: ignore[valid-type]
-        own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=hint))
-    run.__signature__ = signature(command).replace(parameters=own)  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in own}
-    return run
-
-
-def _roles(pairs: list[str]) -> dict[str, str]:
+def _tidy(given: dict[str, Any]) -> None:
     names: dict[str, list[str]] = {}
-    for pair in pairs:
+    for pair in given.get("column", ()):
         role, equals, name = pair.partition("=")
         if not equals:
             raise InputError(f"--column takes ROLE=NAME, as in --column paid='{pair}'.")
         names.setdefault(role.strip().lower(), []).append(name)
-    return {role: "|".join(given) for role, given in names.items()}
+    if names:
+        given["column"] = {role: "|".join(several) for role, several in names.items()}
+
+
+with_reading_options = flag_group("reading", _FLAGS, _tidy)
 
 
 @app.command()

@@ -226,6 +226,8 @@ def _year_ends(time: Timeline, values: Floats) -> tuple[Ints, Ints]:
 
 def _at_year_ends(values: Floats, time: Timeline) -> Floats:
     ends, step = _year_ends(time, values)
+    if time.month.shape == step.shape and (time.month == ends).all():
+        return values
     origin = np.arange(len(values))[:, None]
     picked = values[origin, step]
     picked[(step < 0) | (time.month[origin, step] != ends)] = np.nan

@@ -254,11 +254,7 @@ def check_edges(grid: Grid, cells: Cells, block: Block) -> None:
         if not count or meaning.measure or meaning.tags & aside:
             return
         edge, other = _count(near), _count(far)
-        if (
-            inside
-            or (count <= edge < other)
-            or (edge < count and other < edge and count == edge + 1)
-        ):
+        if inside or count < edge < other or other < edge == count - 1:
             raise InputError(
                 f"{grid.source}, cell {grid.address(row, column)}: "
                 f"{repr(text) if text else 'a blank'} is not a year, date or age, but it labels "
@@ -269,10 +265,8 @@ def check_edges(grid: Grid, cells: Cells, block: Block) -> None:
     for row in block.margin:
         near, far = (body[0], body[-1]) if row < first else (body[-1], body[0])
         labelled = " ".join(map(text_of, cells[row, block.beside]))
-        if first - 1 <= row <= last + 1 and not describe(labelled).tags & {"total", "prior"}:
-            refuse(
-                row, block.side, first < row < last, _count(cells[row, block.columns]), near, far
-            )
+        if row <= last + 1 and not describe(labelled).tags & {"total", "prior"}:
+            refuse(row, block.side, row < last, _count(cells[row, block.columns]), near, far)
     first, last = block.columns[0], block.columns[-1]
     for column in block.beside:
         near, far = (body[:, 0], body[:, -1]) if column < first else (body[:, -1], body[:, 0])

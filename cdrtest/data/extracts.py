@@ -82,12 +82,25 @@ def content_of(lines: Sequence[str], options: ReadOptions, small: bool = False) 
     return content
 
 
+def _is_tidy(cell: object) -> bool:
+    return isinstance(cell, str) and cell.isascii() and cell.isalnum()
+
+
+def _key_text(cell: object) -> str:
+    text = " ".join(text_of(cell).split())
+    # A spreadsheet may have dressed the code 4711 as a number.
+    if re.fullmatch(r"[1-9](\d*\.0|\d{0,2}([, ]\d{3})+|\.\d+E\+\d\d)", text):
+        return text_of(float(re.sub("[, ]", "", text)))
+    return text
+
+
 def key_codes(cells: Cells, fill: bool = False) -> tuple[Ints, Cells]:
     """Codes and values of a key, ignoring case and spacing. `fill` carries it down blanks."""
     codes, written = distinct(cells)
-    texts = np.array([" ".join(text_of(cell).split()) for cell in written], dtype=object)
-    same, folded = distinct(np.array([text.casefold() for text in texts], dtype=object))
-    if len(folded) < len(texts):
+    texts = np.array([x if _is_tidy(x) else _key_text(x) for x in written], dtype=object)
+    folded = list(map(str.casefold, texts))
+    if len(set(folded)) < len(texts):
+        same = distinct(np.array(folded, dtype=object))[0]
         codes, texts = same[codes], texts[np.unique(same, return_index=True)[1]]
     if fill:
         rows = np.where((texts != "")[codes], np.arange(len(codes)), 0)
@@ -108,6 +121,10 @@ def triangles_of(
     keys: dict[str, tuple[Ints, Cells]], rows: int
 ) -> tuple[Ints, int, dict[str, Cells]]:
     """Each row's triangle, the number of triangles, and their keys."""
+    if len(keys) == 1:
+        [(name, (codes, texts))] = keys.items()
+        if np.bincount(codes, minlength=len(texts)).all():
+            return codes, len(texts), {name: texts}
     triangle, count = combine([codes for codes, _ in keys.values()], rows)
     example = np.empty(count, np.intp)
     example[triangle] = np.arange(rows)

@@ -66,13 +66,13 @@ class Grid:
 class _TextGrid(Grid):
     """Delimited text longer than its head. A table's body is left to pandas' fast parser."""
 
-    content: bytes = b""
+    path: Path = Path()
     encoding: str = "utf-8"
 
     def records(self) -> Iterator[list[str]]:
-        text = io.TextIOWrapper(io.BytesIO(self.content), self.encoding, newline="")
         try:
-            yield from csv.reader(text, delimiter=self.separator, skipinitialspace=True)
+            with self.path.open(encoding=self.encoding, newline="") as text:
+                yield from csv.reader(text, delimiter=self.separator, skipinitialspace=True)
         except csv.Error as error:
             raise InputError(f"{self.file}: {error}. Look for an unclosed quote.") from None
 
@@ -108,7 +108,8 @@ class _TextGrid(Grid):
         names = range(self.head.shape[1])
         try:
             with pd.read_csv(
-                io.BytesIO(self.content),
+                self.path,
+                compression=None,
                 sep=self.separator,
                 encoding=self.encoding,
                 skiprows=start,
@@ -121,11 +122,19 @@ class _TextGrid(Grid):
                 chunksize=100_000,
                 **how,
             ) as chunks:
-                parts = [{i: chunk[i].to_numpy() for i in names if i in chunk} for chunk in chunks]
+                parts = [
+                    {i: _narrow(chunk[i].to_numpy()) for i in names if i in chunk}
+                    for chunk in chunks
+                ]
         except (pd.errors.ParserError, OverflowError) as error:
             reason = str(error).split("error: ")[-1].strip()
             raise InputError(f"{self.file}: {reason}. Check that row's quotes and marks.") from None
         return {i: np.concatenate([part.pop(i) for part in parts]) for i in list(parts[0])}
+
+
+def _narrow(values: Cells) -> Cells:
+    small = values.dtype.kind == "i" and np.abs(values).max(initial=0) < 2**15
+    return values.astype(np.int16) if small else values
 
 
 def _whole(values: Cells) -> bool:
@@ -187,25 +196,27 @@ def read_grids(path: Path, options: ReadOptions) -> list[Grid]:
         raise InputError(f"{path}: there is no such file.")
     if path.stat().st_size > limits.FILE_BYTES:
         raise InputError(f"{path.name}: past the limit of {limits.FILE_BYTES:,} bytes. Split it.")
-    content = path.read_bytes()
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _sheets(path.name, content, options.sheet)
-    if content.startswith(b"PAR1"):
-        return [_parquet(path.name, content)]
-    return [_text(path.name, content)]
+    with path.open("rb") as file:
+        start = file.read(50_000)
+        plain = start.isascii() and all(map(bytes.isascii, iter(lambda: file.read(2**18), b"")))
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return _sheets(path.name, path.read_bytes(), options.sheet)
+    if start.startswith(b"PAR1"):
+        return [_parquet(path)]
+    encoding = "utf-8" if plain else _encoding(path)
+    separator = _separator(start.decode(encoding, "ignore"))
+    grid = _TextGrid(path.name, np.empty(0), separator=separator, path=path, encoding=encoding)
+    head = _rectangle(islice(grid.records(), HEAD), path.name)
+    return [replace(grid, head=head) if len(head) == HEAD else Grid(path.name, head, "", separator)]
 
 
-def _text(file: str, content: bytes) -> Grid:
-    from charset_normalizer import from_bytes
+def _encoding(path: Path) -> str:
+    from charset_normalizer import from_path
 
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    match = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if match is None:
-        raise InputError(f"{file}: this is not text or a workbook. Save it as CSV UTF-8 or xlsx.")
-    encoding = match.encoding.replace("utf_8", "utf-8-sig" if match.bom else "utf-8")
-    separator = _separator(content[:50_000].decode(encoding, "ignore"))
-    grid = _TextGrid(file, np.empty(0), separator=separator, content=content, encoding=encoding)
-    head = _rectangle(islice(grid.records(), HEAD), file)
-    return replace(grid, head=head) if len(head) == HEAD else Grid(file, head, separator=separator)
+        raise InputError(f"{path.name}: not text or a workbook. Save it as CSV UTF-8 or xlsx.")
+    return match.encoding.replace("utf_8", "utf-8-sig")
 
 
 def _separator(text: str) -> str:
@@ -240,13 +251,14 @@ def _check_area(source: str, rows: int, columns: int) -> None:
         )
 
 
-def _parquet(file: str, content: bytes) -> Grid:
+def _parquet(path: Path) -> Grid:
+    file = path.name
     try:
         import pyarrow.parquet
     except ImportError:
         raise InputError(f"{file}: Parquet needs `pip install 'cdrtest[parquet]'`.") from None
     try:
-        stored = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+        stored = pyarrow.parquet.ParquetFile(io.BytesIO(path.read_bytes()))
         _check_area(file, stored.metadata.num_rows, stored.metadata.num_columns)
         return frame_grid(stored.read().to_pandas(), file)
     except (pyarrow.ArrowException, OSError) as error:

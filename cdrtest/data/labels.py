@@ -80,6 +80,8 @@ def label(cell: object, order: str | None = None, splits: bool = True) -> Label 
         return None
     if m := re.fullmatch(r"(\d+)(?:[.,]0{1,2})?", text):
         return _whole_number(int(m[1]))
+    if re.fullmatch(r"\d(\.\d+)?e\+0\d", text):
+        return _whole_number(int(float(text))) if float(text).is_integer() else None
     if m := re.fullmatch(r"(\d)[,. ](\d{3})(?:[.,]0+)?", text):  # a year with a thousands mark
         return Label("year", n) if 1950 <= (n := int(m[1] + m[2])) <= 2100 else None
     if m := re.fullmatch(r"n(?: *- *(\d\d?))?", text):

@@ -38,7 +38,8 @@ def read_long(table: Table, context: dict[str, tuple[str, ...]]) -> Extract:
         )
     summed = options.transactions or bool(times.claim)
     used = {kind, times.claim, *(name for _, name, _ in chosen)}
-    cell = origin * len(development) + step
+    cell = origin * len(development)
+    cell += step
     free = [name for name in free if name not in used]
     keys = key_columns(table, free, None if summed else cell, origin, kind, times.origin[0])
     if unused := [name for name in free if name not in keys]:
@@ -52,7 +53,7 @@ def read_long(table: Table, context: dict[str, tuple[str, ...]]) -> Extract:
         bad = read.bad if rows is None else read.bad & rows
         if summed:
             table.refuse(bad, name, "a number")
-        for row in np.flatnonzero(bad)[np.unique(cell[bad], return_index=True)[1]]:
+        for row in np.flatnonzero(bad)[np.unique(cell[bad], return_index=True)[1]].tolist():
             faults[int(origin[row]), int(step[row])] = table.fault(row, name, "a number")
         values = read.values if rows is None else np.where(rows, read.values, np.nan)
         amounts.append((replace(content, ratio=content.ratio or read.percent), values))
@@ -62,11 +63,13 @@ def read_long(table: Table, context: dict[str, tuple[str, ...]]) -> Extract:
         return by_year(extract, table, amounts, origin, step, triangle, clock)
     shape = (len(origins), len(development), count)
     limits.check_cells(table.source, *shape)
+    cell *= count
+    cell += triangle
     dense = _scatter(
         table,
         amounts,
         [rows for _, _, rows in chosen],
-        cell * count + triangle,
+        cell,
         shape,
         [times.origin[0], clock, *keys],
     )
@@ -164,7 +167,7 @@ def _axis(table: Table, name: str, cells: Cells | None = None) -> tuple[Axis, In
         texts = [c for cells in table.cells if cells.dtype == object for c in distinct(cells)[1]]
         order = date_order(texts, table.source)
     axis, at = read_axis(written, name, order, lambda i: table.place(int((codes == i).argmax())))
-    return axis, at[codes]
+    return axis, at.take(codes, out=codes, mode="clip")
 
 
 def _with_parts(table: Table, names: Sequence[str]) -> list[tuple[str, Axis, Ints]]:

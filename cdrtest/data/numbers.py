@@ -84,8 +84,10 @@ def shown_mark(cells: Iterable[object]) -> tuple[str | None, str | None]:
         if isinstance(cell, str) and ("." in cell or "," in cell):
             tidy = _tidy(cell)
             fits = [mark for mark in votes if _value(tidy, mark) is not None]
-            if len(fits) == 2:
+            if len(fits) == 2 and "%" not in cell:
                 doubt = doubt or cell
+            elif len(fits) == 2:
+                votes["." if "." in cell else ","] += 1
             elif fits:
                 votes[fits[0]] += 1
                 if votes[fits[0]] > 50:
@@ -94,7 +96,14 @@ def shown_mark(cells: Iterable[object]) -> tuple[str | None, str | None]:
 
 
 def decimal_mark(columns: Iterable[Cells], source: str, separator: str) -> str:
-    mark, doubt = shown_mark(cell for cells in columns if cells.dtype == object for cell in cells)
+    written = [cells for cells in columns if cells.dtype == object]
+    mark, doubt = shown_mark(cell for cells in written for cell in cells)
+    for cells in written if doubt and not mark else ():
+        # Beside a bare 752, the 0 of 18.180 would not be written if it were a decimal.
+        texts = [_tidy(cell) for cell in cells[:5000] if isinstance(cell, str)]
+        padded = next(filter(re.compile(r"-?\d+[.,]\d\d0").fullmatch, texts), None)
+        if padded and any(map(re.compile(r"-?[1-9]\d{0,2}").fullmatch, texts)):
+            return "," if "." in padded else "."
     # Where the comma is the decimal mark, spreadsheets separate fields with semicolons.
     if mark is None and doubt and ("." in doubt or separator == ";"):
         raise AmbiguousInput(
@@ -110,7 +119,8 @@ def read_numbers(cells: Cells, mark: str) -> Numbers:
         return Numbers(cells.astype(float), np.zeros(cells.shape, bool))
     if cells.dtype.kind == "f":
         bad = np.isinf(cells)
-        return Numbers(np.where(bad, nan, cells + np.float64(0)), bad)
+        clean = cells.dtype == float and not (bad | np.signbit(cells)).any()
+        return Numbers(cells if clean else np.where(bad, nan, cells + np.float64(0)), bad)
     codes, distinct = pd.factorize(cells.astype(object, copy=False).ravel(), use_na_sentinel=False)
     read = [_read(cell, mark) for cell in distinct]
     bad = np.array([value is None for value in read], dtype=bool)

@@ -137,7 +137,13 @@ def _day(cell: object, order: str | None) -> date | None:
 
 def distinct(cells: Cells) -> tuple[Ints, list[Any]]:
     """Each cell's code, and the distinct cells in order of appearance."""
-    codes, values = pd.factorize(cells)
+    if cells.dtype == object and len(cells) > 10_000 and (cells[:99] == cells[1:100]).mean() > 0.8:
+        # Sorted rows repeat their keys, and comparing neighbours is quicker than hashing.
+        starts = np.append(0, np.flatnonzero(cells[1:] != cells[:-1]) + 1)
+        codes, values = pd.factorize(cells[starts])
+        codes = np.repeat(codes, np.diff(starts, append=len(cells)))
+    else:
+        codes, values = pd.factorize(cells)
     if codes.min(initial=0) < 0:
         return np.where(codes < 0, len(values), codes), [*values.tolist(), ""]
     return codes, values.tolist()
@@ -152,7 +158,8 @@ def table_under(grid: Grid, header: int, options: ReadOptions) -> Table:
 
     cells = grid.columns(header + 1, options.decimal)
     names = [" ".join(text_of(cell).split()) for cell in grid.head[header]]
-    rows = np.arange(len(cells[0])) + grid.corner[0] + header + 2
+    top = grid.corner[0] + header + 2
+    rows: Any = np.arange(top, top + len(cells[0]), dtype=np.int32)
     table = Table(names, cells, rows, ((grid.source, 0),), options, grid.separator)
     named = [i for i, name in enumerate(names) if name]
     if grid.separator == "," and named[-1] + 1 < len(cells):
@@ -164,12 +171,11 @@ def table_under(grid: Grid, header: int, options: ReadOptions) -> Table:
                     "Put quotes round numbers that hold a comma, or give the last column a heading."
                 )
     table = replace(table, columns=[names[i] for i in named], cells=[cells[i] for i in named])
-    empty = np.arange(len(table))
-    for column in sorted(table.cells, key=lambda cells: cells.dtype == object):
-        empty = empty[blank(column[empty] if len(empty) < len(table) else column)]
-    filled = np.ones(len(table), bool)
-    filled[empty] = False
-    return table.take(filled)
+    first, *others = sorted(table.cells, key=lambda cells: cells.dtype == object)
+    empty = blank(first)
+    for column in others if empty.any() else ():
+        empty[empty] = blank(column[empty])
+    return table.take(~empty)
 
 
 def read_table(
