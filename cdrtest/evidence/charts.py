@@ -17,9 +17,11 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from cdrtest.evidence import words
 from cdrtest.study.run import BasisResult
+from cdrtest.study.verdicts import TAIL
 
 # From Okabe and Ito's palette, which the colour-blind can tell apart.
 BLUE, RED, SKY, GREY, BAND = "#0072b2", "#d55e00", "#9fcdea", "#555d68", "#dde1e6"
+DASHED: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "dashes": (4, 3)}
 STYLE = {
     "font.size": 7.5,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
@@ -113,7 +115,7 @@ def reliability(results: Results) -> Figure:
         tall = max(wide, 1.05 * bins[["observed", "band_high"]].to_numpy().max())
         band = {"color": BAND, "linewidth": 6, "label": "Consistent with the forecast"}
         main.vlines(bins["forecast"], bins["band_low"], bins["band_high"], **band)
-        main.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, dashes=(4, 3), label="Perfect")
+        main.plot([0, 1], [0, 1], label="Perfect", **DASHED)
         main.plot(bins["forecast"], bins["observed"], "o-", color=BLUE, label="Observed")
         main.set(xlim=(-0.03 * wide, min(wide, 1.03)), ylim=(-0.03 * tall, min(tall, 1.03)))
         _label(main, "Forecast probability %", "Observed event rate %")
@@ -156,8 +158,7 @@ def triggers(results: Results) -> Figure:
     figure, panels = _panels(results, 1.4)
     for name, axes in panels:
         loss = results[name].score.murphy_diagram
-        average = {"color": GREY, "linewidth": 0.9, "dashes": (4, 3), "label": "Average rate"}
-        axes.plot(loss["theta"], loss["baseline"], **average)
+        axes.plot(loss["theta"], loss["baseline"], label="Average rate", **DASHED)
         axes.plot(loss["theta"], loss["forecast"], color=BLUE, label="Forecast")
         axes.set(xlim=(0, 1), ylim=(0, None))
         _label(axes, "Probability that triggers action %", "Mean loss %")
@@ -171,17 +172,33 @@ def distribution(results: Results) -> Figure:
         pp, counts = results[name].percentiles.pp, results[name].percentiles.histogram
         band = {"color": BAND, "linewidth": 0, "label": "Consistent with the forecast"}
         plot.fill_between(pp["nominal"], pp["band_low"], pp["band_high"], **band)
-        plot.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, dashes=(4, 3), label="Perfect")
+        plot.plot([0, 1], [0, 1], label="Perfect", **DASHED)
         plot.plot(pp["nominal"], pp["observed"], color=BLUE, label="Observed")
         plot.set(xlim=(0, 1), ylim=(0, 1))
         _label(plot, "Percentile of the forecast %", "Outcomes at or below it %")
         edges = [*counts["lower"], 1]
         bars.stairs(counts["band_high"], edges, baseline=counts["band_low"], fill=True, color=BAND)
-        bars.axhline(counts["expected"].iloc[0], color=GREY, linewidth=0.7, dashes=(4, 3))
+        bars.axhline(counts["expected"].iloc[0], **DASHED)
         bars.stairs(counts["cases"], edges, color=BLUE, linewidth=1.3)
         bars.set(xlim=(0, 1), ylim=(0, None))
         _label(bars, "Percentile at which the outcome fell %", "Cases")
     return _key(figure)
+
+
+def _estimates(axes: Axes, rows: pd.DataFrame, column: str, places: Any, upright: bool) -> None:
+    """Skill or the breach rate as dots, with their intervals and the benchmark."""
+    low, high = (rows[f"{column}_{end}"].clip(-1e3, 1) for end in ("low", "high"))
+    bars, rule = (axes.vlines, axes.axhline) if upright else (axes.hlines, axes.axvline)
+    bars(places, low, high, color=SKY, linewidth=3, label="Interval")
+    rule(1 - TAIL if column == "tail" else 0, label="Benchmark", **DASHED)
+    points = (places, rows[column]) if upright else (rows[column], places)
+    axes.plot(*points, "o", color=BLUE, label="Observed", clip_on=False)
+
+
+def _skill_range(rows: pd.DataFrame) -> tuple[float, float]:
+    """Every estimate is within it, though an interval may run on below −100%."""
+    floor = np.fmin(np.fmax(rows["skill_low"].min(), -1), rows["skill"].min())
+    return np.fmin(floor, 0) - 0.04, np.fmax(rows["skill_high"].max(), 0) + 0.04
 
 
 @chart
@@ -190,18 +207,14 @@ def by_year(years: pd.DataFrame) -> Figure:
     for name, tail, skill in panels:
         own = years[years["basis"] == name]
         year = own["group"].astype(int)
-        for axes, column, right in ((tail, "tail", 0.005), (skill, "skill", 0)):
-            low, high = (own[f"{column}_{end}"].clip(-1e3, 1) for end in ("low", "high"))
-            axes.vlines(year, low, high, color=SKY, linewidth=3, label="Interval")
-            axes.axhline(right, color=GREY, linewidth=0.7, dashes=(4, 3), label="Benchmark")
-            axes.plot(year, own[column], "o", color=BLUE, label="Observed", clip_on=False)
+        for axes, column in ((tail, "tail"), (skill, "skill")):
+            _estimates(axes, own, column, year, upright=True)
             axes.set_xlim(year.min() - 0.6, year.max() + 0.6)
         if own["skill"].isna().all():
             alike = "Undefined: in each year the\noutcomes were all alike"
             skill.text(0.5, 0.15, alike, ha="center", color=GREY, transform=skill.transAxes)
         tail.set_ylim(0, max(1.05 * years["tail_high"].max(), 0.02))
-        floor = np.fmin(np.fmax(years["skill_low"].min(), -1), years["skill"].min())
-        skill.set_ylim(np.fmin(floor, 0) - 0.05, np.fmax(years["skill_high"].max(), 0) + 0.05)
+        skill.set_ylim(_skill_range(years))
         _label(tail, "Opening valuation", "Breach rate %")
         _label(skill, "Opening valuation", "Skill %")
     return _key(figure)
@@ -212,8 +225,7 @@ def market(curves: pd.DataFrame) -> Figure:
     figure, panels = _panels(curves["basis"].unique(), 1.8)
     for name, axes in panels:
         own = curves[curves["basis"] == name]
-        normal = {"color": GREY, "linewidth": 0.7, "dashes": (4, 3), "label": "Normal"}
-        axes.plot(own["surprise"], own["normal"], **normal)
+        axes.plot(own["surprise"], own["normal"], label="Normal", **DASHED)
         axes.plot(own["surprise"], own["market"], color=RED, label="Schedule P market")
         axes.step(own["surprise"], own["own"], color=BLUE, linewidth=1.8, label="This study")
         axes.set(xlim=(-6, 6), ylim=(0, 1.01))
@@ -228,15 +240,11 @@ def challengers(ranked: pd.DataFrame) -> Figure:
     for name, skill, tail in panels:
         own = ranked[ranked["basis"] == name]
         place = np.arange(len(own))
-        for axes, column, right in ((skill, "skill", 0), (tail, "tail", 0.005)):
-            low, high = (own[f"{column}_{end}"].clip(-1e3, 1) for end in ("low", "high"))
-            axes.hlines(place, low, high, color=SKY, linewidth=3, label="Interval")
-            axes.axvline(right, color=GREY, linewidth=0.7, dashes=(4, 3), label="Benchmark")
-            axes.plot(own[column], place, "o", color=BLUE, label="Observed", clip_on=False)
+        for axes, column in ((skill, "skill"), (tail, "tail")):
+            _estimates(axes, own, column, place, upright=False)
             axes.set_yticks(place, own["forecaster"])
             axes.set_ylim(len(own) - 0.4, -0.6)
-        floor = np.fmin(np.fmax(ranked["skill_low"].min(), -1), ranked["skill"].min())
-        skill.set_xlim(np.fmin(floor, 0) - 0.03, np.fmax(ranked["skill_high"].max(), 0) + 0.03)
+        skill.set_xlim(_skill_range(ranked))
         tail.set_xlim(0, 1.05 * ranked["tail_high"].max())
         _label(skill, "Skill %", "")
         _label(tail, "Breach rate %", "")
@@ -246,7 +254,7 @@ def challengers(ranked: pd.DataFrame) -> Figure:
 @chart
 def bands(cases: pd.DataFrame) -> Figure:
     """One triangle's forecasts and outcomes, as shares of the opening reserve."""
-    figure, panels = _panels(cases["basis"].unique(), 1.45)
+    figure, panels = _panels(cases["basis"].unique(), 1.3)
     for name, axes in panels:
         own = cases[cases["basis"] == name]
         year, breach = own["valuation"], own["cdr"] > own["q995"]

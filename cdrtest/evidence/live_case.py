@@ -37,7 +37,7 @@ def live_case(book: Any, worked: WorkedCase, config: Config) -> dict[str, str]:
     title = f"{case['triangle']}, {w.basis(case['basis'])}, opening at {case['valuation']}"
     sheet.put(0, 0, title, look="title")
     _results(sheet, worked, config)
-    sheet.across(min(ROW.values()) - 2, ["Age", *worked.cells.columns], look="header")
+    sheet.heads(min(ROW.values()) - 2, ["Age", *worked.cells.columns])
     for name, (label, number) in STEPS.items():
         sheet.put(ROW[name] - 1, 0, label)
         for age, value in enumerate(worked.steps[name].tolist()):
@@ -49,7 +49,7 @@ def live_case(book: Any, worked: WorkedCase, config: Config) -> dict[str, str]:
         ("1 where the link from this cell is used", worked.usable, WHOLE, TRIANGLE + origins + 2),
     )
     for label, grid, number, top in grids:
-        sheet.across(top - 2, [label, *grid.columns], look="header")
+        sheet.heads(top - 2, [label, *grid.columns])
         for row, (origin, *values) in enumerate(grid.itertuples(), top - 1):
             sheet.put(row, 0, origin, WHOLE, "bold")
             for age, value in enumerate(values):
@@ -78,7 +78,7 @@ def _results(sheet: Sheet, worked: WorkedCase, config: Config) -> None:
     ]
     if case["forecaster"] == "mw_normal":
         results.append(("Probability", "1-NORMSDIST(B6/B4)", case["probability"], SHARE))
-    sheet.across(1, ["Result", "By formula", "In the pack"], look="header")
+    sheet.heads(1, ["Result", "By formula", "In the pack"])
     for row, (label, text, value, number) in enumerate(results, 2):
         sheet.across(row, [label, Formula(f"={text}", value)], number, "bold")
         sheet.put(row, 2, value, number, "given")

@@ -25,10 +25,10 @@ def live_scores(book: Any, study: Study) -> dict[str, str]:
     scores.put(0, 0, f"Murphy’s decomposition for {study.model}", look="title")
     scores.put(1, 0, "Threshold")
     scores.put(1, 1, study.config.thresholds[0], SHARE, "given")
-    scores.across(3, ["Term", *map(w.basis, study.bases)], look="header")
+    scores.heads(3, ["Term", *map(w.basis, study.bases)])
     for row, term in enumerate((*TERMS, "Identity check"), 4):
         scores.put(row, 0, term, look="bold")
-    cases.header(CASE_HEADER, len(study.cases))
+    cases.header(CASE_HEADER, len(study.cases), texts=(0, 2))
     form = getattr(study.backtest.forecasters[study.model], "form", "")
     normal = study.model == "mw_normal" or form == "normal"
     first, top = 2, FIRST_BINS
@@ -40,7 +40,7 @@ def live_scores(book: Any, study: Study) -> dict[str, str]:
         _cases(cases, own, first, result.score, bins, normal, study.config.threshold_on == "own")
         span = {c: f"Cases!${c}${first}:${c}${first + len(own) - 1}" for c in "IJKL"}
         scores.put(top - 1, 0, f"Bins on {w.basis(name)}", look="bold")
-        scores.across(top, BIN_HEADER, look="header")
+        scores.heads(top, BIN_HEADER)
         _bins(scores, result.score, bins, span, study.config.analysis.represent == "mean")
         _terms(scores, column, result.score, bins, span)
         first, top = first + len(own), bins.stop + 1

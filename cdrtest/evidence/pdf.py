@@ -68,7 +68,7 @@ def _typeset(content: dict[str, Any], created: datetime, borrow: bool) -> bytes:
             files(__package__).joinpath("templates", "report.typ").read_bytes(),
             font_paths=typst.Fonts(include_system_fonts=borrow, font_paths=[fonts]),
             sys_inputs={"document": json.dumps(content)},
-        ).compile(pdf_standards="a-2b", timestamp=int(created.timestamp()))
+        ).compile(pdf_standards="a-2b", pdf_tags=False, timestamp=int(created.timestamp()))
     assert isinstance(typeset, bytes)
     return typeset
 
@@ -87,22 +87,25 @@ def _plain(part: Any, spelling: dict[int, str]) -> Any:
 
 
 def _layout(table: Table) -> dict[str, Any]:
-    """Each column gets room for its longest word, and then for its longest line if it can."""
-    least, wanted = [], []
+    """Each column gets room for its longest word, then for its cells, then for its heading."""
+    sizes = []
     for numeric, head, *cells in zip(table.numeric, table.header, *table.rows, strict=True):
         words = cells if numeric else " ".join(cells).split()
         word = min(max(map(len, words), default=0) * (1 if numeric else 1.12), 24)
-        least.append(max([word, *(1.1 * len(part) for part in head.split())]) + 2.5)
-        wanted.append(max(least[-1], min(max(map(len, [head, *cells])), 80) + 3.5))
-    spare, room = np.subtract(wanted, least), max(LINE - sum(least), 0)
-    # Columns that want little get it in full, and the rest share what is left.
-    caps = np.linspace(0, spare.max(), 100)
-    cap = np.interp(room, np.minimum(spare, caps[:, None]).sum(axis=1), caps)
-    widths = least + np.minimum(spare, cap)
+        least = max([word, *(1.1 * len(part) for part in head.split())])
+        line = min(max(map(len, cells), default=0), 80) + 1 - numeric
+        sizes.append(np.maximum.accumulate([least, line, 1.1 * len(head)]) + 2.5)
+    widths, *wishes = np.transpose(sizes)
+    scale = min(LINE / widths.sum(), 1)
+    for wish in wishes:
+        # Columns that want little get it in full, and the rest share what is left.
+        shares, caps = np.sqrt(wish), np.linspace(0, 10, 100)
+        totals = np.minimum(wish, widths + caps[:, None] * shares).sum(axis=1)
+        widths = np.minimum(wish, widths + np.interp(LINE, totals, caps) * shares)
     lines = [np.ceil(np.divide(list(map(len, row)), widths - 2)).max() for row in table.rows]
     return {
-        "widths": [1] * len(least) if table.form else widths.tolist(),
-        "scale": min(LINE / sum(least), 1),
+        "widths": [1] * len(sizes) if table.form else widths.tolist(),
+        "scale": scale,
         "may_break": bool(sum(lines) > 32),
         "tall_rows": bool(max(lines, default=0) > 20),
     }

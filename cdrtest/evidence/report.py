@@ -61,7 +61,12 @@ def report(dossier: Dossier, locked: Evidence | None, manifest: Manifest) -> Doc
         )
 
     sections = [
-        Section(str(k), title, [*map(numbered, writers[topic](dossier)), *commentary(topic)])
+        Section(
+            str(k),
+            title,
+            [*map(numbered, writers[topic](dossier)), *commentary(topic)],
+            new_page=topic == "tests",
+        )
         for k, (topic, title) in enumerate(w.SECTIONS.items(), 1)
     ]
     sections += appendices.cases(study)
@@ -69,7 +74,7 @@ def report(dossier: Dossier, locked: Evidence | None, manifest: Manifest) -> Doc
     facts = [
         options.entity,
         w.some(summary.triangles_scored(study), "triangle"),
-        f"opening valuations {w.years(study.cases['valuation'])}",
+        f"opening at {w.years(study.cases['valuation'])}",
     ]
     return Document(
         options.title,

@@ -1,19 +1,18 @@
 """Worksheets in one style, in which text is always text."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 MONEY, SHARE, FIGURE, WHOLE = "#,##0.00;(#,##0.00)", "0.00%", "0.0000", "0"
+_HEADER = {"bold": True, "font_color": "white", "bg_color": "#12395b", "text_wrap": True}
 LOOKS: dict[str, dict[str, Any]] = {
     "": {},
     "title": {"bold": True, "font_size": 14, "font_color": "#12395b"},
-    "header": {
-        **{"bold": True, "font_color": "white", "bg_color": "#12395b"},
-        **{"text_wrap": True, "valign": "top"},
-    },
+    "header": _HEADER | {"valign": "top"},
+    "header right": _HEADER | {"valign": "top", "align": "right"},
     "bold": {"bold": True},
     "wrapped": {"text_wrap": True, "valign": "top"},
     "given": {"font_color": "#0000ff"},
@@ -31,7 +30,7 @@ class Formula:
 class Sheet:
     def __init__(self, book: Any, name: str, widths: Sequence[float]) -> None:
         self.book, self.page = book, book.add_worksheet(name)
-        self.styles: dict[tuple[str, str], Any] = {}
+        self.styles: dict[tuple[str, str, bool], Any] = {}
         self.page.hide_gridlines(2)
         self.page.set_landscape()
         self.page.fit_to_pages(1, 0)
@@ -39,10 +38,12 @@ class Sheet:
             self.page.set_column(column, column, width)
 
     def put(self, row: int, column: int, value: Any, number: str = "", look: str = "") -> None:
-        if (number, look) not in self.styles:
+        key = number, look, isinstance(value, str)
+        if key not in self.styles:
             options = LOOKS[look] | {"num_format": number or "General"}
-            self.styles[number, look] = self.book.add_format(options)
-        style = self.styles[number, look]
+            indent = {"indent": 1, "align": "left"} if key[2] and not look else {}
+            self.styles[key] = self.book.add_format(options | indent)
+        style = self.styles[key]
         if isinstance(value, Formula):
             result = value.value if value.value == value.value else ""
             self.page.write_formula(row, column, value.text, style, result)
@@ -60,9 +61,14 @@ class Sheet:
         for column, value in enumerate(values):
             self.put(row, column, value, number, look)
 
-    def header(self, names: Sequence[str], rows: int) -> None:
+    def heads(self, row: int, names: Sequence[Any], texts: Container[int] = (0,)) -> None:
+        """Headings, aligned right but for those over the columns of text."""
+        for column, name in enumerate(names):
+            self.put(row, column, name, look="header" if column in texts else "header right")
+
+    def header(self, names: Sequence[str], rows: int, texts: Container[int]) -> None:
         """The top row of a table that scrolls and filters."""
-        self.across(0, names, look="header")
-        self.page.set_row(0, 32)
+        self.heads(0, names, texts)
+        self.page.set_row(0, 48)
         self.page.freeze_panes(1, 1)
         self.page.autofilter(0, 0, rows, len(names) - 1)

@@ -24,7 +24,15 @@ CORE = ("cases.csv", "exclusions.csv", "summary.json")
 """What any release must reproduce."""
 DOCUMENTS = ("report.html", "report.pdf", "workbook.xlsx")
 MOST_NAMED = 5
-_UNREADABLE = (ValueError, LookupError, TypeError, csv.Error, zipfile.BadZipFile, zlib.error)
+_UNREADABLE = (
+    MemoryError,
+    ValueError,
+    LookupError,
+    TypeError,
+    csv.Error,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 @dataclass(eq=False)
@@ -77,7 +85,7 @@ def verify(
         found.notes.append(f"Not part of the pack, and not checked: {', '.join(added[:20])}.")
     try:
         config = Config.checked(manifest.config, NAME)
-        if config.report.withhold_inputs:
+        if config.report.withhold_inputs and inputs.CELLS not in manifest.files:
             found.notes.append(
                 "The inputs are withheld, so nothing can be recomputed: a result that was edited "
                 "together with its hash would not be seen."

@@ -53,9 +53,9 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def joined(items: Iterable[str]) -> str:
+def joined(items: Iterable[str], by: str = "and") -> str:
     *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {by} {last}" if first else last
 
 
 def bases(names: Iterable[Any]) -> str:

@@ -59,13 +59,15 @@ def _front(sheet: Sheet, document: Document, notes: Mapping[str, str]) -> None:
     lines = [(each.lead, each.text) for each in document.front if isinstance(each, Paragraph)]
     for row, line in enumerate([*lines, (), ("Sheet", "Holds"), *notes.items()], 3):
         sheet.across(row, line, look="header" if row == len(lines) + 4 else "wrapped")
+        sheet.page.set_row(row, 15 * (len("".join(line[1:])) // 100 + 1) + 3)
 
 
 def _values(book: Any, title: str, table: pd.DataFrame) -> None:
     columns = {str(name): column.tolist() for name, column in table.items()}
     longest = (max(len(x) if isinstance(x, str) else 12 for x in xs) for xs in columns.values())
     sheet = Sheet(book, title, [min(max(size, 12) + 3, 60) for size in longest])
-    sheet.header([name.replace("_", " ") for name in columns], len(table))
+    texts = [k for k, dtype in enumerate(table.dtypes) if dtype.kind not in "fi"]
+    sheet.header([name.replace("_", " ") for name in columns], len(table), texts)
     for column, (name, values) in enumerate(columns.items()):
         number = _number_format(name) if table[name].dtype.kind == "f" else WHOLE
         for row, value in enumerate(values, 1):

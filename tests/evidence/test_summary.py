@@ -34,6 +34,12 @@ def test_a_fail_names_its_direction_and_counts_its_breaches():
     assert steps.startswith("Do not set capital from this forecast’s 99.5th percentile on paid")
 
 
+def test_a_few_quiet_years_do_not_make_one_basis_the_better():
+    said, _, cases = page_one(market(12, size=11, seed=3).select([9]))
+    assert not cases["event"].any()
+    assert "neither is clearly better" in said["Paid against incurred."]
+
+
 def test_too_little_data_is_not_called_a_pass():
     triangles = market(1, size=7)
     triangles.amounts["incurred"][:] = 0

@@ -45,7 +45,8 @@ def challengers(dossier: Dossier) -> Iterator[Block]:
 def _ranking(study: Study) -> Iterator[Block]:
     yield Paragraph(
         "Each forecaster was scored by the same code, on the cases that all of them could "
-        "forecast. Those may be fewer than in the rest of the pack."
+        "forecast. Those may be fewer than in the rest of the pack, so figures and verdicts may "
+        "differ from page one."
     )
     names = study.config.forecasters
     yield Bullets([f"{name}: {w.FORECASTERS[name]}." for name in names if name in w.FORECASTERS])

@@ -20,6 +20,7 @@ from cdrtest.evidence.manifest import Manifest
 from cdrtest.evidence.sections.basis import MOST_LISTED
 from cdrtest.evidence.sections.causes import CASE, by_columns
 from cdrtest.evidence.sections.results import BASIS, Columns, with_basis
+from cdrtest.output import plain
 from cdrtest.study.run import Study
 
 SMALL_BOOK = 30
@@ -75,7 +76,7 @@ def _segment(study: Study, name: str, salt: str) -> Iterator[Block]:
 def _triangle(measure: str, grid: pd.DataFrame) -> Iterator[Table]:
     money = w.money(grid.fillna(0))
     what = "Booked ultimates" if measure == "booked" else f"Cumulative {measure} claims"
-    for part in by_columns(grid, 125 // (len(money(grid.abs().max(axis=None))) + 3)):
+    for part in by_columns(grid, 145 // (len(money(grid.abs().max(axis=None))) + 3)):
         rows = [
             [str(origin), *(money(x) if x == x else "" for x in amounts)]
             for origin, *amounts in part.itertuples()
@@ -86,22 +87,22 @@ def _triangle(measure: str, grid: pd.DataFrame) -> Iterator[Table]:
 
 
 def _market(study: Study) -> Iterator[Block]:
-    ordered = with_basis(study.cases).sort_values("standardised", ascending=False, kind="stable")
-    excess = (ordered["cdr"] - ordered["q995"]).nlargest(WORST)
+    excess = (study.cases["cdr"] - study.cases["q995"]).sort_values(ascending=False, kind="stable")
+    ordered = with_basis(study.cases).loc[excess.index]
     yield table(
-        "The worst cases: those whose CDR was furthest above the 99.5th percentile, or nearest to "
-        "it, in money. cases.csv has every case, and report.html sorts and filters them.",
-        ordered.loc[excess.index],
+        "The worst cases, by the amount of the CDR less its 99.5th percentile. cases.csv has "
+        "every case, and report.html sorts and filters them.",
+        ordered.head(WORST),
         CASE | _figures(ordered),
     )
     places = len(w.money(ordered["opening_reserve"])(0).partition(".")[2])
     columns: dict[str, int | None] = dict.fromkeys(CASE)
-    columns |= {"opening_reserve": places, "sd": places, "cdr": places, "standardised": 1}
+    columns |= {"opening_reserve": places, "sd": places + 1, "cdr": places, "standardised": 1}
     columns |= {"probability": 3, "event": 0, "percentile": 3}
     shown = ordered.head(MOST_EXPLORED)[list(columns)]
     shown = shown.round({name: places for name, places in columns.items() if places is not None})
     yield Explorer(
-        ("Every case" if len(shown) == len(ordered) else f"The {len(shown):,} most adverse cases")
+        ("Every case" if len(shown) == len(ordered) else f"The {len(shown):,} worst cases")
         + " of the model under test. Click a heading to sort.",
         [
             "Triangle",
@@ -116,7 +117,7 @@ def _market(study: Study) -> Iterator[Block]:
             "Percentile",
         ],
         list(columns.values()),
-        shown.to_numpy(object).tolist(),
+        plain(shown.to_numpy(object)),
     )
 
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cdrtest.evidence import charts
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import (
+    BLANK,
     Block,
     Bullets,
     Figure,
@@ -20,7 +22,7 @@ from cdrtest.evidence.document import (
     table,
     verdict,
 )
-from cdrtest.evidence.sections.summary import better_basis, event
+from cdrtest.evidence.sections.summary import better_basis, compared, event
 from cdrtest.study.dossier import Dossier
 from cdrtest.study.run import Study
 
@@ -100,13 +102,16 @@ def results(dossier: Dossier) -> Iterator[Block]:
         charts.distribution(study.bases),
     )
     levels = with_basis(dossier.tables["levels"])
+    informative = (levels["expected"] >= 1) | (levels["breaches"] > 0)
     yield table(
         "Outcomes above each percentile. The light is amber at a p-value of 0.05 and red at "
-        "0.0001. The stretch is how many times as wide the forecast had to be for that "
-        "percentile to hold.",
+        "0.0001; green only means that no excess was shown. The stretch is how many times as "
+        "wide the forecast had to be for that percentile to hold; it has a dash where the cases "
+        "are too few to say.",
         levels.assign(
             interval=w.intervals(levels, "", w.percent),
-            range=w.intervals(levels, "sd_factor", w.one_place),
+            sd_factor=levels["sd_factor"].where(informative),
+            range=np.where(informative, w.intervals(levels, "sd_factor", w.one_place), BLANK),
         ),
         BASIS
         | {"level": ("Percentile", w.level), "expected": ("Due", w.due)}
@@ -225,10 +230,10 @@ def comparison(dossier: Dossier) -> Iterator[Block]:
         "equal terms gives paid the tail implied by the oldest origin’s ratio of incurred to paid, "
         "and gives both the same threshold in money."
     )
-    views = study.comparison
+    views = compared(study)
     yield table(
         "Paid less incurred. A basis is called better only where the interval leaves out zero and "
-        "both err on the same side.",
+        "both err on the same side, and more reliable only where calibration could be tested.",
         views.assign(
             interval=w.intervals(views, "", w.signed_percent),
             better=views["better"].replace("", "neither"),

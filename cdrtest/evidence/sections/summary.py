@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import pandas as pd
+
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import (
     VERDICT_TINTS,
@@ -65,7 +67,8 @@ def fault(test: Any) -> str:
 
 def _verdict(study: Study) -> str:
     alike = defaultdict(list)
-    for basis in study.coverage["basis"]:
+    worst = [name for name, result in study.bases.items() if result.verdict == study.verdict]
+    for basis in sorted(study.coverage["basis"], key=lambda name: name not in worst):
         alike[_judgement(study.bases.get(basis))].append(basis)
     return " ".join(f"On {w.bases(names)} {words}" for words, names in alike.items())
 
@@ -84,7 +87,9 @@ def _judgement(result: BasisResult | None) -> str:
     if result.verdict == "fail":
         return f"the forecast fails {share} tests: {faults}."
     if result.verdict == "amber":
-        return f"the forecast fails no test, but there are signs that {faults}."
+        blind = sum(test.verdict == "inconclusive" for test in tests)
+        rest = f" There is too little data for {blind} of the {len(tests)} tests." * bool(blind)
+        return f"the forecast fails no test, but there are signs that {faults}.{rest}"
     if result.verdict == "pass":
         return (
             f"the forecast passes {share} tests, with enough data to have shown a material fault."
@@ -141,7 +146,8 @@ def _tail(study: Study) -> str:
             )
             blind.append(f"{rate} {on}")
     text = (
-        f"One outcome in 200 (0.5%) should pass the 99.5th percentile. Here {w.joined(passed)} did"
+        "One outcome in 200 (0.5%) should breach the 99.5th percentile. "
+        f"Here {w.joined(passed)} did"
     )
     weighted = study.breakdowns.query("by == 'overall' and weighting == 'reserve'")["tail"]
     text += (
@@ -167,6 +173,14 @@ def _skill(study: Study) -> str:
     return f"It came in {w.joined(rates)}. Skill {skills}."
 
 
+def compared(study: Study) -> pd.DataFrame:
+    """Neither basis is called more reliable where calibration could be tested on neither."""
+    table, calibration = study.comparison, study.tests.query("test == 'calibration'")
+    untested = bool((calibration["verdict"] == "inconclusive").all())
+    blind = (table["measure"] == "reliability") & untested
+    return table.assign(better=table["better"].mask(blind, ""))
+
+
 def better_basis(study: Study) -> str:
     merits = {
         "skill": "more skill",
@@ -175,7 +189,7 @@ def better_basis(study: Study) -> str:
         "above 99.5%": "a breach rate nearer 0.5%",
     }
     found = []
-    for _, view in study.comparison.groupby("view", sort=False):
+    for _, view in compared(study).groupby("view", sort=False):
         wins = [
             f"{name} has {w.joined(rows['measure'].map(merits))}"
             for name, rows in view[view["better"] != ""].groupby("better")
@@ -187,19 +201,18 @@ def better_basis(study: Study) -> str:
     text = f"On the {w.some(study.comparison['cases'].iloc[0], 'case')} common to both, {own}."
     for other in equal:
         verdict = "the same holds" if other == own else other
-        text += f" On equal terms ({w.section('comparison')}), {verdict}."
+        text += f" On equal terms, with a tail on paid, {verdict}."
     return text
 
 
 def _fragile(study: Study) -> str:
     changed = study.sensitivity[study.sensitivity["verdict_changed"]]
-    if changed.empty:
-        return ""
-    settings = w.joined(f"the {name}" for name in changed["setting"].unique())
-    return (
-        f"The verdict on {w.bases(changed['basis'].unique())} changes with {settings} "
-        f"({w.section('sensitivity')})."
-    )
+    moves = [
+        f"“{verdict}” on {w.basis(name)} with a change to the "
+        + w.joined(rows["setting"].unique(), "or")
+        for (name, verdict), rows in changed.groupby(["basis", "verdict"], sort=False)
+    ]
+    return f"The verdict becomes {'; '.join(moves)} ({w.section('sensitivity')})." if moves else ""
 
 
 def _tested(study: Study) -> str:

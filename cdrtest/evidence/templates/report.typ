@@ -23,9 +23,9 @@
 
 #let caption(words) = text(9.5pt, fill: grey, words)
 
-#let tabulate(b, dense) = block(breakable: b.may_break, above: 1.2em, below: 1.2em, {
+#let tabulate(b, dense) = block(breakable: b.may_break, above: 1.1em, below: 1.1em, {
   if b.caption != "" { block(sticky: true, below: 0.5em, caption(b.caption)) }
-  set text(if dense { 8.5pt } else { 9pt } * b.scale, number-width: "tabular")
+  set text(calc.min(if dense { 8pt } else { 9pt }, 9pt * b.scale), number-width: "tabular")
   set par(leading: 0.45em)
   set table.cell(breakable: b.tall_rows)
   table(
@@ -33,7 +33,7 @@
     inset: (x, y) => (
       left: if x > 0 and b.numeric.at(x - 1) and not b.numeric.at(x) { 8pt } else { 4pt } * b.scale,
       right: 3pt * b.scale,
-      y: if b.form and y > 0 { 14pt } else if dense { 2.5pt } else { 3.8pt },
+      y: if b.form and y > 0 { 14pt } else if dense { 1.9pt } else { 3.8pt },
     ),
     align: (x, y) => (if b.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
     stroke: (x, y) => (bottom: if y == 0 { 0.6pt + navy } else { 0.3pt + rgb("#d0d5dc") }),
@@ -75,6 +75,6 @@
     let next = section.blocks.at(k + 1, default: (kind: "")).kind
     if b.kind == "paragraph" and next in ("table", "figure") {
       block(sticky: true, show-block(b))
-    } else { show-block(b, dense: section.new_page) }
+    } else { show-block(b, dense: section.number.starts-with("A") and section.number != "A") }
   }
 }
