@@ -1,5 +1,7 @@
 """`cdrtest run`, `verify` and `diff`."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -38,6 +40,7 @@ def run(
     reading: dict[str, Any],
 ) -> None:
     """Run the whole study and write its evidence pack."""
+    _collect_seldom()
     from cdrtest.evidence import write_pack
     from cdrtest.study.config import config_for
 
@@ -61,6 +64,7 @@ def verify(
     ] = False,
 ) -> None:
     """Check a pack's hashes, and recompute its results from the pack alone."""
+    _collect_seldom()
     from cdrtest import evidence
 
     with progress() as step:
@@ -97,6 +101,12 @@ def diff(
     _show(scores.round(4), "Scores", amounts | {"change": "+z,.10g"})
     _show(moved, "Verdicts", {})
     say("\n".join(found.sentences))
+
+
+def _collect_seldom() -> None:
+    """Searching the large libraries for garbage would take a sixth of a small pack's time."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _show(table: "pd.DataFrame", title: str, formats: dict[str, str]) -> None:

@@ -106,6 +106,6 @@ def _layout(table: Table) -> dict[str, Any]:
     return {
         "widths": [1] * len(sizes) if table.form else widths.tolist(),
         "scale": scale,
-        "may_break": bool(sum(lines) > 32),
+        "may_break": bool(sum(lines) > 25),
         "tall_rows": bool(max(lines, default=0) > 20),
     }

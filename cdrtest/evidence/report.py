@@ -70,7 +70,11 @@ def report(dossier: Dossier, locked: Evidence | None, manifest: Manifest) -> Doc
         for k, (topic, title) in enumerate(w.SECTIONS.items(), 1)
     ]
     sections += appendices.cases(study)
-    sections.append(Section("B", "Checking this pack", list(appendices.checking(study, manifest))))
+    sections.append(
+        Section(
+            "B", "Checking this pack", list(appendices.checking(study, manifest)), new_page=True
+        )
+    )
     facts = [
         options.entity,
         w.some(summary.triangles_scored(study), "triangle"),

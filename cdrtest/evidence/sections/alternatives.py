@@ -60,7 +60,8 @@ def _ranking(study: Study) -> Iterator[Block]:
         yield table(
             f"Ranking on {w.basis(name)}, {w.some(rows['cases'].iloc[0], 'common case')}. The gain "
             f"is in skill over {study.model}. CRPS is the error of the whole distribution, in "
-            "total over the total reserve; lower is better, so mere width does not win.",
+            "total over the total reserve; lower is better, so mere width does not win. A few "
+            "wild forecasts can swamp the total, but not the median case.",
             rows.assign(
                 skill_gain=rows["skill_gain"].where(rows["forecaster"] != study.model),
                 interval=w.intervals(rows, "skill_gain", w.signed_percent),
@@ -68,6 +69,7 @@ def _ranking(study: Study) -> Iterator[Block]:
             {"forecaster": ("Forecaster", str), "qps": ("QPS", w.fine_percent)}
             | {"skill": ("Skill", w.percent), "skill_gain": ("Gain", w.signed_percent)}
             | {"interval": ("Interval", w.right), "crps_by_reserve": ("CRPS", w.three_places)}
+            | {"crps_median": ("Median", w.three_places)}
             | {"tail": ("Breach rate", w.percent), "tail_verdict": ("Tail test", verdict)}
             | {"verdict": ("All tests", verdict)},
         )

@@ -138,7 +138,7 @@ def assumptions(dossier: Dossier) -> Iterator[Block]:
     )
     yield table(
         f"About {rate} of the triangles tested would be significant by chance. Flags are set so "
-        f"that {rate} of them are expected to be false.",
+        f"that {rate} of them are expected to be false. tables/assumptions.csv has every result.",
         with_basis(found.summary),
         BASIS
         | {"assumption": ("Assumption", str), "tested": ("Triangles tested", w.count)}
@@ -151,8 +151,6 @@ def assumptions(dossier: Dossier) -> Iterator[Block]:
             {"triangle": ("Triangle", str), **BASIS, "assumption": ("Assumption in doubt", str)}
             | {"statistic": ("Statistic", w.signed), "q_value": ("Adjusted p-value", w.p_value)},
         )
-    elif len(flagged):
-        yield Paragraph("tables/assumptions.csv names the flagged triangles.")
 
 
 def sensitivity(dossier: Dossier) -> Iterator[Block]:

@@ -18,7 +18,6 @@ from cdrtest.evidence.document import (
 )
 from cdrtest.study.dossier import Dossier
 from cdrtest.study.run import BasisResult, Study
-from cdrtest.study.verdicts import overall
 
 WELL_COVERED = 0.95
 
@@ -283,11 +282,12 @@ def _challengers(study: Study) -> Iterator[str]:
             f"{w.basis(row.basis)}"
             for row in w.rows(rows)
         )
+        verdicts = w.joined(f"{row.verdict} on {w.basis(row.basis)}" for row in w.rows(rows))
         yield (
             f"Consider the challenger “{name}” ({w.section('challengers')}). On common cases it "
             f"has clearly more skill: {skills}. Its 99.5th percentile was passed by "
             f"{w.joined(map(w.percent, rows['tail']))} of outcomes, and its own verdict is "
-            f"{overall(rows['verdict'])}."
+            f"{verdicts}."
         )
 
 
