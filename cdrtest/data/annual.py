@@ -39,7 +39,7 @@ def to_years(extract: Extract, options: ReadOptions) -> Annual:
         source, int(np.ptp(time.year)) + 1, time.month[known].max() // 12 + 1, claims[0].shape[2]
     )
     _check_year_ends(extract, time, held & known, notes)
-    padded = bool((filled & ~known & (time.valued <= time.cut) & (time.month > 0)).any())
+    padded = bool((filled & ~known & (time.valued <= time.cut)).any())
 
     annual, forms = [], []
     for content, values in amounts:
@@ -68,8 +68,8 @@ def to_years(extract: Extract, options: ReadOptions) -> Annual:
         source,
         extract.layout,
         ", ".join(
-            f"{c.measure} from '{c.heading}'" if c.heading else str(c.measure) for c, _ in annual
-        ).replace("reported from", "incurred from"),
+            f"{c.role} from " + (repr(c.heading) if c.heading else "--measure") for c, _ in annual
+        ),
         ", ".join(dict.fromkeys(forms)),
         time.words,
         str((time.valued[known].max() - time.first) // 12),
@@ -92,7 +92,7 @@ def _measured(content: Content, source: str, options: ReadOptions) -> Content:
             "incurred, or leave them out with --sheet or --range.",
             "measure",
         )
-    return replace(content, measure=options.measure, heading="--measure")
+    return replace(content, measure=options.measure, heading="")
 
 
 def _known(
@@ -117,7 +117,8 @@ def _known(
     if count := (held & ~known).sum():
         notes.append(f"{count} cells after --as-at {options.as_at} are left out")
     youngest = np.flatnonzero(held.any(axis=1))[time.year[held.any(axis=1)].argmax()]
-    if extract.layout.startswith("wide") and options.as_at is None:
+    doubtful = extract.layout.startswith("wide") or any(c.projected for c, _ in extract.amounts)
+    if doubtful and options.as_at is None:
         oldest = np.flatnonzero(held.any(axis=0))[-1]
         if (
             held[youngest, oldest]
@@ -184,16 +185,17 @@ def _form(content: Content, values: Floats, source: str, options: ReadOptions) -
         moves = options.incremental and (falling if content.measure == "booked" else releases)
         return ("incremental", "--incremental") if moves else ("balance", "as at each valuation")
     if options.incremental:
-        if not falls and (links & (after > before)).sum() > 20:
+        rises = (links & (after > before)).sum()
+        if not falls and rises > max(0.6 * links.sum(), 20 if content.measure == "paid" else 8):
             raise AmbiguousInput(
-                f"{source}: '{content.heading}' never falls, so it looks cumulative in spite of "
+                f"{source}: {content.measure} builds up, so it looks cumulative in spite of "
                 "--incremental. Drop the option, or say in its heading which it is.",
                 "incremental",
             )
         return "incremental", "--incremental"
     if falling and not options.cumulative:
         raise AmbiguousInput(
-            f"{source}: '{content.heading}' falls in {falls} of {links.sum()} steps, as increments "
+            f"{source}: '{content.heading or content.measure}' falls in {falls} of {links.sum()} steps, as increments "
             "would. Give --incremental, or --cumulative if these are totals to date.",
             "incremental",
             "cumulative",
@@ -209,12 +211,18 @@ def _settled(values: Floats, time: Timeline, padded: bool) -> Floats:
     nonzero, valued = _nonzero(values), time.valued[..., None]
     dates = np.broadcast_to(valued, values.shape)
     first = dates.min(axis=(0, 1), where=nonzero, initial=dates.max())
-    last = np.where(
-        nonzero.any(axis=(0, 1)), dates.max(axis=(0, 1), where=nonzero, initial=0), dates.max()
-    )
+    begun = np.logical_or.accumulate(nonzero, axis=1)
     # A dash is nil until the origin has had an amount, unless nothing at all was recorded then.
-    unknown = np.signbit(values) & (np.logical_or.accumulate(nonzero, axis=1) | (valued < first))
-    return np.where(zero & (unknown | (padded & (valued > last))), np.nan, values + 0.0)
+    unknown = np.signbit(values) & (begun | (valued < first))
+    if padded:  # Zeros fill this table's future, so those that end a row are filler too.
+        last = dates.max(axis=(0, 1), where=nonzero, initial=0)
+        unknown |= ~_until_last(nonzero) & (begun | ((valued > last) & (last > 0)))
+    return np.where(zero & unknown, np.nan, values + 0.0)
+
+
+def _until_last(marked: Bools) -> Bools:
+    """Each row up to its last marked cell."""
+    return np.logical_or.accumulate(marked[:, ::-1], axis=1)[:, ::-1]
 
 
 def _year_ends(time: Timeline, values: Floats) -> tuple[Ints, Ints]:
@@ -244,8 +252,7 @@ def _accumulated(values: Floats, time: Timeline, notes: list[str]) -> Floats:
     totals[step < 0] = 0.0
     valued = np.broadcast_to(time.valued[..., None], values.shape)
     last = valued.max(axis=(0, 1), where=given, initial=0)
-    ahead = np.logical_or.accumulate(given[:, ::-1], axis=1)[:, ::-1]
-    if (ahead & ~given & (time.month > time.begins[:, None])[..., None]).any():
+    if (_until_last(given) & ~given & (time.month > time.begins[:, None])[..., None]).any():
         notes.append("missing movements inside the triangle are nil")
         last = np.full_like(last, last.max())
     if last.max() < time.cut < np.inf:

@@ -98,7 +98,7 @@ def _place(
         ).any():
             origin, age, triangle = np.argwhere(differs)[0]
             raise AmbiguousInput(
-                f"{source}: '{content.heading}' for {names[at[triangle]]} is given twice, and "
+                f"{source}: {content.role} for {names[at[triangle]]} is given twice, and "
                 f"origin {part.first_origin + origin} at age {age + 1} is both "
                 f"{there[origin, age, triangle]:,.10g} and {values[origin, age, triangle]:,.10g}. "
                 "Title each triangle with its segment, or choose with --sheet or --range.",

@@ -11,7 +11,7 @@ from cdrtest.arrays import Bools
 from cdrtest.data.grids import Grid
 from cdrtest.data.labels import Label, label, read_labels
 from cdrtest.data.numbers import Cells, is_number, text_of
-from cdrtest.data.vocabulary import UNITS, describe
+from cdrtest.data.vocabulary import MEASURES, UNITS, describe
 from cdrtest.errors import InputError
 
 _REACH = 6
@@ -230,6 +230,8 @@ def add_titles(blocks: list[Block], cells: Cells, taken: Bools) -> None:
         own = list(lines.values())
         parent = level if level and level.own_titles > len(own) else over or previous
         kept = parent.titles[: max(len(parent.titles) - len(own), 0)] if parent else []
+        if any(describe(line).measure for line in own):
+            kept = [line for line in kept if describe(line).measure not in MEASURES]
         block.titles, block.own_titles = kept + own, len(own)
         above |= dict.fromkeys(block.columns, block)
         previous = block

@@ -21,7 +21,7 @@ def check(triangles: TriangleSet) -> pd.DataFrame:
         before = np.concatenate([np.full_like(cells[:, :1], np.nan), cells[:, :-1]], axis=1)
         ratio = cells / np.where((before > 0) & (cells > 0), before, np.nan)
         gap, outlying = _from_usual(np.log10(ratio))
-        slipped = _slipped(gap)
+        slipped = _slipped(cells, gap)
         outlying &= ~slipped & ~np.roll(slipped, 1, axis=1)
         findings += [
             (measure, "gap", _gaps(cells, triangles), cells),
@@ -75,16 +75,18 @@ def _median(values: Floats) -> Floats:
     return (low + high) / 2
 
 
-def _slipped(gap: Floats) -> Bools:
-    """Cells reached by a jump of about a power of ten that the next link, if any, undoes."""
-    power = np.where(np.abs(gap - np.round(gap)) < 0.15, np.round(gap), 0)
-    onward = np.roll(gap, -1, axis=1)
-    undone = np.abs(onward + power) < 0.15
-    latest = np.isnan(onward) & ~(np.abs(np.roll(gap, 1, axis=1)) > 0.5)
-    slipped: Bools = (power != 0) & (undone | latest)
-    # A slip at age 1 has no link before it, and shows as a jump that nothing undoes.
-    slipped[:, :1] = (
-        (power[:, 1:2] != 0) & (np.abs(onward[:, 1:2]) < 0.15) if gap.shape[1] > 1 else False
-    )
+def _power(logs: Floats) -> Floats:
+    """The power of ten that each is close to, or 0."""
+    return np.where(np.abs(logs - np.round(logs)) < 0.15, np.round(logs), 0)
 
+
+def _slipped(cells: Floats, gap: Floats) -> Bools:
+    """Cells reached by a jump of about a power of ten that the next link, if any, undoes."""
+    power, onward = _power(gap), np.roll(gap, -1, axis=1)
+    latest = np.isnan(onward) & ~(np.abs(np.roll(gap, 1, axis=1)) > 0.5)
+    slipped: Bools = (power != 0) & ((np.abs(onward + power) < 0.15) | latest)
+    # No link reaches age 1, so it is set against the two origins nearest before it.
+    level = np.log10(np.where(cells[:, 0] > 0, cells[:, 0], np.nan))
+    one, two = (_power(level - np.roll(level, back, axis=0)) for back in (1, 2))
+    slipped[:, 0] = (one != 0) & (one == two) & ~(np.abs(onward[:, 0] + one) > 0.3)
     return slipped

@@ -28,6 +28,11 @@ class Content:
     ratio: bool = False
     projected: bool = False
 
+    @property
+    def role(self) -> str:
+        """`reported` is incurred that is known to hold no IBNR."""
+        return "incurred" if self.measure == "reported" else str(self.measure)
+
 
 @dataclass(frozen=True)
 class Extract:
@@ -63,20 +68,18 @@ def content_of(lines: Sequence[str], options: ReadOptions, small: bool = False) 
     for line in lines:
         meaning = named(line, options)
         measure, tags = meaning.measure, meaning.tags
-        # "Reported" under "Claim counts" is a count, but "Reported losses" is not.
-        if "other" in tags and not (content.measure and "amount" in describe(content.heading).tags):
+        # "Reported claims" under "Claim counts" are counts, but "Reported losses" are not.
+        counted = "count" in tags and "amount" not in describe(content.heading).tags
+        if counted or (measure == "other" and not content.measure) or ("factor" in tags and small):
             return Content("other", line)
-        if "factor" in tags and small:
-            return Content("other", line)
-        if content.measure and measure:
+        content = replace(content, projected=content.projected or "projected" in tags)
+        if content.measure and measure and content.role != Content(measure, line).role:
             continue
         forms = tags & {"incremental", "cumulative"}
         balance = content.measure not in (None, *FLOWS)
         if len(forms) == 1 and not content.form and not balance:
             content = replace(content, form=min(forms))
-        if not content.measure:
-            content = replace(content, projected=content.projected or "projected" in tags)
-        if measure:
+        if measure and not content.measure:
             content = replace(content, measure=measure, heading=line)
         content = replace(content, ratio=content.ratio or ("ratio" in tags and not balance))
     return content

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.data import limits
-from cdrtest.data.numbers import Cells, shown_mark
+from cdrtest.data.numbers import Cells, shown_mark, text_of
 from cdrtest.data.options import ReadOptions
 from cdrtest.data.vocabulary import fold
 from cdrtest.errors import InputError, suggest
@@ -47,6 +47,11 @@ class Grid:
             column, letter = divmod(column - 1, 26)
             letters = chr(65 + letter) + letters
         return f"{letters}{row + self.corner[0] + 1}"
+
+    def lines(self, rows: int) -> tuple[str, ...]:
+        """The text of the first rows."""
+        lines = (" ".join(filter(None, map(text_of, row))) for row in self.head[:rows].tolist())
+        return tuple(filter(None, lines))
 
     def cells(self) -> Cells:
         return self.head

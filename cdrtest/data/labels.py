@@ -98,7 +98,7 @@ def label(cell: object, order: str | None = None, splits: bool = True) -> Label 
     affix = f"{m[1]} {m[3]}".strip()
     affix = _AFFIXES.get(affix, affix)
     meaning = describe(affix)
-    if meaning.tags & {"prior", "total", "other", "projected", "without", "ratio"}:
+    if meaning.tags & {"prior", "total", "other", "count", "projected", "without", "ratio"}:
         return None
     if not (meaning.plain or (len(m[1]) < 3 and not m[3])) or re.search(r"[-<>≤$€£(]$", m[1]):
         return None

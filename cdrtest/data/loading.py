@@ -21,7 +21,7 @@ from cdrtest.data.long import read_long
 from cdrtest.data.numbers import is_number, text_of
 from cdrtest.data.options import AmbiguousInput, ReadOptions
 from cdrtest.data.roles import time_columns
-from cdrtest.data.table import Table, table_under
+from cdrtest.data.table import Table, distinct, table_under
 from cdrtest.data.triangles import Reading, TriangleSet
 from cdrtest.data.vocabulary import describe, fold
 from cdrtest.data.wide import Context, read_wide, with_labels
@@ -50,7 +50,6 @@ def load(source: Any, **options: Any) -> TriangleSet:
             for file, name in zip(files, _file_names(files), strict=True)
             for grid in read_grids(file, chosen)
         ]
-    _check_names([grid for grid, _ in grids], chosen)
     extracts, passed = _extracts(grids, chosen)
     triangles = assemble([to_years(extract, chosen) for extract in extracts], chosen)
     _check_options_held(triangles, extracts, chosen)
@@ -82,36 +81,16 @@ def _file_names(files: list[Path]) -> list[str]:
     return [f"{f.resolve().parent.name} {f.stem}" if shared else f.stem for f in files]
 
 
-def _check_names(grids: list[Grid], options: ReadOptions) -> None:
-    """A mistyped sheet or column must not leave the reader to choose for itself."""
-    sheets = [grid.sheet for grid in grids if grid.sheet]
-    for sheet in options.sheet:
-        if fold(sheet) not in map(fold, sheets):
-            raise InputError(f"{grids[0].file}: there is no sheet '{sheet}'.")
-    for name in [*(name for _, name in options.named()), *options.key]:
-        texts = dict.fromkeys(
-            [
-                *sheets,
-                *(x for g in grids for x in g.head[:5000].ravel().tolist() if isinstance(x, str)),
-            ]
-        )
-        if not any(fold(name) in fold(text) for text in texts) and not any(
-            len(g.head) == HEAD for g in grids if name not in options.key
-        ):
-            hint = suggest(name, [text for text in texts if text and not is_number(text)])
-            raise InputError(f"{grids[0].file}: no column or title is named '{name}'. {hint}")
-
-
 def _extracts(
     grids: list[tuple[Grid, str]], options: ReadOptions
 ) -> tuple[list[Extract], list[Reading]]:
     found: list[Extract | Reading] = []
     tables: dict[object, tuple[Table, Context]] = {}
+    sheets: list[tuple[Grid, Context]] = []
+    ignored = [fold(name) for role, name in options.named() if role == "ignore"]
     for grid, file in grids:
         context: Context = {"file": (file,), "sheet": (grid.sheet,), "title": ()}
-        if grid.hidden or ("ignore", fold(grid.sheet)) in [
-            (r, fold(n)) for r, n in options.named()
-        ]:
+        if grid.hidden or fold(grid.sheet) in ignored:
             why = "the sheet is hidden; --sheet reads it" if grid.hidden else "as asked"
             found.append(Reading(grid.source, "passed over", notes=(why,)))
             continue
@@ -119,41 +98,54 @@ def _extracts(
             grid, context["title"] = _cropped(grid, options.range)
         header = _long_header(grid, options)
         if header is None:
-            why = "no triangle or long table was found"
-            bare = _bare(grid, options)
-            blocks = read_wide(bare or grid, context, options)
-            found += blocks or [Reading(grid.source, "passed over", notes=(why,))]
+            sheets.append((_bare(grid, options) or grid, context))
             continue
-        context["title"] += _lines(grid, header)
+        context["title"] += grid.lines(header)
         table = table_under(grid, header, options)
         # One table may be spread over files or sheets that differ only by a date or a part number.
         outer = [named(line, options) for layer in context.values() for line in layer]
         same = (*table.columns, *((m.name, m.measure, m.tags & {"incremental"}) for m in outer))
         tables[same] = (tables[same][0].join(table) if same in tables else table, context)
-    found = [read_long(table, context) for table, context in tables.values()] + found
+    _check_names([grid for grid, _ in grids], list(tables.values()), sheets, options)
+    found += [read_long(table, context) for table, context in tables.values()]
+    for grid, context in sheets:
+        nothing = Reading(
+            grid.source, "passed over", notes=("no triangle or long table was found",)
+        )
+        found += read_wide(grid, context, options) or [nothing]
 
-    real = {
-        c.measure for x in found if isinstance(x, Extract) for c, _ in x.amounts if not c.projected
-    }
-    for i, item in enumerate(found):
-        if (
-            isinstance(item, Extract)
-            and (first := item.amounts[0][0]).projected
-            and (real - {"premium"})
-        ):
-            found[i] = Reading(
-                item.source, "passed over", notes=(f"'{first.heading}' is projected",)
-            )
     extracts = [item for item in found if isinstance(item, Extract)]
     passed = [item for item in found if isinstance(item, Reading)]
+    if real := [x for x in extracts if not x.amounts[0][0].projected]:
+        projections = (x.source for x in extracts if x.amounts[0][0].projected)
+        passed += [Reading(x, "passed over", notes=("it holds projections",)) for x in projections]
     if not extracts:
         raise _nothing_found(grids[0][0], passed, options)
-    return extracts, passed
+    return real or extracts, passed
 
 
-def _lines(grid: Grid, rows: int) -> tuple[str, ...]:
-    lines = (" ".join(filter(None, map(text_of, row))) for row in grid.head[:rows].tolist())
-    return tuple(filter(None, lines))
+def _check_names(
+    grids: list[Grid],
+    tables: list[tuple[Table, Context]],
+    sheets: list[tuple[Grid, Context]],
+    options: ReadOptions,
+) -> None:
+    """A mistyped sheet or column must not leave the reader to choose for itself."""
+    for sheet in options.sheet:
+        if all(fold(sheet) != fold(grid.sheet) for grid in grids):
+            raise InputError(f"{grids[0].file}: there is no sheet '{sheet}'.")
+    headings = [name for table, _ in tables for name in table.columns]
+    for name in [*(name for _, name in options.named()), *options.key]:
+        if fold(name) in map(fold, headings):
+            continue
+        columns = (cells for table, _ in tables for cells in table.cells if cells.dtype == object)
+        values = {text_of(x) for cells in columns for x in distinct(cells)[1][:30]}
+        titles = {x for _, c in (*tables, *sheets) for lines in c.values() for x in lines}
+        titles |= {grid.sheet for grid in grids}
+        titles |= {x for grid, _ in sheets for x in grid.cells().flat if isinstance(x, str)}
+        if fold(name) not in map(fold, values) and all(fold(name) not in fold(x) for x in titles):
+            hint = suggest(name, headings or sorted(x for x in titles if x and not is_number(x)))
+            raise InputError(f"{grids[0].file}: no column or title is named '{name}'. {hint}")
 
 
 def _cropped(grid: Grid, cells: str) -> tuple[Grid, tuple[str, ...]]:
@@ -175,7 +167,7 @@ def _cropped(grid: Grid, cells: str) -> tuple[Grid, tuple[str, ...]]:
     above = grid.within(slice(max(row - 2, 0), row), slice(column, right))
     return part, tuple(
         line
-        for line in _lines(above, 2)
+        for line in above.lines(2)
         if describe(line).measure in ("paid", "incurred", "reported")
     )[-1:]
 

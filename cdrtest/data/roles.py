@@ -32,18 +32,19 @@ def time_columns(headings: Sequence[str], options: ReadOptions, source: str) -> 
     def first(*roles: str) -> list[str]:
         return next((found.pop(role) for role in roles if role in found), [])
 
-    if {"origin", "underwriting"} <= found.keys() and "given origin" not in found:
-        a, b = found["origin"][0], found["underwriting"][0]
-        raise AmbiguousInput(
-            f"{source}: the origin could be '{a}' or '{b}'. Choose, as in --column origin='{a}'.",
-            "column",
-        )
+    rival = found.get("underwriting") if "origin" in found and "given origin" not in found else None
     origin = first("given origin", "origin", "underwriting", "notice", "year")
     development = first("given valuation", "given age")
     if not development:
         development = first("payment", "valuation") + first("development")
     development = development or first("year", "period", "notice")
     origin = origin or first("period")
+    if rival and development:
+        raise AmbiguousInput(
+            f"{source}: the origin could be '{origin[0]}' or '{rival[0]}'. "
+            f"Choose, as in --column origin='{origin[0]}'.",
+            "column",
+        )
     return Times(origin, development, next(iter(first("given claim", "claim")), None))
 
 
@@ -53,7 +54,17 @@ def _time_role(heading: str) -> str:
     if "claim" in tags or fold(heading) == "claim":
         return "claim"
     timed = bool(tags & UNITS)
-    if tags & {"amount", "premium", "key", "code", "other", "cumulative", "incremental", "total"}:
+    if tags & {
+        "amount",
+        "premium",
+        "key",
+        "code",
+        "other",
+        "count",
+        "cumulative",
+        "incremental",
+        "total",
+    }:
         return ""
     if tags & set(MEASURES):
         return "payment" if timed and "paid" in tags and not tags & TIMES else ""
@@ -104,7 +115,7 @@ def amount_columns(
     unnamed = [n for n in free if not meanings[n].measure and _numeric(table.column(n))]
     unnamed = [n for n in unnamed if not meanings[n].tags & {"key", "code", "claim"}]
     unnamed = [
-        n for n in unnamed if meanings[n].tags & {"amount", "cumulative", "incremental"}
+        n for n in unnamed if meanings[n].tags & {"amount", "filler", "cumulative", "incremental"}
     ] or unnamed
     if len(unnamed) != 1:
         if chosen and not unnamed:
@@ -186,11 +197,7 @@ def key_columns(
     keys, sure = {}, set()
     for name in [table.require(key) for key in options.key] or free:
         cells, tags = table.column(name), describe(name).tags
-        if (
-            options.key
-            or (tags & {"key"} and not tags & {"amount", "other"})
-            or fold(name) == "triangle"
-        ):
+        if options.key or ("key" in tags and "amount" not in tags) or fold(name) == "triangle":
             sure.add(name)
         elif cell is None or "remark" in tags:
             continue
@@ -231,7 +238,7 @@ def key_columns(
 
 def _codes_like(cells: Cells) -> bool:
     values = distinct(cells)[1]
-    return len(values) * 3 <= len(cells) and all(text_of(v).isdigit() for v in values)
+    return len(values) * 3 <= len(cells) and not any("." in text_of(v) for v in values)
 
 
 def _is_remark(codes: Ints, texts: Cells, others: list[Ints], cell: Ints, origin: Ints) -> bool:

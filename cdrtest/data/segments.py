@@ -38,8 +38,7 @@ def segment_keys(parts: list[Annual], options: ReadOptions) -> list[pd.DataFrame
                 groups.setdefault(outer, []).append(i)
             for content, _ in part.amounts:
                 if content.measure != "premium":
-                    measure = "incurred" if content.measure == "reported" else content.measure
-                    kind = (outer, measure, content.form, content.ratio)
+                    kind = (outer, content.role, content.form, content.ratio)
                     held.update((kind, name) for name in inner[i])
         strangers = sum(_strangers(group, parts, names) for group in groups.values())
         return held.total() - len(held) + strangers

@@ -7,10 +7,10 @@ from functools import lru_cache
 
 WORDS = {
     # What is measured
-    "paid": "paid, pd, payment, payments, pmt, pmts, zahlung, zahlungen, bezahlt, gezahlt, paye, "
+    "paid": "paid, payment, payments, pmt, pmts, zahlung, zahlungen, bezahlt, gezahlt, paye, "
     "payes, paiement, paiements, reglement, reglements, regles, pagado, pagados, pagos, pagato, "
     "pagati, pagamenti, betaald, betalingen",
-    "incurred": "incurred, incur, inc, incd, aufwand, aufwendungen, charge, charges, incurrido, "
+    "incurred": "incurred, incur, incd, aufwand, aufwendungen, charge, charges, incurrido, "
     "incurridos, encourus, schadelast",
     "reported": "reported, rptd, notified, gemeldet",
     "case": "case, outstanding, outstandings, os, o s, oslr, osr, ocr, rbns, "
@@ -25,14 +25,17 @@ WORDS = {
     "percentage, schadenquote",
     "factor": "factor, factors, link, ldf, ldfs, cdf, ata, age to age, ratio, ratios, faktor, "
     "faktoren, facteur, facteurs, coefficients, pattern, tail",
-    "other": "count, counts, cnt, number of, numbers, no of, claim numbers, anzahl, nombre, "
-    "frequency, severity, severities, average, averages, avg, mean, median, residual, residuals, "
-    "salvage, subrogation, recovery, recoveries, exposure, exposures, closed, open, unpaid, rate, "
-    "index, difference, diff, variance, check, ytd, year to date, per claim, weights, ignore",
+    "count": "count, counts, cnt, number, numbers, no of, claim numbers, anzahl, nombre, "
+    "frequency, severity, severities, average, averages, avg, per claim, residual, residuals, ignore",
+    "other": "mean, median, salvage, subrogation, recovery, recoveries, exposure, exposures, "
+    "unpaid, difference, diff, variance, ytd, year to date, weights",
+    # These mean something only among known words: not in "Open market" or "Acme Inc".
+    "other?": "closed, open, rate, index, check",
+    "incurred?": "inc",
     "reserve": "reserve, reserves, provision, provisions, estimate, estimates, ruckstellung",
     "projected": "projected, projection, projections, forecast, expected, fitted, completed, "
     "predicted, future, budget",
-    "amount": "amount, amounts, amt, value, values, loss, losses, claims, betrag, montant, importe",
+    "amount": "amount, amounts, amt, value, values, loss, losses, betrag, montant, importe",
     # How it is stated
     "incremental": "incremental, increment, increments, incr, non cumulative, not cumulative, "
     "non cumules, movement, movements, mvmt, change, changes, in year, in the year, in period, "
@@ -76,7 +79,7 @@ WORDS = {
     "code": "code, id, naic",
     "name": "name",
     "remark": "note, notes, source, comment, comments, remark, remarks",
-    "filler": "claim, triangle, triangles, tri, data, table, sheet, actual, historical, basis, "
+    "filler": "claim, claims, base case, case study, triangle, triangles, tri, data, table, sheet, actual, historical, basis, "
     "run off, written, of, by, in, and, the, at, for, as, to, end, all, figures, are, row labels, "
     "column labels, sum of, thousand, thousands, million, millions, m, k, mn, mio, eur, usd, gbp, "
     "chf, cad, aud, teur, schaden, dreieck, tabelle, sinistre, sinistres, siniestros, sinistri, "
@@ -117,7 +120,7 @@ class Meaning:
     def measure(self) -> str | None:
         """One of `MEASURES`, `premium`, `other` for what is no claims amount, or None."""
         found = self.tags & set(MEASURES)
-        if "other" in self.tags:
+        if self.tags & {"other", "count"}:
             return "other"
         if len(found) < 2:
             return next(iter(found), "premium" if "premium" in self.tags else None)
@@ -153,7 +156,13 @@ def describe(text: str) -> Meaning:
             tags |= UNITS & {tag for word in spelt[:size] for tag in _TAGS.get((word,), ())}
         found.append((tags, words[0][1][0], words[size - 1][1][1]))
         words = words[size:]
-    return Meaning(_tags([f[0] for f in found]), _name(text, found), all(f[0] for f in found))
+    plain = all(tags for tags, _, _ in found)
+    alone = plain and not any(tags & set(MEASURES) for tags, _, _ in found)
+    for tags, _, _ in found:
+        for doubtful in tags & {"other?", "incurred?"}:
+            tags.clear()
+            tags.update([doubtful[:-1]] if (plain if doubtful == "other?" else alone) else [])
+    return Meaning(_tags([tags for tags, _, _ in found]), _name(text, found), plain)
 
 
 @lru_cache(maxsize=8192)
@@ -174,7 +183,7 @@ def _tags(phrases: list[set[str]]) -> frozenset[str]:
             if phrase & {"ibnr", "bulk"} and "incurred" in tags:
                 tags.add("reported")
             phrase = {"other"} if "paid" in phrase else phrase - {*MEASURES, "other"}
-        elif "with" in tags and tags & set(MEASURES):
+        elif tags & {"with", "without"}:
             phrase = phrase - {"other"}
         tags |= phrase
     if "case" in tags and tags & {"ibnr", "bulk"} and not tags & {"paid", "incurred", "reported"}:

@@ -36,6 +36,14 @@ def read_wide(grid: Grid, context: Context, options: ReadOptions) -> list[Extrac
     add_titles(blocks, cells, taken)
     bodies = (cells[np.ix_(block.rows, block.columns)].ravel() for block in blocks)
     mark = options.decimal or decimal_mark(bodies, grid.source, grid.separator)
+    # Lines that name nothing may still give the date of the whole sheet.
+    top = grid.lines(min((block.header for block in blocks), default=0))
+    dates = [
+        x
+        for x in top
+        if not (describe(x).name or describe(x).measure) and "valuation" in describe(x).tags
+    ]
+    context = context | {"title": (*context["title"], *dates)}
     found = [_read_block(grid, cells, block, context, options, mark) for block in blocks]
     for row, column in staircases(cells, taken):
         place = f"{grid.source}, near cell {grid.address(row, column)}"
@@ -109,6 +117,7 @@ def _read_block(
     content = content_of(lines, options, _small(numbers))
     if options.range and options.measure:
         content = replace(content, measure=None)
+    content = replace(content, projected=content.projected and is_number(body[-1, -1], zero=False))
     keys, kinds = _row_keys(cells, block, options)
     if (content.measure == "other" and kinds is None) or (
         not np.nan_to_num(numbers.values, posinf=0).any() and not numbers.bad.any()
@@ -179,15 +188,6 @@ def _read_block(
         amounts.append((Content("premium", premium[0]), dense(values, given)))
     origins, development = (across, down) if turned else (down, across)
     layout = "wide, origins across" if turned else "wide, origins down"
-    stated = tuple(
-        text_of(x)
-        for x in cells[: min(block.header, 12)].ravel()
-        if x != ""
-        and not describe(text_of(x)).name
-        and not describe(text_of(x)).measure
-        and not is_number(x)
-    )
-    context["title"] = (*stated, *context["title"])
     return Extract(source, layout, origins, development, amounts, labels, context, notes, faults)
 
 
@@ -224,14 +224,15 @@ def _axes(
 def _transposed(
     cells: Cells, block: Block, across: Axis, down: Axis, column: Ints, row: Ints, values: Floats
 ) -> bool:
+    by_one = [np.diff(axis.values).min(initial=99) == 1 for axis in (across, down)]
     if (across.kind == "number") != (down.kind == "number"):
-        return down.kind == "number" and not ("origin" in down.tags and down.values[0] > 1)
+        short_years = "origin" in down.tags and down.values[0] > 1 and by_one[1]
+        return down.kind == "number" and not short_years
     if across.kind != "number":
         # No amount is valued before its origin.
         a, d = (x.values // 12 if x.kind == "dated" else x.values for x in (across, down))
         lag = (a[column] - d[row][:, None])[np.isfinite(values) & (values != 0)]
         return bool((lag < 0).sum() > (lag > 0).sum())
-    by_one = [np.diff(axis.values).min(initial=99) == 1 for axis in (across, down)]
     if by_one[0] != by_one[1]:
         return bool(by_one[0])
     if "origin" in down.tags | across.tags:

@@ -1,0 +1,99 @@
+"""Time `load` beside the bare parser on large files: python benchmarks/reading.py"""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import xlsxwriter
+
+from cdrtest.data import load, read_table
+
+RNG = np.random.default_rng(0)
+
+
+def long_table(rows, size=10):
+    origin, age = np.nonzero(np.add.outer(np.arange(size), np.arange(size)) < size)
+    count = -(-rows // len(origin))
+    paid = RNG.gamma(4, 500, (count, size, size)).cumsum(axis=2)[:, origin, age].ravel().round(2)
+    return pd.DataFrame(
+        {
+            "segment": np.repeat([f"S{k}" for k in range(count)], len(origin)),
+            "origin": np.tile(2014 + origin, count),
+            "age": np.tile(age + 1, count),
+            "paid": paid,
+            "incurred": (paid * 1.2).round(2),
+        }
+    )
+
+
+def transactions(rows):
+    claim = RNG.integers(0, rows // 4, rows)
+    accident = np.datetime64("2009-01-01") + RNG.integers(0, 5478, rows // 4)[claim]
+    left = (np.datetime64("2023-12-31") - accident).astype(int)
+    return pd.DataFrame(
+        {
+            "Claim no": [f"C{k}" for k in claim],
+            "Line": np.array(["Motor", "Home", "Liability"])[claim % 3],
+            "Accident date": accident,
+            "Payment date": accident + RNG.exponential(500, rows).astype(int) % (left + 1),
+            "Paid": RNG.gamma(1, 900, rows).round(2),
+        }
+    )
+
+
+def workbook(path, sheets, size=15):
+    with xlsxwriter.Workbook(path) as book:
+        for k in range(sheets):
+            sheet = book.add_worksheet(f"Line {k}")
+            for top, title in ((0, "Paid"), (size + 3, "Incurred")):
+                sheet.write_row(top, 0, [title, *range(1, size + 1)])
+                for i in range(size):
+                    amounts = RNG.gamma(4, 500, size - i).cumsum()
+                    sheet.write_row(top + 1 + i, 0, [2009 + i, *amounts])
+
+
+def seconds(work):
+    """The least CPU time of three runs."""
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def compare(name, ours, bare):
+    ours, bare = seconds(ours), seconds(bare)
+    print(f"{name:32} {ours:6.2f} s   pandas alone {bare:6.2f} s   ratio {ours / bare:.1f}")
+
+
+def main(folder):
+    text, book = folder / "table.csv", folder / "book.xlsx"
+    for rows in (44_000, 5_000_000):
+        long_table(rows).to_csv(text, index=False)
+        compare(f"long CSV, {rows:,} rows", lambda: load(text), lambda: pd.read_csv(text))
+    transactions(1_000_000).to_csv(text, index=False)
+    compare(
+        "1,000,000 transactions", lambda: load(text, transactions=True), lambda: pd.read_csv(text)
+    )
+    chance = RNG.random(1_000_000)
+    events = (RNG.random(len(chance)) < chance).astype(int)
+    pd.DataFrame({"probability": chance, "event": events}).to_csv(text, index=False)
+    compare(
+        "1,000,000 forecasts",
+        lambda: read_table(text).numbers("probability"),
+        lambda: pd.read_csv(text),
+    )
+    workbook(book, 50)
+    compare(
+        "workbook, 50 sheets",
+        lambda: load(book),
+        lambda: pd.read_excel(book, sheet_name=None, engine="calamine"),
+    )
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        main(Path(scratch))

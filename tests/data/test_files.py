@@ -1,0 +1,139 @@
+"""File formats, frames, the examples and the limits."""
+
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+
+from cdrtest import InputError
+from cdrtest.data import limits, load
+from tests.data.books import AGES, HOME, PAID, YEARS, assert_holds, read, save, upper, wide
+from tests.synthetic import market
+
+EXAMPLES = Path(__file__).parents[2] / "triangles"
+FORMATS = Path(__file__).parent / "formats"
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted({*EXAMPLES.glob("*.csv"), *EXAMPLES.glob("s*.xlsx"), *FORMATS.iterdir()}),
+    ids=lambda path: path.name,
+)
+def test_every_example_holds_the_same_triangle(path):
+    expected = pd.read_csv(EXAMPLES / "long.csv")
+    cells = load(path, transactions=path.stem == "transactions", as_at=2023).cells()
+    assert cells[["origin", "age"]].equals(expected[["origin", "age"]])
+    for measure in {"paid"} | ({"incurred"} & set(cells)):
+        rounded = 0.5 if path.stem == "loss_ratios" else 0
+        np.testing.assert_allclose(cells[measure], expected[measure], atol=rounded)
+
+
+def test_the_insurer_has_twelve_segments():
+    book = load(EXAMPLES / "insurer.xlsx")
+    assert (len(book), list(book.amounts)) == (12, ["paid", "incurred", "premium"])
+    assert "Credit and surety" in book.names
+    assert "Personal accident" in book.names
+
+
+@pytest.mark.parametrize("separator", ",;\t| ")
+def test_separators(tmp_path, separator):
+    assert_holds(load(save(tmp_path / "a.txt", wide(PAID), separator)), "paid", PAID)
+
+
+@pytest.mark.parametrize(
+    ("settings", "late"),
+    [
+        ({}, str),
+        ({"sep": ";", "decimal": ","}, lambda x: f"{x:_.2f}".replace(".", ",").replace("_", ".")),
+        ({"encoding": "utf-16", "sep": "\t"}, lambda x: f"{x:,.2f}"),
+        ({"encoding": "cp1252"}, lambda x: f"£{x:,.2f}"),
+    ],
+)
+def test_a_long_file_is_read_like_a_short_one(tmp_path, settings, late):
+    frame = market(8).to_frame().round(2)
+    written = frame.astype({"origin": object, "valuation": object})
+    written["paid"] = [str(x).replace(".", settings.get("decimal", ".")) for x in frame["paid"]]
+    written.loc[400, "paid"] = late(frame.loc[400, "paid"].item())
+    written.loc[len(frame)] = ["Total", "", "", "1", 1]
+    written.to_csv(tmp_path / "a.csv", index=False, **settings)
+    pd.testing.assert_frame_equal(load(tmp_path / "a.csv").to_frame(), frame)
+    written.loc[300, "incurred"] = np.inf
+    written.to_csv(tmp_path / "a.csv", index=False, **settings)
+    with pytest.raises(InputError, match="row 302: 'inf' under 'incurred'"):
+        load(tmp_path / "a.csv")
+    with pytest.raises(InputError, match="Did you mean 'paid'"):
+        load(tmp_path / "a.csv", column={"paid": "payd"})
+
+
+def test_parquet(tmp_path, monkeypatch):
+    frame = market(2).to_frame()
+    frame.to_parquet(tmp_path / "a.parquet")
+    pd.testing.assert_frame_equal(load(tmp_path / "a.parquet").to_frame(), frame)
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    with pytest.raises(InputError, match=r"cdrtest\[parquet\]"):
+        load(tmp_path / "a.parquet")
+
+
+def test_frames_wide_and_indexed_are_read_and_left_unchanged():
+    frame = pd.DataFrame(upper(PAID), index=YEARS, columns=AGES)
+    assert_holds(load(frame, measure="paid"), "paid", PAID)
+    stacked = frame.rename_axis(index="origin", columns="age").stack().to_frame("paid")
+    before = stacked.copy()
+    assert_holds(load(stacked.convert_dtypes(), as_at=2023), "paid", PAID)
+    assert load(stacked, as_at=2021).last_valuation == 2021
+    pd.testing.assert_frame_equal(stacked, before)
+
+
+def test_an_error_cell_in_a_workbook_is_not_a_blank(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(wide(PAID)):
+            sheet.write_row(number, 0, row)
+        sheet.write_formula("C3", "=1/0", None, "#DIV/0!")
+    with pytest.raises(InputError, match="cell C3: '#DIV/0!'"):
+        load(tmp_path / "a.xlsx")
+
+
+def test_a_hidden_sheet_is_recorded_as_passed_over(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        for name, values in (("New", PAID), ("Old", HOME)):
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(wide(values)):
+                sheet.write_row(number, 0, row)
+        sheet.hide()
+    triangles = load(tmp_path / "a.xlsx")
+    assert_holds(triangles, "paid", PAID)
+    assert triangles.readings[1].source == "a.xlsx, sheet 'Old'"
+    assert_holds(load(tmp_path / "a.xlsx", sheet="Old"), "paid", HOME)
+
+
+@pytest.mark.parametrize("limit", ["FILE_BYTES", "UNPACKED_BYTES", "SHEET_CELLS", "CELLS"])
+def test_limits(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 30)
+    with pytest.raises(InputError, match="limit of 30"):
+        read(tmp_path, {"S": wide(PAID)})
+
+
+def test_a_stray_far_cell_is_refused_before_the_sheet_is_unpacked(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", 1)
+        sheet.write("XFD1048576", 1)
+    with pytest.raises(InputError, match="1,048,576 rows × 16,384 columns"):
+        load(tmp_path / "a.xlsx")
+
+
+def test_what_is_not_data(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as package:
+        package.writestr("letter.txt", "Dear Sir")
+    for source, message in (
+        (tmp_path / "a.xlsx", "cannot be opened"),
+        (tmp_path / "b", "no such"),
+        (3, "Give a path"),
+    ):
+        with pytest.raises(InputError, match=message):
+            load(source)

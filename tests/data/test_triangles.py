@@ -1,0 +1,95 @@
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cdrtest import InputError
+from cdrtest.data import load, sample_path
+from cdrtest.output import csv_text
+from tests.data.books import PAID, read, upper, wide
+from tests.synthetic import market, messy_market
+
+
+def assert_same(one, other):
+    assert (one.first_origin, one.last_valuation) == (other.first_origin, other.last_valuation)
+    assert list(one.names) == list(other.names)
+    pd.testing.assert_frame_equal(one.keys, other.keys)
+    np.testing.assert_equal(dict(one.amounts), dict(other.amounts))
+    assert all(cells.flags.c_contiguous for cells in one.amounts.values())
+
+
+@pytest.mark.parametrize("build", [lambda: load(sample_path("clrd")), lambda: messy_market(30, 1)])
+def test_the_long_layout_reads_back_exactly(tmp_path, build):
+    triangles = build()
+    assert load(triangles) is triangles
+    assert_same(load(triangles.to_frame()), triangles)
+    (tmp_path / "a.csv").write_text(csv_text(triangles.to_frame()), encoding="utf-8")
+    assert_same(load(tmp_path / "a.csv"), triangles)
+
+
+def test_to_chainladder_and_back():
+    triangles = market(3)
+    triangles.amounts["paid"][4, 0, 1] = 0
+    triangles.amounts["paid"][2, 3, 1] = np.nan
+    exchanged = triangles.to_chainladder()
+    for form in (exchanged, exchanged.dev_to_val()):
+        assert_same(load(form), triangles)
+    increments = load(market(3).to_chainladder().cum_to_incr())
+    np.testing.assert_allclose(increments.amounts["paid"], market(3).amounts["paid"])
+
+
+@pytest.mark.filterwarnings("ignore::pandas.errors.Pandas4Warning")  # chainladder's own
+def test_a_chainladder_column_of_values_needs_its_measure():
+    import chainladder
+
+    raa = chainladder.load_sample("raa")
+    with pytest.raises(InputError, match="--measure"):
+        load(raa)
+    assert_same(load(raa, measure="incurred"), load(sample_path("raa"), measure="incurred"))
+    projected = chainladder.Chainladder().fit(raa).full_triangle_
+    with pytest.raises(InputError, match="projections"):
+        load(projected, measure="paid")
+    assert_same(load(projected, measure="paid", as_at=1990), load(raa, measure="paid"))
+
+
+def test_until_keeps_no_later_cell(tmp_path):
+    earlier = read(tmp_path, wide(PAID)).until(2021)
+    assert earlier.last_valuation == 2021
+    np.testing.assert_array_equal(earlier.amounts["paid"][..., 0], upper(PAID[:4, :4]))
+
+
+def test_select_by_mask_or_position():
+    triangles = market(3)
+    assert_same(triangles.select([0, 2]), triangles.select(triangles.names != "t1"))
+    np.testing.assert_equal(
+        triangles.select([2]).amounts["paid"], triangles.amounts["paid"][..., 2:]
+    )
+
+
+def test_a_total_is_unknown_where_a_line_is():
+    rows = [
+        ("A", "motor", 2021, 1, 10), ("A", "motor", 2021, 2, 15), ("A", "motor", 2022, 1, 12),
+        ("A", "home", 2021, 2, 4),
+        ("B", "home", 2022, 1, 7),
+    ]  # fmt: skip
+    lines = load(pd.DataFrame(rows, columns=["company", "line", "origin", "age", "paid"]))
+    # A's home line lacks 2021 at age 1, and wrote nothing in 2022.
+    expected = [["A", 2021, 2, 19], ["A", 2022, 1, 12], ["B", 2022, 1, 7]]
+    assert lines.total_by(["company"]).cells().to_numpy().tolist() == expected
+
+
+def test_the_reading_is_recorded_without_the_path(tmp_path):
+    triangles = read(tmp_path, wide(PAID, across=range(6)))
+    assert triangles.files == (tmp_path / "book.csv",)
+    assert json.loads(json.dumps(asdict(triangles.readings[0]))) == {
+        "source": "book.csv, cells B2:G7",
+        "layout": "wide, origins down",
+        "measures": "paid from 'Paid'",
+        "amounts": "cumulative (amounts build up)",
+        "time_axis": "ages in years from 0",
+        "as_at": "2023",
+        "notes": [],
+        "triangles": "all",
+    }
