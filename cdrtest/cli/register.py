@@ -23,6 +23,10 @@ DEFAULT = Path("cdrtest-data/register.sqlite")
 """Where the service keeps it too."""
 MOST_SHOWN = 30
 Register = Annotated[Path, typer.Option(envvar="CDRTEST_REGISTER", help="The register's file.")]
+StudyRegister = Annotated[
+    Path | None,
+    typer.Option(envvar="CDRTEST_REGISTER", help=f"By default the config's, or {DEFAULT}."),
+]
 Forecaster = Annotated[str, typer.Option("--forecaster", "--by", metavar="NAME")]
 Note = Annotated[str, typer.Option("--note", metavar="TEXT", help="The reason.")]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Read only this sheet.")]
@@ -78,14 +82,15 @@ def import_(
 @with_reading_options
 @with_model_options
 def lock(
-    files: Files, register: Register = DEFAULT, *, model: dict[str, Any], reading: dict[str, Any]
+    files: Files, register: StudyRegister = None, *, model: dict[str, Any], reading: dict[str, Any]
 ) -> None:
     """Lock a model's forecasts of next year's CDR, and resolve last year's."""
     from cdrtest.register import lock
     from cdrtest.study.config import config_for
 
+    config = config_for(files, reading, model)
     with progress() as step:
-        locked = lock(register, config_for(files, reading, model), step)
+        locked = lock(register or config.report.register_file or DEFAULT, config, step)
     _show_resolution(locked.resolution)
     for text in locked.notes:
         say(text)
@@ -100,7 +105,7 @@ def resolve(
         list[int] | None, _text("ENTRY", "A lock whose history has been restated throughout.")
     ] = None,
     correct: Annotated[str, _text("REASON", "Replace outcomes from wrong triangles.")] = "",
-    register: Register = DEFAULT,
+    register: StudyRegister = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -108,7 +113,9 @@ def resolve(
     from cdrtest.register import resolve
     from cdrtest.study.config import config_for
 
-    resolution = resolve(register, config_for(files, reading, {}).books(), accept or (), correct)
+    config = config_for(files, reading, {})
+    path = register or config.report.register_file or DEFAULT
+    resolution = resolve(path, config.books(), accept or (), correct)
     _show_resolution(resolution)
     say(resolution.sentence)
     say(f"Head: {resolution.head}")
@@ -129,11 +136,18 @@ def outcome(
 
 
 @commands.command()
-def outcomes(file: Path, sheet: Sheet = None, register: Register = DEFAULT) -> None:
-    """Resolve events from a table of event, outcome and note, all or none."""
+def outcomes(
+    file: Path,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    register: Register = DEFAULT,
+) -> None:
+    """Resolve events from a table with a column of outcomes, all or none."""
     from cdrtest.register import import_outcomes
 
-    _acknowledge(import_outcomes(register, file, {"sheet": sheet}))
+    reading = {"sheet": sheet, "decimal": decimal, "date_order": date_order}
+    _acknowledge(import_outcomes(register, file, reading))
 
 
 @commands.command("list")

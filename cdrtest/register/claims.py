@@ -60,7 +60,9 @@ def large_claims(
         models = models[models["group"].str.lower().isin(groups) & (len(groups) == 1)]
     models = models[models["due"] == models["due"].max()]
     tails = details(models).reindex(columns=["mean", "sd", *LEVELS]) * unit
-    tails.insert(0, "of", "CDR of " + models["group"] + ", " + models["forecaster"])
+    names = models["forecaster"].str.replace(r" at \S+$", "", regex=True)  # alike at any threshold
+    tails.insert(0, "of", "CDR of " + models["group"] + ", " + names)
+    tails = tails.drop_duplicates()
     return [_add_up(part, tails) for _, part in rows.groupby(rows["basis"].str.lower())]
 
 
@@ -89,7 +91,7 @@ def _add_up(rows: pd.DataFrame, tails: pd.DataFrame) -> LargeClaims:
     summary = pd.DataFrame([*own, *tails.assign(beyond_q995=beyond).to_dict("records")])
     notes = [
         "Claims are taken to be independent and to stop at the amounts stated, "
-        "which understates the tail."
+        "which understates the tail. Confidence weights are left out."
     ]
     if raised := (passes > stated + 1e-12).sum():
         notes.append(f"Levels given less chance than a higher one, and raised to it: {raised:,}.")
@@ -128,12 +130,14 @@ def _total(claim: Floats, amount: Floats, chance: Floats) -> tuple[float, Floats
     steps on either side, which keeps the mean.
     """
     starts = np.flatnonzero(np.diff(claim, prepend=-1))
-    largest = np.maximum.reduceat(amount, starts)
-    whole = (amount == amount.round()).all()
-    divisor = float(np.gcd.reduce(amount.astype(np.int64))) if whole else 0.0
-    step = max(divisor, largest.sum() / max(GRID, 32 * len(starts)), 1e-12)
-    below, share = np.divmod(amount / step, 1)
-    sizes = (largest / step).astype(int) + 2
+    cents = (amount * 100).round()
+    whole = np.allclose(cents, amount * 100, rtol=1e-12, atol=0)
+    divisor = np.gcd.reduce(cents.astype(np.int64)) / 100 if whole else 0.0
+    step = max(
+        divisor, np.maximum.reduceat(amount, starts).sum() / max(GRID, 32 * len(starts)), 1e-12
+    )
+    below, share = np.divmod((amount / step).round(9), 1)
+    sizes = np.maximum.reduceat(below, starts).astype(int) + 2
     first = np.cumsum(sizes) - sizes
     at = first[claim] + below.astype(int)
     flat = np.bincount(np.r_[at, at + 1], np.r_[chance * (1 - share), chance * share], sizes.sum())

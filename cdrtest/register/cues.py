@@ -34,7 +34,9 @@ def cue_model(forecasts: pd.DataFrame) -> CueModel | None:
     No outcome enters a fit. Nor does a judgement made after the outcome that scores the fit,
     since its maker may have learnt from it.
     """
-    judged = forecasts[forecasts["detail"].notna()]
+    # A revision that notes no cues keeps the last ones.
+    judged = forecasts.assign(detail=forecasts.groupby("subject")["detail"].ffill())
+    judged = judged[judged["detail"].notna()]
     if len(judged) < FEWEST:
         return None
     design, stated = _design(details(judged)), judged["probability"].to_numpy()

@@ -10,8 +10,8 @@ import pandas as pd
 
 from cdrtest.errors import InputError
 from cdrtest.register import snapshots
-from cdrtest.register.judgements import TERMS
 from cdrtest.register.store import COLUMNS, first_fault, opened
+from cdrtest.register.terms import TERMS
 
 
 @dataclass(frozen=True, eq=False)

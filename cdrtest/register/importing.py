@@ -11,13 +11,14 @@ import pandas as pd
 from cdrtest.arrays import Floats
 from cdrtest.data import AmbiguousInput, Table, read_table
 from cdrtest.errors import InputError
-from cdrtest.register.judgements import Judgement, Outcome, add, settle
+from cdrtest.register.judgements import add, settle
 from cdrtest.register.store import Receipt
+from cdrtest.register.terms import TERMS, Judgement, Outcome
 
 HEADINGS = {
     "event": ("event number", "event"),
     "wording": ("wording", "question", "description"),
-    "forecaster": ("forecaster", "by", "name"),
+    "forecaster": ("forecaster", "by"),
     "due": ("due", "due date"),
     "probability": ("probability", "probability (%)", "probability %"),
     "weight": ("weight", "confidence", "confidence weight"),
@@ -35,10 +36,6 @@ def import_judgements(
 ) -> Receipt:
     """Columns are the fields of `Judgement`; any others are cues. `reading` is `read_table`'s."""
     table, headings = _read(file, reading)
-    if "event" in headings and "wording" not in headings and "due" in headings:
-        texts = pd.Series(table.texts(headings["event"]))
-        if not texts.str.fullmatch(r"\d+").all():
-            headings["wording"] = headings.pop("event")
     cues = _records({c: _cue(table, c) for c in table.columns if c not in headings.values()})
     judgements = []
     for row, given in enumerate(_fields(table, headings)):
@@ -54,10 +51,11 @@ def import_judgements(
 
 
 def import_outcomes(path: Path, file: Path, reading: Mapping[str, Any] | None = None) -> Receipt:
-    """Columns are the event's number, outcome and note. A blank outcome is still unknown."""
+    """Rows give an event's number or its terms, and its outcome, which is blank while unknown."""
     table, headings = _read(file, reading)
-    wanted = {name: headings.get(name) or table.require(name) for name in ("event", "outcome")}
-    wanted |= {"note": headings["note"]} if "note" in headings else {}
+    names = ("event", "wording") if "event" in headings else TERMS
+    wanted = {name: headings[name] for name in (*names, "note") if name in headings}
+    wanted["outcome"] = headings.get("outcome") or table.require("outcome")
     outcomes, rows = [], []
     for row, given in enumerate(_fields(table, wanted)):
         if "outcome" in given:
@@ -70,8 +68,12 @@ def _read(file: Path, reading: Mapping[str, Any] | None) -> tuple[Table, dict[st
     expected = [heading for headings in HEADINGS.values() for heading in headings]
     table = read_table(file, expect=expected, **(reading or {}))
     found = {name: next(filter(None, map(table.find, h)), None) for name, h in HEADINGS.items()}
-    if not any(found.values()):
-        table.require("wording")
+    if found["event"] and not table.find("wording"):
+        worded = pd.Series(table.texts(found["event"])).str.contains(r"[^\d\s.,]")
+        if found["due"] and worded.any():
+            found["wording"], found["event"] = found["event"], None
+    if not found["event"]:
+        found |= {name: found[name] or table.require(name) for name in ("wording", "due")}
     return table, {name: column for name, column in found.items() if column}
 
 

@@ -1,103 +1,17 @@
-"""People's forecasts and the outcomes that they enter."""
+"""Record people's forecasts and the outcomes that they enter."""
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date
-from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from typing import Any
 
 from cdrtest.errors import InputError
-from cdrtest.options import Options
 from cdrtest.register.store import Chain, Receipt, opened, to_json, today
+from cdrtest.register.terms import TERMS, Judgement, Outcome, Terms
 
-TERMS = ("wording", "due", "basis", "group", "claim", "amount")
-"""Two events with the same terms, letter case aside, are one."""
 Place = Callable[[int], str]
 """Where the nth item came from, for messages."""
-
-
-def _probability(given: Any) -> Any:
-    if isinstance(given, str):
-        text = given.strip().replace(",", ".")
-        try:
-            given = float(Decimal(text.removesuffix("%")).scaleb(-2 * text.endswith("%")))
-        except ArithmeticError:
-            raise ValueError(f"cannot read '{given}'. Write 0.3 or 30%") from None
-    if isinstance(given, int | float) and not 0 <= given <= 1:
-        raise ValueError("must be from 0 to 1, or 0% to 100%. For three in ten, write 0.3 or 30%")
-    return given
-
-
-def _day(given: Any) -> Any:
-    try:
-        return given if isinstance(given, date) else date.fromisoformat(str(given).strip())
-    except ValueError:
-        raise ValueError(f"cannot read '{given}'. Write the day as 2030-12-31") from None
-
-
-def _cues(given: Any) -> Any:
-    """NAME=VALUE lines, as a command or a form gives them."""
-    if not isinstance(given, list):
-        return given
-    pairs = [str(line).partition("=") for line in given if str(line).strip()]
-    if not all(name.strip() and value.strip() for name, _, value in pairs):
-        raise ValueError("write each as NAME=VALUE, such as litigated=yes")
-    return {name: value for name, _, value in pairs}
-
-
-def _outcome(given: Any) -> Any:
-    word = str(given).strip().lower().removesuffix(".0")
-    return "yes" if word in ("y", "true", "1") else "no" if word in ("n", "false", "0") else word
-
-
-def _tidy(text: str) -> str:
-    return " ".join(text.replace("\0", " ").split())
-
-
-Text = Annotated[str, Field(max_length=2000), AfterValidator(_tidy)]
-
-
-class Judgement(Options):
-    """A probability or a confidence weight, for a numbered event or for one that it words."""
-
-    forecaster: Text = ""
-    event: int | None = None
-    wording: Text = ""
-    due: Annotated[date, BeforeValidator(_day)] | None = None
-    basis: Text = ""
-    """Currency, inflation and discounting."""
-    group: Text = ""
-    claim: Text = ""
-    """Events on one claim are levels of the same deterioration, and are not added up."""
-    amount: float | None = Field(None, gt=0, le=1e18)
-    """By which the claim deteriorates, if the event happens."""
-    probability: Annotated[float, BeforeValidator(_probability)] | None = None
-    weight: int | None = Field(None, ge=1, le=5)
-    """Confidence that the event will happen, from 1 (barely) to 5 (almost certain)."""
-    cues: Annotated[dict[Text, float | Text], BeforeValidator(_cues)] = Field(default_factory=dict)
-    note: Text = ""
-
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        if not self.forecaster:
-            raise ValueError("give the forecaster's name")
-        if (self.probability is None) == (self.weight is None):
-            raise ValueError("give a probability or a confidence weight, but not both")
-        if self.event is None and not (self.wording and self.due):
-            raise ValueError("give the event's wording and due date, or its number")
-        return self
-
-
-class Outcome(Options):
-    event: int
-    outcome: Annotated[Literal["yes", "no", "void"], BeforeValidator(_outcome)]
-    """`void` is for an event that cannot be decided. It is counted, and not scored."""
-    note: Text = ""
-    """The reason, which a correction or a void event must have."""
 
 
 @contextmanager
@@ -110,20 +24,20 @@ def _at(place: str) -> Iterator[None]:
         raise
 
 
-def folded(value: Any) -> Any:
+def _folded(value: Any) -> Any:
     return value.casefold() if isinstance(value, str) else value
 
 
 def add(path: Path, judgements: Sequence[Judgement], place: Place = lambda _: "") -> Receipt:
     """Record all or none. A forecaster's new figure for an event is a revision."""
     with opened(path, write=True, create=any(j.event is None for j in judgements)) as chain:
-        events = _Events(chain, {str(j.due) for j in judgements})
+        events = _Events(chain, judgements)
         spelling = {name.casefold(): name for name in chain.forecasters()}
         given: dict[tuple[int, str], dict[str, Any]] = {}
         added = 0
         for row, judgement in enumerate(judgements):
             with _at(place(row)):
-                event = events.of(judgement)
+                event = events.of(judgement, enter=True)
                 name = spelling.setdefault(judgement.forecaster.casefold(), judgement.forecaster)
                 figures = {
                     "event": event["event"],
@@ -139,31 +53,33 @@ def add(path: Path, judgements: Sequence[Judgement], place: Place = lambda _: ""
 
 
 class _Events:
-    """Finds the event that a judgement is about, and enters it if it is new."""
+    """Finds the event that terms stand for."""
 
-    def __init__(self, chain: Chain, days: set[str]) -> None:
+    def __init__(self, chain: Chain, items: Sequence[Terms]) -> None:
         self.chain = chain
         rows = chain.rows(
             'SELECT event, wording, due, basis, "group", claim, amount FROM entries '
             "WHERE kind = 'event' AND due IN (SELECT value FROM json_each(?))",
-            to_json(list(days)),
+            to_json(list({str(item.due) for item in items})),
         )
-        self.numbers = {tuple(map(folded, row[1:])): row[0] for row in rows}
+        self.numbers = {tuple(map(_folded, row[1:])): row[0] for row in rows}
 
-    def of(self, judgement: Judgement) -> sqlite3.Row:
-        terms = {name: getattr(judgement, name) for name in TERMS}
-        terms["due"] = judgement.due and judgement.due.isoformat()
-        if judgement.event is not None:
-            event = self.chain.event(judgement.event)
+    def of(self, given: Terms, enter: bool) -> sqlite3.Row:
+        terms = {name: getattr(given, name) for name in TERMS}
+        terms["due"] = given.due and given.due.isoformat()
+        if given.event is not None:
+            event = self.chain.event(given.event)
             for name, value in terms.items():
-                if value and folded(value) != folded(event[name]):
+                if value and _folded(value) != _folded(event[name]):
                     raise InputError(
                         f"Event {event['event']} has the {name} '{event[name] or ''}', and its "
-                        "terms cannot change. Word a new event."
+                        "terms cannot change. Check the number, or word a new event."
                     )
             return event
-        key = tuple(map(folded, terms.values()))
+        key = tuple(map(_folded, terms.values()))
         if key not in self.numbers:
+            if not enter:
+                raise InputError("No event has exactly these terms. Give its number.")
             self.numbers[key] = self.chain.new_event(**terms)
         return self.chain.event(self.numbers[key])
 
@@ -203,29 +119,34 @@ def settle(path: Path, outcomes: Sequence[Outcome], place: Place = lambda _: "")
     given: dict[int, str] = {}
     added = 0
     with opened(path, write=True) as chain:
+        events = _Events(chain, outcomes)
         for row, outcome in enumerate(outcomes):
             with _at(place(row)):
-                if given.setdefault(outcome.event, outcome.outcome) != outcome.outcome:
-                    raise InputError(f"Event {outcome.event} has another outcome above. Keep one.")
-                added += _settle(chain, outcome)
+                event = events.of(outcome, enter=False)
+                if given.setdefault(event["event"], outcome.outcome) != outcome.outcome:
+                    raise InputError("This event has another outcome above. Keep one.")
+                added += _settle(chain, event, outcome)
     return Receipt(added, len(outcomes) - added, tuple(given), chain.head)
 
 
-def _settle(chain: Chain, given: Outcome) -> bool:
-    event, standing = chain.event(given.event), chain.outcome(given.event)
+def _settle(chain: Chain, event: sqlite3.Row, given: Outcome) -> bool:
+    number = event["event"]
+    standing = chain.outcome(number)
     if standing and standing["outcome"] == given.outcome:
         return False
     if event["triangles"] and given.outcome != "void":
         raise InputError(
-            f"Event {given.event} is a CDR forecast, which next year's triangles resolve. "
+            f"Event {number} is a CDR forecast, which next year's triangles resolve. "
             "By hand it can only be made void."
         )
     if standing and not given.note:
         raise InputError(
-            f"Event {given.event} is resolved as '{standing['outcome']}'. "
+            f"Event {number} is resolved as '{standing['outcome']}'. "
             "To correct that, give the reason in a note."
         )
     if given.outcome == "void" and not given.note:
-        raise InputError(f"To make event {given.event} void, give the reason in a note.")
-    chain.append("outcome", subject=event["subject"], **given.model_dump())
+        raise InputError(f"To make event {number} void, give the reason in a note.")
+    chain.append(
+        "outcome", subject=event["subject"], event=number, outcome=given.outcome, note=given.note
+    )
     return True

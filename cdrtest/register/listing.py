@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from cdrtest.register.judgements import TERMS, closed
+from cdrtest.register.judgements import closed
 from cdrtest.register.store import Chain, opened, today
+from cdrtest.register.terms import TERMS
 
 Status = Literal["open", "overdue", "resolved", "all"]
 _RESOLVED = "EXISTS (SELECT 1 FROM entries WHERE kind = 'outcome' AND event = e.event)"

@@ -40,8 +40,8 @@ class Feedback:
     cues: CueModel | None
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Those that have rows, by title."""
-        shown = ["forecast", "observed", "cases", "events", "band_low", "band_high"]
+        """Those that have rows, by title, with the columns that a forecaster needs."""
+        shown = ["forecast", "observed", "cases", "band_low", "band_high"]
         tables = {
             "Reliability": self.score.bins[shown] if self.score else None,
             "By lead time": self.by_lead,
@@ -52,7 +52,12 @@ class Feedback:
             "Weight given to each cue": self.cues.terms if self.cues else None,
             "Everyone": self.forecasters,
         }
-        return {title: t for title, t in tables.items() if t is not None and len(t)}
+        rest = ["events", "uncertainty", "remainder"]
+        return {
+            title: table.drop(columns=rest, errors="ignore").dropna(axis=1, how="all")
+            for title, table in tables.items()
+            if table is not None and len(table)
+        }
 
     def content(self) -> dict[str, Any]:
         """For JSON."""

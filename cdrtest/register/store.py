@@ -88,9 +88,9 @@ class Receipt:
         if not self.events:
             return "Nothing to record."
         low, high = min(self.events), max(self.events)
-        events = f"event {low}" if low == high else f"{len(self.events):,} events, {low} to {high}"
+        events = f"event {low}" if low == high else f"events from {low} to {high}"
         held = f" The register already held {self.unchanged:,}." * bool(self.unchanged)
-        return f"Recorded {self.added:,} for {events}.{held}"
+        return f"Recorded {self.added:,}, on {events}.{held}"
 
 
 class Chain:

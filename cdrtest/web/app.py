@@ -30,7 +30,6 @@ def create_app(service: Service) -> Guard:
         "A service that has a token needs the header Authorization: Bearer TOKEN.",
         docs_url=None,  # the stock pages load from a CDN
         redoc_url=None,
-        openapi_url="/api/openapi.json",
         max_body_size=service.access.upload_mb * 10**6,
         telemetry={"auto_configure": False},
     )

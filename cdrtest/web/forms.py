@@ -11,6 +11,7 @@ from fastapi import Depends, Request
 from starlette.datastructures import FormData, ImmutableMultiDict, UploadFile
 
 from cdrtest.data import ReadOptions
+from cdrtest.errors import InputError
 from cdrtest.web.access import Access
 from cdrtest.web.runs import Runs
 from cdrtest.web.uploads import Order, Uploads
@@ -81,7 +82,12 @@ def order_from(values: Mapping[str, str], reading_only: bool = False) -> Order:
 
 def percent(text: str) -> str:
     """A field that is labelled as a percentage."""
-    return text.strip().removesuffix("%").strip().replace(",", ".") + "%"
+    text = text.strip().replace(",", ".")
+    if re.fullmatch(r"0?\.\d*[1-9]\d*", text[:20]):
+        raise InputError(
+            f"Is {text} meant as {float(text[:20]) * 100:g}% or as {text}%? Type the % sign."
+        )
+    return text.removesuffix("%").strip() + "%"
 
 
 def query_for(order: Mapping[str, Any]) -> str:
@@ -90,8 +96,8 @@ def query_for(order: Mapping[str, Any]) -> str:
     for name in values.keys() & set(PAIRS):
         values[name] = [f"{key}={value}" for key, value in values[name].items()]
     if "threshold" in values:
-        shares = (t if str(t).endswith("%") else f"{float(t) * 100:g}" for t in values["threshold"])
-        values["threshold"] = "; ".join(text.removesuffix("%") for text in shares)
+        shares = (t if isinstance(t, str) else f"{t * 100:g}%" for t in values["threshold"])
+        values["threshold"] = "; ".join(shares)
     values["exclude"] = [
         ":".join(str(link[part]) for part in ("triangle", "origin", "age") if part in link)
         for link in values.get("exclude", ())

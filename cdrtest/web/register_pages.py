@@ -69,9 +69,9 @@ def _judge(
     request: Request, service: Service, event: register.Event | None, values: dict[str, str]
 ) -> Response:
     given = values | {"event": event and event.event, "cues": values.get("cues", "").splitlines()}
-    if "probability" in values:
-        given["probability"] = percent(values["probability"])
     try:
+        if "probability" in values:
+            given["probability"] = percent(values["probability"])
         receipt = register.add(service.register, [register.Judgement.checked(given)])
     except InputError as error:
         return _form(request, event, values, error=str(error))

@@ -2,11 +2,13 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader
+from markupsafe import Markup, escape
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
@@ -20,13 +22,13 @@ HEADINGS = {
     **{"band_low": "Chance allows from", "band_high": "to", "low": "95% from", "high": "to"},
     **{"change_low": "95% from", "change_high": "to", "log_odds": "Log odds", "of": "", "by": ""},
     **{"q75": "75%", "q90": "90%", "q95": "95%", "q99": "99%", "q995": "99.5%", "sd": "SD"},
-    **{"beyond_q995": "Claims alone pass its 99.5%", "cdr": "CDR"},
+    **{"beyond_q995": "Chance that claims pass it", "cdr": "CDR", "share_above_995": "Above 99.5%"},
     **{"restated_cdr": "CDR on restated history", "old": "Before", "new": "After"},
 }
 SHARES = {
     *("qps", "uncertainty", "reliability", "resolution", "remainder", "skill", "forecast"),
     *("observed", "band_low", "band_high", "change", "change_low", "change_high", "hit_rate"),
-    *("low", "high", "probability", "at_least", "beyond_q995", "threshold"),
+    *("low", "high", "probability", "at_least", "beyond_q995", "threshold", "share_above_995"),
 }
 
 
@@ -36,7 +38,7 @@ def number(value: Any, share: bool = False) -> str:
     if pd.isna(value):
         return "–"
     if share:
-        text = "<0.1%" if 1e-12 < value < 0.0005 else f"{value:z,.1%}"
+        text = "<0.1%" if 1e-9 < value < 0.0005 else f"{value:z,.1%}"
     elif isinstance(value, int):
         text = str(value) if abs(value) < 10_000 else f"{value:,}"  # years take no comma
     else:
@@ -48,9 +50,13 @@ def heading(column: Any) -> str:
     return HEADINGS.get(column, str(column).replace("_", " ").capitalize())
 
 
-def cells(frame: pd.DataFrame, shares: bool = True) -> Iterator[list[str]]:
+def cells(frame: pd.DataFrame) -> Iterator[list[str]]:
     for row in frame.to_dict("records"):
-        yield [number(value, shares and name in SHARES) for name, value in row.items()]
+        if "figure" in row:  # a long table, which names the figure in each row
+            share = row["figure"] in SHARES
+            row = {k: number(x, share and isinstance(x, float)) for k, x in row.items()}
+            row["figure"] = heading(row["figure"])
+        yield [number(value, name in SHARES) for name, value in row.items()]
 
 
 def ticks(top: float) -> list[float]:
@@ -61,12 +67,15 @@ def ticks(top: float) -> list[float]:
 
 
 def short(amount: float) -> str:
-    size, letter = next(
-        each
-        for each in ((1e9, "bn"), (1e6, "m"), (1e3, "k"), (1, ""))
-        if amount >= each[0] or not each[1]
-    )
-    return f"{amount / size:g}{letter}"
+    for size, letter in ((1e9, "bn"), (1e6, "m"), (1e3, "k")):
+        if amount >= size:
+            return f"{amount / size:g}{letter}"
+    return f"{amount:g}"
+
+
+def flags(message: str) -> Markup:
+    """Keeps each --option of a message on one line."""
+    return Markup(re.sub(r"--[a-z][a-z-]{1,20}", r"<code>\g<0></code>", escape(message)))
 
 
 def pairs(names: Iterable[str]) -> list[tuple[str, str]]:
@@ -77,7 +86,7 @@ def pairs(names: Iterable[str]) -> list[tuple[str, str]]:
 TEMPLATES = Environment(
     loader=PackageLoader("cdrtest.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-TEMPLATES.filters |= {f.__name__: f for f in (number, heading, cells, ticks, short, pairs)}
+TEMPLATES.filters |= {f.__name__: f for f in (number, heading, cells, ticks, short, flags, pairs)}
 
 
 def page(request: Request, name: str, status: int = 200, **values: Any) -> Response:

@@ -34,7 +34,7 @@ def test_only_a_forecast_makes_a_register(register, tmp_path, command):
 
 def test_from_a_judgement_to_feedback_export_and_verification(register, cli):
     flags = ["--by=Ann", "--due=2999-12-31", "--probability=30%", "--amount=500", "--cue=court=yes"]
-    assert "Recorded 1 for event 1" in register("add", "Claim 17 worsens", *flags).out
+    assert "Recorded 1, on event 1" in register("add", "Claim 17 worsens", *flags).out
     assert "150.0" in register("claims").out
     register("add", 1, "--by", "Ann", "--probability", 0.8)
     assert "Ann: 80%" in register("list").out
@@ -59,3 +59,12 @@ def test_lock_then_resolve_shows_restated_history(register):
     assert "Events resolved: 2" in shown
     assert register("export", "--table", "restated").out.count("\n") == 2
     assert register("lock", "then.csv").code == 2
+
+
+def test_a_config_names_its_own_register_and_its_pack_quotes_the_head(register, cli):
+    study = f"[[source]]\nfiles = ['{LONG}']\n[report]\nregister_file = 'own.sqlite'\n"
+    Path("study.toml").write_text(study, encoding="utf-8")
+    head = register("lock", "study.toml").out.split()[-1]
+    assert register("verify", "--register", "own.sqlite", "--head", head).code == 0
+    assert cli("run", "study.toml", "--out", "pack").code == 0
+    assert head in Path("pack/report.html").read_text(encoding="utf-8")

@@ -138,12 +138,12 @@ def test_awkward_amounts_keep_their_moments(path):
 
 
 def test_large_claims_stand_beside_their_own_triangles_tail(path, study, cells):
-    register.lock(path, study(cells, 2006, basis="paid"))
+    register.lock(path, study(cells, 2006, basis="paid", threshold=[0.1, 0.2]))
     q995 = register.event(path, 1).forecasts[0].detail["q995"] * 1000
     rungs = [level("A", round(q995 / 2), 0.01), level("A", round(q995 * 2), 0.03)]
     many(path, [rung | {"group": "Motor"} for rung in rungs])
     (result,) = register.large_claims(path, unit=1000)
     model = result.summary.iloc[2:].to_dict("records")
-    assert [row["of"] for row in model] == ["CDR of motor, mw_normal on paid at 10%"]
+    assert [row["of"] for row in model] == ["CDR of motor, mw_normal on paid"]
     assert (model[0]["q995"], model[0]["beyond_q995"]) == pytest.approx((q995, 0.03))
     assert "raised to it: 1" in result.notes[1]

@@ -112,6 +112,21 @@ def test_an_import_is_all_or_nothing(path, tmp_path, judge, last, message):
     assert register.verify(path) == before
 
 
+def test_outcomes_are_matched_by_terms_and_a_number_must_fit_its_wording(path, tmp_path, judge):
+    judge("One")
+    judge("Two")
+    file = tmp_path / "sheet.csv"
+    for text, message in [
+        ("event,wording,outcome\n1,Two,yes\n", "has the wording 'One'"),
+        ("event,due,outcome\nThree,2007-12-31,yes\n", "No event has exactly these terms"),
+    ]:
+        file.write_text(text, encoding="utf-8")
+        with pytest.raises(InputError, match=message):
+            register.import_outcomes(path, file)
+    file.write_text("event,due,probability,outcome\ntwo,2007-12-31,0.3,no\n", encoding="utf-8")
+    assert register.import_outcomes(path, file).events == (2,)
+
+
 def test_a_column_of_percentages_is_never_read_as_shares(path, tmp_path):
     file, header = tmp_path / "sheet.csv", "wording;due date;Probability (%)\n"
     file.write_text(header + "A;31.12.2007;0,5\nB;31.12.2007;30\n", encoding="utf-8")

@@ -23,7 +23,7 @@ def forecast(wording, **rest):
 def test_requests_generated_from_the_description_cause_no_server_error(client, send, triangles):
     upload = send(client, triangles / "long.csv").rpartition("/")[2]
     client.post("/api/register/forecasts", json=[forecast("It rains", amount=5)])
-    schema = schemathesis.openapi.from_dict(client.get("/api/openapi.json").json())
+    schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
     statuses = []
     for result in schema.get_all_operations():
         operation = result.ok()

@@ -64,9 +64,10 @@ def test_from_forecast_to_outcome_to_feedback_on_a_phone(page, serve, tmp_path):
         page.get_by_label("The event").fill("Claim <b>17</b> worsens " + "W" * 60)
         page.get_by_label("Due date").fill("2999-12-31")
         page.get_by_label("Your name").fill("Zoë")
-        page.get_by_label("Probability, in").fill("130")
-        press(page, "Record the forecast")
-        expect(page.get_by_role("alert")).to_contain_text("0% to 100%")
+        for slip, message in [("130", "0% to 100%"), ("0,3", "as 30% or as 0.3%")]:
+            page.get_by_label("Probability, in").fill(slip)
+            press(page, "Record the forecast")
+            expect(page.get_by_role("alert")).to_contain_text(message)
         for figure in ("30", "80"):
             assert fits()
             page.get_by_label("Probability, in").fill(figure)
@@ -78,6 +79,6 @@ def test_from_forecast_to_outcome_to_feedback_on_a_phone(page, serve, tmp_path):
         expect(page.get_by_role("button", name="Record the forecast")).to_have_count(0)
         page.get_by_role("link", name="See the feedback").click()
         expect(page.locator(".figures strong").first).to_have_text("4.0%")  # (1 − 0.8)²
-        expect(page.get_by_role("row", name="first 1 1 49.0%")).to_be_visible()
+        expect(page.get_by_role("row", name="first 1 49.0%")).to_be_visible()
         expect(page.get_by_role("img", name="Share that happened")).to_be_visible()
         assert fits()

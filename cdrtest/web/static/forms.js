@@ -15,3 +15,6 @@ for (const input of document.querySelectorAll("input[data-limit]")) {
     input.form.requestSubmit();
   });
 }
+for (const button of document.querySelectorAll("[data-confirm]")) {
+  button.addEventListener("click", (event) => confirm(button.dataset.confirm) || event.preventDefault());
+}

@@ -1,0 +1,100 @@
+"""What a person states: an event's terms, a judgement of it, and its outcome."""
+
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from cdrtest.options import Options
+
+TERMS = ("wording", "due", "basis", "group", "claim", "amount")
+"""Two events with the same terms, letter case aside, are one."""
+
+
+def _probability(given: Any) -> Any:
+    if isinstance(given, str):
+        text = given.strip().replace(",", ".")
+        try:
+            given = float(Decimal(text.removesuffix("%")).scaleb(-2 * text.endswith("%")))
+        except ArithmeticError:
+            raise ValueError(f"cannot read '{given}'. Write 0.3 or 30%") from None
+    if isinstance(given, int | float) and not 0 <= given <= 1:
+        raise ValueError("must be from 0 to 1, or 0% to 100%. For three in ten, write 0.3 or 30%")
+    return given
+
+
+def _day(given: Any) -> Any:
+    try:
+        return given if isinstance(given, date) else date.fromisoformat(str(given).strip())
+    except ValueError:
+        raise ValueError(f"cannot read '{given}'. Write the day as 2030-12-31") from None
+
+
+def _cues(given: Any) -> Any:
+    """NAME=VALUE lines, as a command or a form gives them."""
+    if not isinstance(given, list):
+        return given
+    pairs = [str(line).partition("=") for line in given if str(line).strip()]
+    if not all(name.strip() and value.strip() for name, _, value in pairs):
+        raise ValueError("write each as NAME=VALUE, such as litigated=yes")
+    return {name: value for name, _, value in pairs}
+
+
+def _outcome(given: Any) -> Any:
+    word = str(given).strip().lower().removesuffix(".0")
+    return "yes" if word in ("y", "true", "1") else "no" if word in ("n", "false", "0") else word
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.replace("\0", " ").split())
+
+
+Text = Annotated[str, Field(max_length=2000), AfterValidator(_tidy)]
+
+
+class Terms(Options):
+    """An event, by its number or by its terms. Terms beside a number must be that event's."""
+
+    event: int | None = None
+    wording: Text = ""
+    due: Annotated[date, BeforeValidator(_day)] | None = None
+    basis: Text = ""
+    """Currency, inflation and discounting."""
+    group: Text = ""
+    claim: Text = ""
+    """Events on one claim are levels of the same deterioration, and are not added up."""
+    amount: float | None = Field(None, gt=0, le=1e15)
+    """By which the claim deteriorates, if the event happens."""
+
+    @model_validator(mode="after")
+    def _identified(self) -> Self:
+        if self.event is None and not (self.wording and self.due):
+            raise ValueError("give the event's wording and due date, or its number")
+        return self
+
+
+class Judgement(Terms):
+    """A probability or a confidence weight for an event."""
+
+    forecaster: Text = ""
+    probability: Annotated[float, BeforeValidator(_probability)] | None = None
+    weight: int | None = Field(None, ge=1, le=5)
+    """Confidence that the event will happen, from 1 (barely) to 5 (almost certain)."""
+    cues: Annotated[dict[Text, float | Text], BeforeValidator(_cues)] = Field(default_factory=dict)
+    note: Text = ""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not self.forecaster:
+            raise ValueError("give the forecaster's name")
+        if (self.probability is None) == (self.weight is None):
+            raise ValueError("give a probability or a confidence weight, but not both")
+        return self
+
+
+class Outcome(Terms):
+    outcome: Annotated[Literal["yes", "no", "void"], BeforeValidator(_outcome)]
+    """`void` is for an event that cannot be decided. It is counted, and not scored."""
+    note: Text = ""
+    """The reason, which a correction or a void event must have."""
