@@ -11,6 +11,7 @@ from cdrtest.data.numbers import UNKNOWN, Cells
 from cdrtest.data.options import AmbiguousInput, ReadOptions
 from cdrtest.data.timeline import Timeline, read_timeline
 from cdrtest.data.triangles import Reading
+from cdrtest.data.vocabulary import describe
 from cdrtest.errors import InputError
 
 
@@ -122,7 +123,7 @@ def _known(
         oldest = np.flatnonzero(held.any(axis=0))[-1]
         if (
             held[youngest, oldest]
-            and time.month[youngest, oldest] - time.begins[youngest] > time.first
+            and time.month[youngest, oldest] - time.begins[youngest] >= time.first + 12
         ):
             raise AmbiguousInput(
                 f"{source}: the block is filled to its last corner, so it may hold projections. "
@@ -130,6 +131,8 @@ def _known(
                 "as_at",
             )
     last = valued[(held if (held & known).any() else filled) & known].max()
+    if last >= 12 * time.year[youngest] + time.first + 12:
+        notes.append(f"there is no origin after {time.year[youngest]}, as in run-off")
     # Zeros beyond the last amount fill the future. One nil diagonal of movements can be real.
     after = np.unique(valued[filled & known & (valued > last)])
     moves = options.incremental or all(
@@ -172,10 +175,17 @@ def _check_year_ends(extract: Extract, time: Timeline, held: Bools, notes: list[
 
 def _form(content: Content, values: Floats, source: str, options: ReadOptions) -> tuple[str, str]:
     """Cumulative, incremental or a balance, and why."""
-    if content.form:
+    # A title over several columns may not be meant for incurred.
+    if content.form and (
+        content.form != "incremental"
+        or content.role != "incurred"
+        or "incremental" in describe(content.heading).tags
+    ):
         return content.form, "as labelled"
     sample = values[:, :, :: values.shape[2] // 2000 + 1]
     sample = np.where(np.isfinite(sample) & ((sample != 0) | ~np.signbit(sample)), sample, np.nan)
+    booked_negative = content.measure in FLOWS and (sample < 0).sum() > (sample > 0).sum()
+    sample = -sample if booked_negative else sample
     before, after = sample[:, :-1], sample[:, 1:]
     links = (before > 0) & ~np.isnan(after)
     falls = (links & (after < before * (0.95 if content.measure == "paid" else 0.75))).sum()
@@ -184,15 +194,15 @@ def _form(content: Content, values: Floats, source: str, options: ReadOptions) -
         releases = (sample < 0).sum() > np.isfinite(sample).sum() / 5
         moves = options.incremental and (falling if content.measure == "booked" else releases)
         return ("incremental", "--incremental") if moves else ("balance", "as at each valuation")
-    if options.incremental:
+    if options.incremental or content.form:
         rises = (links & (after > before)).sum()
         if not falls and rises > max(0.6 * links.sum(), 20 if content.measure == "paid" else 8):
             raise AmbiguousInput(
-                f"{source}: {content.measure} builds up, so it looks cumulative in spite of "
-                "--incremental. Drop the option, or say in its heading which it is.",
+                f"{source}: {content.role} builds up, so it looks cumulative. Drop --incremental, "
+                "or put 'cumulative' or 'incremental' in its own heading.",
                 "incremental",
             )
-        return "incremental", "--incremental"
+        return "incremental", "as labelled" if content.form else "--incremental"
     if falling and not options.cumulative:
         raise AmbiguousInput(
             f"{source}: '{content.heading or content.measure}' falls in {falls} of {links.sum()} steps, as increments "

@@ -1,5 +1,6 @@
 """Finding wide triangles on a sheet: a run of ages or dates, with a column of labels beside it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -30,7 +31,7 @@ class Block:
     beside: list[int] = field(default_factory=list)
     """The other columns that belong to it, such as keys and premium."""
     titles: list[str] = field(default_factory=list)
-    own_titles: int = 0
+    own_titles: list[str] = field(default_factory=list)
 
 
 def find_blocks(cells: Cells) -> tuple[list[Block], Bools]:
@@ -101,7 +102,7 @@ def _side(cells: Cells, row: int, run: list[int], headers: set[int]) -> int | No
         if (own := label(cells[row, column])) and abs(_time(own) - _time(labels[0])) <= 24:
             return None  # This is a row of amounts that happen to be evenly spaced.
         timed = bool(corner.tags & {"origin", "underwriting"} or corner.tags & UNITS)
-        rank = (labels[0].kind != "number", timed, corner.measure is None)
+        rank = (labels[0].kind != "number", timed, corner.measure != "premium", bool(corner.tags))
         if best is None or rank > best[0]:
             best = (rank, column)
     return best[1] if best else None
@@ -213,7 +214,7 @@ def add_titles(blocks: list[Block], cells: Cells, taken: Bools) -> None:
             span = slice(left, block.columns[-1] + 1)
             texts = [x for x in cells[row, span][~taken[row, span]].tolist() if x != ""]
             if row == block.header:
-                texts = [cells[row, block.side]] if block.side >= left else []
+                texts += [cells[row, block.side]] if block.side >= left else []
             line = " ".join(map(text_of, texts))
             codes = row > block.header and len(texts) > 2
             if not codes and _is_title(line) and sum(map(is_number, texts)) < 2:
@@ -228,11 +229,11 @@ def add_titles(blocks: list[Block], cells: Cells, taken: Bools) -> None:
         ):
             del lines[top]
         own = list(lines.values())
-        parent = level if level and level.own_titles > len(own) else over or previous
+        parent = level if level and len(level.own_titles) > len(own) else over or previous
         kept = parent.titles[: max(len(parent.titles) - len(own), 0)] if parent else []
         if any(describe(line).measure for line in own):
             kept = [line for line in kept if describe(line).measure not in MEASURES]
-        block.titles, block.own_titles = kept + own, len(own)
+        block.titles, block.own_titles = kept + own, own
         above |= dict.fromkeys(block.columns, block)
         previous = block
 
@@ -253,7 +254,8 @@ def check_edges(grid: Grid, cells: Cells, block: Block) -> None:
         text = text_of(cells[row, column])
         meaning = describe(text)
         aside = {"total", "prior", "factor", "projected", "reserve", "ratio"}
-        if not count or meaning.measure or meaning.tags & aside:
+        dated = re.search(r"\d{4}", text)  # as in "2023 YTD"
+        if not count or (meaning.measure and not dated) or meaning.tags & aside:
             return
         edge, other = _count(near), _count(far)
         if inside or count < edge < other or other < edge == count - 1:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -100,7 +101,9 @@ def label(cell: object, order: str | None = None, splits: bool = True) -> Label 
     meaning = describe(affix)
     if meaning.tags & {"prior", "total", "other", "count", "projected", "without", "ratio"}:
         return None
-    if not (meaning.plain or (len(m[1]) < 3 and not m[3])) or re.search(r"[-<>≤$€£(]$", m[1]):
+    if not (meaning.plain or (len(m[1].rstrip(" +")) < 3 and not m[3])) or re.search(
+        r"[-<>≤$€£(]$", m[1]
+    ):
         return None
     if link := re.fullmatch(r"(\d{1,3}) *(?:-|:|/|to|->) *(\d{1,3})", m[2]):
         return Label("number", int(link[2]), affix=f"{affix} link")
@@ -165,6 +168,9 @@ def read_labels(cells: Sequence[object], order: str | None = None) -> list[Label
     """Labels that belong together, which decides whether 2011-12 is a year or a month."""
     cells = [_CLOCK.sub("", cell) if isinstance(cell, str) else cell for cell in cells]
     labels = [label(cell, order) for cell in cells]
+    for i, (cell, after) in enumerate(pairwise(cells)):
+        if isinstance(after, str) and after.replace(" ", "") == f"{cell}+1":  # N, N+1, N+2
+            labels[i] = Label("number", 0)
     kinds = Counter(found.kind for found in labels if found)
     if kinds["split"] and kinds["dated"] >= kinds["split"]:
         return [label(cell, order, False) for cell in cells]

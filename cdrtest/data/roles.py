@@ -39,7 +39,7 @@ def time_columns(headings: Sequence[str], options: ReadOptions, source: str) -> 
         development = first("payment", "valuation") + first("development")
     development = development or first("year", "period", "notice")
     origin = origin or first("period")
-    if rival and development:
+    if rival and development and "year" in describe(rival[0]).tags:
         raise AmbiguousInput(
             f"{source}: the origin could be '{origin[0]}' or '{rival[0]}'. "
             f"Choose, as in --column origin='{origin[0]}'.",
@@ -148,6 +148,7 @@ def _best(role: str, names: list[str], table: Table) -> str:
         return (
             "ratio" not in meaning.tags,
             not meaning.name,
+            fold(meaning.name) == "total",
             "incremental" not in meaning.tags,
             "cumulative" in meaning.tags,
         )

@@ -49,7 +49,7 @@ def segment_keys(parts: list[Annual], options: ReadOptions) -> list[pd.DataFrame
     for i in range(len(parts)):
         name = " ".join(filter(None, (names[layer][i] for layer in order)))
         column = "file" if order == ["file"] and any(p.keys for p in parts) else "segment"
-        column = "source" if any(column in p.keys for p in parts) else column
+        column = f"{column} group" if any(column in p.keys for p in parts) else column
         outer = {column: name} if order else {}
         frames.append(pd.DataFrame(outer | parts[i].keys, index=range(len(inner[i])), dtype=object))
     return frames
@@ -58,6 +58,11 @@ def segment_keys(parts: list[Annual], options: ReadOptions) -> list[pd.DataFrame
 def _names(parts: list[Annual], layer: str, options: ReadOptions) -> list[str]:
     """What each part's lines say in this layer, beyond what all the parts say."""
     lines = [[n for line in p.context[layer] if (n := named(line, options).name)] for p in parts]
+    if layer == "sheet":  # A tab may be called Accident.
+        for names, part in zip(lines, parts, strict=True):
+            tab = part.context[layer][0]
+            if not names and tab.isalpha() and describe(tab).tags <= {"origin", "underwriting"}:
+                names.append(tab)
     shared = set.intersection(*map(set, lines))
     words = [" ".join(n for n in names if n not in shared).split() for names in lines]
     # A word in every paid title and no incurred title, or the reverse, names no segment.

@@ -26,7 +26,8 @@ WORDS = {
     "factor": "factor, factors, link, ldf, ldfs, cdf, ata, age to age, ratio, ratios, faktor, "
     "faktoren, facteur, facteurs, coefficients, pattern, tail",
     "count": "count, counts, cnt, number, numbers, no of, claim numbers, anzahl, nombre, "
-    "frequency, severity, severities, average, averages, avg, per claim, residual, residuals, ignore",
+    "frequency, severity, severities, average, averages, avg, per claim, residual, residuals, "
+    "ignore",
     "other": "mean, median, salvage, subrogation, recovery, recoveries, exposure, exposures, "
     "unpaid, difference, diff, variance, ytd, year to date, weights",
     # These mean something only among known words: not in "Open market" or "Acme Inc".
@@ -79,11 +80,12 @@ WORDS = {
     "code": "code, id, naic",
     "name": "name",
     "remark": "note, notes, source, comment, comments, remark, remarks",
-    "filler": "claim, claims, base case, case study, triangle, triangles, tri, data, table, sheet, actual, historical, basis, "
-    "run off, written, of, by, in, and, the, at, for, as, to, end, all, figures, are, row labels, "
-    "column labels, sum of, thousand, thousands, million, millions, m, k, mn, mio, eur, usd, gbp, "
-    "chf, cad, aud, teur, schaden, dreieck, tabelle, sinistre, sinistres, siniestros, sinistri, "
-    "feuil, de, des, du, en, d",
+    "filler": "claim, claims, base case, case study, triangle, triangles, tri, data, table, sheet, "
+    "actual, historical, basis, run off, written, of, by, in, and, the, at, for, as, to, "
+    "end, all, figures, are, row labels, column labels, sum of, thousand, thousands, "
+    "million, millions, m, k, mn, mio, eur, usd, gbp, chf, cad, aud, teur, schaden, "
+    "dreieck, tabelle, sinistre, sinistres, siniestros, sinistri, feuil, de, des, du, en, "
+    "d",
 }
 MEASURES = ("paid", "incurred", "reported", "case", "bulk", "ibnr", "provision", "booked")
 UNITS = frozenset({"year", "quarter", "month", "period"})
@@ -143,6 +145,9 @@ def fold(text: str) -> str:
 
 @lru_cache(maxsize=8192)
 def describe(text: str) -> Meaning:
+    caption, colon, rest = text[:300].partition(":")
+    if colon and describe(caption).plain and "key" in describe(caption).tags:
+        text = rest  # as in "Line of business: Motor"
     text = _NOISE.sub(" ", unicodedata.normalize("NFKC", text[:300]).replace("_", " "))
     spaced = re.finditer(r"(?:[^\W\d_](?!(?<=[a-z])[A-Z]))*[^\W\d_]|\d+|[%+]", text)
     words = [(part, m.span()) for m in spaced for part in _split(fold(m[0]) or m[0])]
@@ -196,9 +201,10 @@ def _name(text: str, found: list[tuple[set[str], int, int]]) -> str:
     kept = [
         not tags
         or bool(tags & _IN_NAMES)
+        or bool(re.fullmatch(r" ?[A-Z]", text[max(start - 1, 0) : end]))
         # "Accident" is time in "accident year" and a name in "Personal accident".
         or (tags <= {"origin", "underwriting"} and len(found) > 1 and not after & (UNITS | TIMES))
-        for (tags, _, _), after in zip(found, following, strict=False)
+        for (tags, start, end), after in zip(found, following, strict=False)
     ]
     if not any(kept):
         return ""

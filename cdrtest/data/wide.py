@@ -1,5 +1,6 @@
 """Wide triangles: what a block's labels and titles say that it holds."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -93,6 +94,16 @@ def _small(numbers: Numbers, limit: float = 10) -> bool:
     return bool(len(values) and np.median(np.abs(values)) < limit)
 
 
+def _link_ratios(values: Floats) -> bool:
+    """Whether these stay near or above 1, and come down to it along each row."""
+    rows = [
+        row for row in (row[np.isfinite(row) & (row != 0)] for row in values[:3]) if len(row) > 2
+    ]
+    return bool(rows) and all(
+        0.9 < row[-1] < 1.1 and row[-1] < row[0] < 50 and row.min() > 0.8 for row in rows
+    )
+
+
 def _read_block(
     grid: Grid, cells: Cells, block: Block, context: Context, options: ReadOptions, mark: str
 ) -> Extract | Reading:
@@ -106,10 +117,8 @@ def _read_block(
     context = context | {"title": (*context["title"], *block.titles)}
     lines = [affix, *(line for layer in reversed(context.values()) for line in reversed(layer))]
     notes: list[str] = []
-    if (
-        "+" in affix
-        and sum(is_number(x, zero=False) for x in cells[block.rows, block.columns[-1]]) != 1
-    ):
+    gathers = text_of(cells[block.header, block.columns[-1]]).endswith("+")
+    if gathers and sum(is_number(x, zero=False) for x in cells[block.rows, block.columns[-1]]) != 1:
         notes.append("the last column, which gathers later ages, is passed over")
         block = replace(block, columns=block.columns[:-1])
     body = cells[np.ix_(block.rows, block.columns)]
@@ -118,6 +127,8 @@ def _read_block(
     if options.range and options.measure:
         content = replace(content, measure=None)
     content = replace(content, projected=content.projected and is_number(body[-1, -1], zero=False))
+    if _link_ratios(numbers.values) and not any(describe(x).measure for x in block.own_titles):
+        return Reading(source, "passed over", notes=("its values are those of link ratios",))
     keys, kinds = _row_keys(cells, block, options)
     if (content.measure == "other" and kinds is None) or (
         not np.nan_to_num(numbers.values, posinf=0).any() and not numbers.bad.any()
@@ -217,7 +228,8 @@ def _axes(
     )
     if {"origin", "development"} <= down.tags:  # as in "Accident year / development month"
         across = replace(across, tags=across.tags | (down.tags & {"month", "quarter"}))
-        down = replace(down, tags=frozenset())
+        ages_first = "development" in describe(re.split(r"[/\\]", corner)[0]).tags - {"origin"}
+        down = replace(down, tags=frozenset({"development"} if ages_first else ()))
     return across, down, column, row[codes]
 
 

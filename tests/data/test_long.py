@@ -179,7 +179,7 @@ SETTLED = {
         {"date_order": "dmy"},
     ),
     "marked projections": (
-        extra("Status", lambda k: "Actual") + [[2023, 2, 9999, "Projected"]],
+        [*extra("Status", lambda k: "Actual"), [2023, 2, 9999, "Projected"]],
         "as_at",
         {"as_at": 2023},
     ),

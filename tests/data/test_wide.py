@@ -130,6 +130,11 @@ ONE = {
         ["AY", "Latest", "Ultimate", "Reserve"],
         *([y, 5, 7, 2] for y in YEARS),
     ],
+    "untitled factors": [*wide(PAID), [], *wide(LINKS, "AY", style=float)],
+    "N, N+1": wide(PAID, across=["N", *(f"N+{age}" for age in AGES[:-1])]),
+    "a last part year": [
+        [*row, 99_999 if i else "Jun 2024"] for i, row in enumerate(calendar(YEARS))
+    ],
     "factors without a header": [*wide(PAID), [], ["Link ratios"], *wide(LINKS, style=float)[1:]],
     "a sheet of counts": {"Paid": wide(PAID, "AY"), "Claim counts": [["Reported claims"], *COUNTS]},
     "words that only look like measures": {
@@ -379,7 +384,7 @@ FAULTS = {
     "cell B7: 'tbc'": edited(wide(PAID), 6, 1, "tbc"),
     "cell A3: '20019'": edited(wide(PAID), 2, 0, 20019),
     "cell A2: '2O18'": edited(wide(PAID), 1, 0, "2O18"),
-    "cell A7: '2023 so far'": edited(wide(PAID), 6, 0, "2023 so far"),
+    "cell A7: '2023 YTD'": edited(wide(PAID), 6, 0, "2023 YTD"),
     "cell A4: '2019' is already in A3": edited(wide(PAID), 3, 0, 2019),
     "cell E1: a blank": edited(wide(PAID), 0, 4, ""),
     "cell G1: 'six'": edited(wide(PAID), 0, 6, "six"),
