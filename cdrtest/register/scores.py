@@ -136,7 +136,8 @@ def _sentence(result: Score | None) -> str:
 def _notes(forecasts: pd.DataFrame) -> list[str]:
     """What a reader must know of the forecasts that are, and are not, in the scores."""
     rows = forecasts[forecasts["latest"]]
-    waiting, scored = rows["outcome"].isna(), rows["outcome"].isin(["yes", "no"])
+    waiting = rows["outcome"].isna()
+    scored = rows["outcome"].isin(["yes", "no"]) & rows["probability"].notna()
     counts = {
         "Forecasts still open": waiting,
         "Open although their due date has passed": waiting & (rows["due"] < today()),

@@ -17,7 +17,7 @@ POLICY = (
     "form-action 'self'; base-uri 'none'"
 )
 HEADINGS = {
-    **{"n": "Resolved", "events": "Happened", "qps": "QPS", "lead": "Time to the due date"},
+    **{"n": "Resolved", "events": "Happened", "qps": "QPS", "lead": "Lead time"},
     **{"forecast": "Said", "observed": "Came true", "cases": "Forecasts", "change": "Change"},
     **{"band_low": "Chance allows from", "band_high": "to", "low": "95% from", "high": "to"},
     **{"change_low": "95% from", "change_high": "to", "log_odds": "Log odds", "of": "", "by": ""},
