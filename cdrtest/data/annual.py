@@ -6,7 +6,7 @@ import numpy as np
 
 from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.data import limits
-from cdrtest.data.extracts import FLOWS, Content, Extract
+from cdrtest.data.extracts import FLOWS, Content, Context, Extract
 from cdrtest.data.numbers import UNKNOWN, Cells
 from cdrtest.data.options import AmbiguousInput, ReadOptions
 from cdrtest.data.timeline import Timeline, read_timeline
@@ -20,8 +20,12 @@ class Annual:
     amounts: list[tuple[Content, Floats]]
     first_origin: int
     keys: dict[str, Cells]
-    context: dict[str, tuple[str, ...]]
+    context: Context
     reading: Reading
+
+    @property
+    def count(self) -> int:
+        return int(self.amounts[0][1].shape[2])
 
 
 def to_years(extract: Extract, options: ReadOptions) -> Annual:
@@ -39,7 +43,7 @@ def to_years(extract: Extract, options: ReadOptions) -> Annual:
     limits.check_cells(
         source, int(np.ptp(time.year)) + 1, time.month[known].max() // 12 + 1, claims[0].shape[2]
     )
-    _check_year_ends(extract, time, held & known, notes)
+    _check_year_ends(extract, time, held & known, options, notes)
     padded = bool((filled & ~known & (time.valued <= time.cut)).any())
 
     annual, forms = [], []
@@ -151,13 +155,17 @@ def _known(
     return known
 
 
-def _check_year_ends(extract: Extract, time: Timeline, held: Bools, notes: list[str]) -> None:
+def _check_year_ends(
+    extract: Extract, time: Timeline, held: Bools, options: ReadOptions, notes: list[str]
+) -> None:
     between = held & ((time.month - time.first) % 12 != 0)
     if not between.any():
         return
     years = -((time.first - time.valued) // 12)
     closed = years[held & ~between].max(initial=-1)
-    moves = any(content.form == "incremental" for content, _ in extract.amounts)
+    moves = options.incremental or any(
+        content.form == "incremental" for content, _ in extract.amounts
+    )
     stray = between & (years < years[held].max()) & ~np.isin(years, years[held & ~between])
     if between.sum() == 1 and held.sum() > 5:
         stray = between
@@ -205,7 +213,7 @@ def _form(content: Content, values: Floats, source: str, options: ReadOptions) -
         return "incremental", "as labelled" if content.form else "--incremental"
     if falling and not options.cumulative:
         raise AmbiguousInput(
-            f"{source}: '{content.heading or content.measure}' falls in {falls} of {links.sum()} steps, as increments "
+            f"{source}: {content.role} falls in {falls} of {links.sum()} steps, as increments "
             "would. Give --incremental, or --cumulative if these are totals to date.",
             "incremental",
             "cumulative",

@@ -17,11 +17,10 @@ from cdrtest.errors import InputError
 
 def assemble(parts: list[Annual], options: ReadOptions) -> TriangleSet:
     source = parts[0].reading.source
-    own = segment_keys(parts, options)
-    keys = pd.concat(own, ignore_index=True).fillna("")
+    keys = segment_keys(parts, options)
     names = names_of(keys)
     same = pd.factorize(names.str.casefold())[0] if len(parts) > 1 else np.arange(len(names))
-    positions = np.split(same, np.cumsum([len(frame) for frame in own])[:-1])
+    positions = np.split(same, np.cumsum([part.count for part in parts])[:-1])
     kept = np.unique(same, return_index=True)[1]
     keys, names = keys.iloc[kept].reset_index(drop=True).astype(str), names[kept]
     if not names.is_unique or any(len(np.unique(at)) < len(at) for at in positions):

@@ -69,7 +69,7 @@ def _regular(labels: list[Label]) -> bool:
     """Whether these go up or down mostly by one step that periods can have."""
     steps = Counter(abs(_time(b) - _time(a)) for a, b in pairwise(labels))
     scale = 12 if labels[0].kind == "number" else 1
-    usual = sum(steps[step * scale] for step in (1, 3, 6, 12))
+    usual = sum(steps[step * scale] for step in (1, 3, 4, 6, 12))
     repeated = max(steps.values()) > 1 or len(labels) == 2
     return repeated and usual > steps.total() / 2
 

@@ -13,6 +13,8 @@ from cdrtest.data.options import ReadOptions
 from cdrtest.data.table import distinct
 from cdrtest.data.vocabulary import Meaning, describe, fold
 
+Context = dict[str, tuple[str, ...]]
+"""The file's name, the sheet's name and the titles, from the outermost in."""
 FLOWS = ("paid", "incurred", "reported")
 """The measures that may be cumulative or incremental. The others are balances."""
 _WORD_FOR = {"incurred": "reported", "bulk": "ibnr"}
@@ -43,8 +45,8 @@ class Extract:
     amounts: list[tuple[Content, Floats]]
     """Each shaped (origin, development, triangle)."""
     keys: dict[str, Cells]
-    context: dict[str, tuple[str, ...]]
-    """The file's name, the sheet's name and the titles, from the outermost in."""
+    context: Context
+
     notes: list[str]
     faults: dict[tuple[int, int], str] = field(default_factory=dict)
     """Text among the amounts, by origin and development. It is harmless only in the future."""
@@ -85,12 +87,9 @@ def content_of(lines: Sequence[str], options: ReadOptions, small: bool = False) 
     return content
 
 
-def _is_tidy(cell: object) -> bool:
-    return isinstance(cell, str) and cell.isascii() and cell.isalnum()
-
-
 def _key_text(cell: object) -> str:
     text = " ".join(text_of(cell).split())
+    text = str(int(text)) if text.isdecimal() and not text.isascii() else text
     # A spreadsheet may have dressed the code 4711 as a number.
     if re.fullmatch(r"[1-9](\d*\.0|\d{0,2}([, ]\d{3})+|\.\d+E\+\d\d)", text):
         return text_of(float(re.sub("[, ]", "", text)))
@@ -100,7 +99,10 @@ def _key_text(cell: object) -> str:
 def key_codes(cells: Cells, fill: bool = False) -> tuple[Ints, Cells]:
     """Codes and values of a key, ignoring case and spacing. `fill` carries it down blanks."""
     codes, written = distinct(cells)
-    texts = np.array([x if _is_tidy(x) else _key_text(x) for x in written], dtype=object)
+    joined = "|".join(map(str, written))
+    # A market has many names, and one look at them all shows that none needs tidying.
+    tidy = joined.isascii() and joined.isprintable() and not re.search(r" [ |]|\|['\d]", f"|{joined}|")
+    texts = np.array(list(map(str if tidy else _key_text, written)), dtype=object)
     folded = list(map(str.casefold, texts))
     if len(set(folded)) < len(texts):
         same = distinct(np.array(folded, dtype=object))[0]

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -16,8 +15,8 @@ import pandas as pd
 from cdrtest.data import limits
 from cdrtest.data.numbers import Cells, shown_mark, text_of
 from cdrtest.data.options import ReadOptions
-from cdrtest.data.vocabulary import fold
-from cdrtest.errors import InputError, suggest
+from cdrtest.data.workbooks import read_sheets
+from cdrtest.errors import InputError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS)
@@ -205,7 +204,10 @@ def read_grids(path: Path, options: ReadOptions) -> list[Grid]:
         start = file.read(50_000)
         plain = start.isascii() and all(map(bytes.isascii, iter(lambda: file.read(2**18), b"")))
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _sheets(path.name, path.read_bytes(), options.sheet)
+        return [
+            Grid(path.name, _cells(np.array(rows, dtype=object, ndmin=2)), name, hidden=hidden)
+            for name, rows, hidden in read_sheets(path.name, path.read_bytes(), options.sheet)
+        ]
     if start.startswith(b"PAR1"):
         return [_parquet(path)]
     encoding = "utf-8" if plain else _encoding(path)
@@ -241,19 +243,11 @@ def _rectangle(records: Iterator[list[str]], file: str) -> Cells:
     for record in records:
         rows.append([cell.strip() for cell in record])
         width = max(width, len(record))
-        _check_area(file, len(rows), width)
+        limits.check_area(file, len(rows), width)
     cells = np.full((len(rows), width), "", dtype=object)
     for number, row in enumerate(rows):
         cells[number, : len(row)] = row
     return cells
-
-
-def _check_area(source: str, rows: int, columns: int) -> None:
-    if rows * columns > limits.SHEET_CELLS:
-        raise InputError(
-            f"{source}: {rows:,} rows × {columns:,} columns is past the limit of "
-            f"{limits.SHEET_CELLS:,} cells in a sheet. Delete stray cells far from the data."
-        )
 
 
 def _parquet(path: Path) -> Grid:
@@ -264,65 +258,7 @@ def _parquet(path: Path) -> Grid:
         raise InputError(f"{file}: Parquet needs `pip install 'cdrtest[parquet]'`.") from None
     try:
         stored = pyarrow.parquet.ParquetFile(io.BytesIO(path.read_bytes()))
-        _check_area(file, stored.metadata.num_rows, stored.metadata.num_columns)
+        limits.check_area(file, stored.metadata.num_rows, stored.metadata.num_columns)
         return frame_grid(stored.read().to_pandas(), file)
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{file}: the Parquet file is damaged ({error}).") from None
-
-
-def _sheets(file: str, content: bytes, wanted: tuple[str, ...]) -> list[Grid]:
-    import zlib
-
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        if content.startswith(b"PK"):
-            _check_package(file, zipfile.ZipFile(io.BytesIO(content)))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        grids = []
-        for sheet in book.sheets_metadata:
-            if wanted and fold(sheet.name) not in map(fold, wanted):
-                continue
-            stored = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
-            _check_area(file, *(n + 1 for n in stored.end or (0, 0)))
-            rows = stored.to_python(skip_empty_area=False, preserve_errors=True)
-            cells = _cells(np.array(rows, dtype=object, ndmin=2))
-            hidden = sheet.visible != SheetVisibleEnum.Visible and not wanted
-            grids.append(Grid(file, cells, sheet.name, hidden=hidden))
-    except InputError:
-        raise
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        RuntimeError,
-        ValueError,
-        OSError,
-        EOFError,
-    ) as error:
-        raise InputError(
-            f"{file}: the workbook cannot be opened ({error}). Save it again, without a password."
-        ) from None
-    if wanted and not grids:
-        hint = suggest(wanted[0], book.sheet_names)
-        raise InputError(f"{file}: there is no sheet '{wanted[0]}'. {hint}")
-    return grids
-
-
-def _check_package(file: str, package: zipfile.ZipFile) -> None:
-    if sum(entry.file_size for entry in package.infolist()) > limits.UNPACKED_BYTES:
-        raise InputError(
-            f"{file}: unpacked, it is past the limit of {limits.UNPACKED_BYTES:,} bytes. "
-            "Save the triangles in a workbook of their own, or as CSV."
-        )
-    # calamine reserves the whole rectangle round a sheet's cells, so a far one is found first.
-    for name in filter(re.compile(r"xl/worksheets/[^/]*\.xml").fullmatch, package.namelist()):
-        xml = package.read(name)
-        if wide := set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', xml)):
-            rows = re.findall(rb' r="[A-Z]+(\d{4,7})"[^>/]*>', xml)
-            columns = max(column_number(letters.decode()) for letters in wide)
-            _check_area(file, max(map(int, rows), default=0), columns)
-
-
-def column_number(letters: str) -> int:
-    return sum((ord(c) - 64) * 26**power for power, c in enumerate(reversed(letters.upper())))

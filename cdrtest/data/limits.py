@@ -16,3 +16,11 @@ def check_cells(source: str, origins: int, ages: int, triangles: int) -> None:
             f"limit of {CELLS:,} cells. Name the columns that tell triangles apart with --key, "
             "give --transactions for claim-level rows, or split the study."
         )
+
+
+def check_area(source: str, rows: int, columns: int) -> None:
+    if rows * columns > SHEET_CELLS:
+        raise InputError(
+            f"{source}: {rows:,} rows × {columns:,} columns is past the limit of "
+            f"{SHEET_CELLS:,} cells in a sheet. Delete stray cells far from the data."
+        )

@@ -1,6 +1,5 @@
 """From files, a frame or a `chainladder.Triangle` to a `TriangleSet`."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 from os import PathLike
@@ -12,19 +11,20 @@ import pandas as pd
 
 from cdrtest.data.annual import to_years
 from cdrtest.data.assembly import assemble
-from cdrtest.data.blocks import find_blocks, runs
+from cdrtest.data.blocks import runs
 from cdrtest.data.exchange import from_chainladder
-from cdrtest.data.extracts import Extract, named
-from cdrtest.data.grids import HEAD, SUFFIXES, Grid, column_number, frame_grid, read_grids
+from cdrtest.data.extracts import Context, Extract, named
+from cdrtest.data.grids import HEAD, SUFFIXES, Grid, frame_grid, read_grids
 from cdrtest.data.labels import label
 from cdrtest.data.long import read_long
 from cdrtest.data.numbers import is_number, text_of
 from cdrtest.data.options import AmbiguousInput, ReadOptions
+from cdrtest.data.ranges import bare, cropped
 from cdrtest.data.roles import time_columns
 from cdrtest.data.table import Table, distinct, table_under
 from cdrtest.data.triangles import Reading, TriangleSet
-from cdrtest.data.vocabulary import describe, fold
-from cdrtest.data.wide import Context, read_wide, with_labels
+from cdrtest.data.vocabulary import fold
+from cdrtest.data.wide import read_wide
 from cdrtest.errors import InputError, suggest
 
 
@@ -95,10 +95,10 @@ def _extracts(
             found.append(Reading(grid.source, "passed over", notes=(why,)))
             continue
         if options.range:
-            grid, context["title"] = _cropped(grid, options.range)
+            grid, context["title"] = cropped(grid, options.range)
         header = _long_header(grid, options)
         if header is None:
-            sheets.append((_bare(grid, options) or grid, context))
+            sheets.append((bare(grid, options) or grid, context))
             continue
         context["title"] += grid.lines(header)
         table = table_under(grid, header, options)
@@ -146,41 +146,6 @@ def _check_names(
         if fold(name) not in map(fold, values) and all(fold(name) not in fold(x) for x in titles):
             hint = suggest(name, headings or sorted(x for x in titles if x and not is_number(x)))
             raise InputError(f"{grids[0].file}: no column or title is named '{name}'. {hint}")
-
-
-def _cropped(grid: Grid, cells: str) -> tuple[Grid, tuple[str, ...]]:
-    """The range, with the labels that touch it, and the title just above."""
-    match = re.fullmatch(
-        r"([A-Z]{1,3})([1-9]\d{0,6}):([A-Z]{1,3})([1-9]\d{0,6})",
-        cells.upper().replace("$", "").strip(),
-    )
-    if not match:
-        raise InputError(f"--range '{cells}' is not a range of cells such as B4:L14.")
-    left, right = sorted(column_number(match[i]) for i in (1, 3))
-    top, bottom = sorted(int(match[i]) for i in (2, 4))
-    options = [
-        grid.within(slice(max(top - 1 - up, 0), bottom), slice(max(left - 1 - out, 0), right))
-        for up, out in ((0, 0), (1, 0), (0, 1), (1, 1), (1, 2), (2, 2))
-    ]
-    part = next((part for part in options if find_blocks(part.head[:HEAD])[0]), options[0])
-    row, column = part.corner
-    above = grid.within(slice(max(row - 2, 0), row), slice(column, right))
-    return part, tuple(
-        line
-        for line in above.lines(2)
-        if describe(line).measure in ("paid", "incurred", "reported")
-    )[-1:]
-
-
-def _bare(grid: Grid, options: ReadOptions) -> Grid | None:
-    """The grid with labels, if it is a chosen range or a whole file of numbers without them."""
-    numeric = all(is_number(x) for x in grid.head[:3].ravel() if x != "") and not grid.sheet
-    if (options.range or numeric) and grid.head.size and not find_blocks(grid.head[:HEAD])[0]:
-        stepped = (grid.head[0] != "").sum() > (grid.head[len(grid.head) // 2 + 1 :] != "").sum(
-            axis=1
-        ).min(initial=10**6)
-        return with_labels(grid) if options.range or stepped else None
-    return None
 
 
 def _long_header(grid: Grid, options: ReadOptions) -> int | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.data import limits
-from cdrtest.data.extracts import Content, Extract, first_repeat, triangles_of
+from cdrtest.data.extracts import Content, Context, Extract, first_repeat, triangles_of
 from cdrtest.data.labels import Axis, date_order, label, read_axis
 from cdrtest.data.numbers import Cells, is_number, read_numbers, text_of
 from cdrtest.data.options import AmbiguousInput
@@ -18,7 +18,7 @@ from cdrtest.data.vocabulary import describe, fold
 from cdrtest.errors import InputError
 
 
-def read_long(table: Table, context: dict[str, tuple[str, ...]]) -> Extract:
+def read_long(table: Table, context: Context) -> Extract:
     options = table.options
     notes: list[str] = []
     times = time_columns(table.columns, options, table.source)
@@ -200,11 +200,7 @@ def _origins(table: Table, names: Sequence[str]) -> tuple[Axis, Ints]:
 
 
 def _development(
-    table: Table,
-    names: Sequence[str],
-    origins: Axis,
-    origin: Ints,
-    context: dict[str, tuple[str, ...]],
+    table: Table, names: Sequence[str], origins: Axis, origin: Ints, context: Context
 ) -> tuple[Axis, Ints, str]:
     """The finest of the valuation columns, or else of the ages. The two must agree."""
     axes = _with_parts(table, names)

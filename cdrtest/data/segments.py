@@ -9,50 +9,48 @@ import pandas as pd
 from cdrtest.data.annual import Annual
 from cdrtest.data.extracts import named
 from cdrtest.data.options import ReadOptions
-from cdrtest.data.triangles import names_of
 from cdrtest.data.vocabulary import describe, fold
 
 _LAYERS = ("sheet", "title", "file")
 
 
-def segment_keys(parts: list[Annual], options: ReadOptions) -> list[pd.DataFrame]:
-    """Each part's keys: its own, after as few of file, sheet and title as will do."""
-    own = [
-        pd.DataFrame(p.keys, index=range(p.amounts[0][1].shape[2]), dtype=object)
-        if p.keys
-        else None
-        for p in parts
-    ]
+def segment_keys(parts: list[Annual], options: ReadOptions) -> pd.DataFrame:
+    """One row for each triangle of each part: its keys, after what file, sheet and title add."""
     if len(parts) == 1:
-        return [pd.DataFrame(index=range(1)) if own[0] is None else own[0]]
+        return pd.DataFrame(parts[0].keys, index=range(parts[0].count), dtype=object)
     names = {layer: _names(parts, layer, options) for layer in _LAYERS}
-    inner = [[""] if keys is None else [n.casefold() for n in names_of(keys)] for keys in own]
-    choices = [c for size in range(4) for c in combinations(_LAYERS, size)]
+    own = [list(zip(*part.keys.values(), strict=True)) or [()] for part in parts]
+
+    def outer(layers: tuple[str, ...], i: int) -> str:
+        return " ".join(
+            filter(None, (names[x][i] for x in ("file", "sheet", "title") if x in layers))
+        )
 
     def clashes(layers: tuple[str, ...]) -> int:
         held: Counter[object] = Counter()
-        groups: dict[object, list[int]] = {}
+        groups: dict[str, list[int]] = {}
         for i, part in enumerate(parts):
-            outer = " ".join(filter(None, (fold(names[layer][i]) for layer in layers)))
+            name = fold(outer(layers, i))
             if not part.keys:
-                groups.setdefault(outer, []).append(i)
+                groups.setdefault(name, []).append(i)
             for content, _ in part.amounts:
                 if content.measure != "premium":
-                    kind = (outer, content.role, content.form, content.ratio)
-                    held.update((kind, name) for name in inner[i])
+                    kind = (name, content.role, content.form, content.ratio)
+                    held.update((kind, "/".join(keys).casefold()) for keys in own[i])
         strangers = sum(_strangers(group, parts, names) for group in groups.values())
         return held.total() - len(held) + strangers
 
-    layers = min(choices, key=clashes)
-    order = [layer for layer in ("file", "sheet", "title") if layer in layers]
-    frames = []
-    for i in range(len(parts)):
-        name = " ".join(filter(None, (names[layer][i] for layer in order)))
-        column = "file" if order == ["file"] and any(p.keys for p in parts) else "segment"
-        column = f"{column} group" if any(column in p.keys for p in parts) else column
-        outer = {column: name} if order else {}
-        frames.append(pd.DataFrame(outer | parts[i].keys, index=range(len(inner[i])), dtype=object))
-    return frames
+    # As few layers as will keep different triangles apart.
+    spoken = [layer for layer in _LAYERS if any(names[layer])]
+    layers = min((c for size in range(4) for c in combinations(spoken, size)), key=clashes)
+    column = "file" if layers == ("file",) and any(p.keys for p in parts) else "segment"
+    column = f"{column} group" if any(column in p.keys for p in parts) else column
+    rows = [
+        ({column: outer(layers, i)} if layers else {}) | dict(zip(part.keys, keys, strict=True))
+        for i, part in enumerate(parts)
+        for keys in own[i]
+    ]
+    return pd.DataFrame(rows, index=range(len(rows)), dtype=object).fillna("")
 
 
 def _names(parts: list[Annual], layer: str, options: ReadOptions) -> list[str]:
@@ -83,7 +81,11 @@ def _strangers(group: list[int], parts: list[Annual], names: dict[str, list[str]
     """Whether parts that would be paired are named as different things, as gross and net are."""
     for layer in _LAYERS:
         spoken = {
-            frozenset(fold(word) for word in names[layer][i].split() if not word.isdigit())
+            frozenset(
+                fold(word)
+                for word in names[layer][i].split()
+                if not word.isdigit() and "key" not in describe(word).tags
+            )
             for i in group
             if layer != "file" or any(describe(line).measure for line in parts[i].context[layer])
         } - {frozenset()}

@@ -53,7 +53,16 @@ def read_timeline(extract: Extract, held: Bools, options: ReadOptions) -> Timeli
     start, grain, shift = _origin_starts(extract, held, given, options)
     year = (start - shift) // 12
     begins = start - shift - 12 * year
-    if development.kind == "number":
+    # Periods counted from 1 are valuations, not ages, when each origin starts at its own number.
+    counted = origins.kind == development.kind == "number" and held.any(axis=1).sum() > 2
+    if (
+        counted
+        and (development.values[held.argmax(axis=1)] == origins.values)[held.any(axis=1)].mean()
+        > 0.5
+    ):
+        month = begins[:, None] + grain * (development.values - origins.values[:, None] + 1)
+        words = "valuation periods"
+    elif development.kind == "number":
         ages, words = _ages(extract, held, start, grain, options)
         month = begins[:, None] + ages
     elif development.kind == "dated":
@@ -87,6 +96,10 @@ def read_timeline(extract: Extract, held: Bools, options: ReadOptions) -> Timeli
     return Timeline(year, begins, month, first, cut, words)
 
 
+def _unit(axis: Axis) -> int:
+    return next((_UNITS[unit] for unit in ("month", "quarter") if unit in axis.tags), 12)
+
+
 def _origin_starts(
     extract: Extract, held: Bools, given: Label | None, options: ReadOptions
 ) -> tuple[Ints, int, int]:
@@ -102,13 +115,25 @@ def _origin_starts(
         opening = (values % 3 == 0) | ((axis.days == 1) & (values % 12 != 11)) | (axis.spans > 1)
         start = values if opening.all() else values + 1 - grain
         return start, grain, int(start[0] % 12) if grain == 12 else (options.year_end or 12) % 12
-    grain = next((_UNITS[u] for u in ("month", "quarter") if u in axis.tags), 12)
+    grain, ages = _unit(axis), extract.development
+    if (
+        grain == 12
+        and "year" not in axis.tags
+        and ages.kind == "number"
+        and 1 < len(ages) <= len(axis)
+    ):
+        # With as many origins as ages, both count the same period.
+        step = int(ages.values[1] - ages.values[0])
+        grain = step if step in (3, 6) else _unit(ages) if step == 1 else 12
+        grain = _UNITS[options.age_unit[:-1]] if options.age_unit and step == 1 else grain
     if axis.kind == "number" and grain < 12:
         return 12 + (values - min(values[0], 1)) * grain, grain, 0
     if axis.kind == "number" and (
-        np.diff(values, prepend=values[0]).max() > 50
+        ("year" in axis.tags and values[0] >= 10)
+        or np.diff(values, prepend=values[0]).max() > 50
         or (extract.development.kind != "number" and extract.development.values[0] > 999)
     ):
+        # Years of two digits
         values = values + np.where(values > 60, 1900, 2000)
     elif axis.kind == "relative" or (
         axis.kind == "number"

@@ -147,6 +147,7 @@ class TriangleSet:
 def names_of(keys: pd.DataFrame) -> pd.Index:
     """The name for each row of keys."""
     if keys.shape[1] == 1:
-        return pd.Index(keys.iloc[:, 0].replace("", UNKEYED).array, dtype=str)
-    rows = keys.to_numpy(dtype=object).tolist()
-    return pd.Index(["/".join(filter(None, row)) or UNKEYED for row in rows], dtype=str)
+        names = keys.iloc[:, 0].tolist()
+    else:
+        names = ["/".join(filter(None, row)) for row in keys.to_numpy(dtype=object).tolist()]
+    return pd.Index([name or UNKEYED for name in names], dtype=str)

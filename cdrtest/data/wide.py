@@ -7,10 +7,11 @@ import numpy as np
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.data import limits
-from cdrtest.data.blocks import Block, add_titles, check_edges, find_blocks, runs, staircases
+from cdrtest.data.blocks import Block, add_titles, check_edges, find_blocks, staircases
 from cdrtest.data.extracts import (
     FLOWS,
     Content,
+    Context,
     Extract,
     combine,
     content_of,
@@ -26,8 +27,6 @@ from cdrtest.data.options import AmbiguousInput, ReadOptions
 from cdrtest.data.triangles import Reading
 from cdrtest.data.vocabulary import describe, fold
 from cdrtest.errors import InputError
-
-Context = dict[str, tuple[str, ...]]
 
 
 def read_wide(grid: Grid, context: Context, options: ReadOptions) -> list[Extract | Reading]:
@@ -64,29 +63,6 @@ def read_wide(grid: Grid, context: Context, options: ReadOptions) -> list[Extrac
             )
         found.append(Reading(place, "passed over", notes=("it holds no claims amounts",)))
     return found
-
-
-def with_labels(grid: Grid) -> Grid | None:
-    """A bare triangle of numbers, with its ages and any missing origins counted from 1."""
-    cells = grid.cells()
-    cells = cells[: np.flatnonzero((cells != "").any(axis=1)).max(initial=-1) + 1]
-    top, left = grid.corner
-    if cells.size and not any(map(is_number, cells[0, 1:])):
-        cells, top = cells[1:], top + 1
-    if (
-        min(cells.shape) < 3
-        or not is_number(cells[0, 1])
-        or any(runs(cells[0], list(range(cells.shape[1]))))
-    ):
-        return None
-    side = np.arange(1.0, len(cells) + 1).astype(object)
-    if [len(run) for run in runs(cells[:, 0], list(range(len(cells))))] == [len(cells)]:
-        side, cells, left = cells[:, 0], cells[:, 1:], left + 1
-    elif not any(map(is_number, cells[:, 0])):
-        cells, left = cells[:, 1:], left + 1
-    header = np.array(["", *np.arange(1.0, cells.shape[1] + 1).tolist()], dtype=object)
-    labelled = np.vstack([header, np.column_stack([side, cells])])
-    return Grid(grid.file, labelled, grid.sheet, grid.separator, corner=(top - 1, left - 1))
 
 
 def _small(numbers: Numbers, limit: float = 10) -> bool:

@@ -22,6 +22,7 @@ from tests.data.books import (
     edited,
     read,
     save,
+    square,
     turned,
     upper,
     wide,
@@ -329,6 +330,12 @@ def test_a_part_year_diagonal_is_left_out(tmp_path):
 
 def test_origins_counted_from_one(tmp_path):
     assert_holds(read(tmp_path, wide(PAID, across=range(N), down=AGES)), "paid", PAID, first=1)
+    counted = read(tmp_path, wide(PAID, down=AGES))
+    assert_holds(load(counted.to_frame()), "paid", PAID, first=1)
+    quarters = square(3, 8)
+    rows = wide(quarters, across=range(3, 25, 3), down=range(1, 9))
+    year = [quarters[range(4), [age - q for q in range(4)]].sum() for age in (3, 7)]
+    assert read(tmp_path, rows).amounts["paid"][0, :, 0].tolist() == year
     rows = [["Paid", "Accident year"], *turned(wide(PAID, "Dev", down=AGES))]
     assert_holds(read(tmp_path, rows, as_at=2023), "paid", PAID)
 

@@ -1,0 +1,73 @@
+"""The sheets of an xlsx, xlsm, xls, xlsb or ods file."""
+
+import io
+import re
+import zipfile
+import zlib
+from typing import Any, NamedTuple
+
+from cdrtest.data import limits
+from cdrtest.data.vocabulary import fold
+from cdrtest.errors import InputError, suggest
+
+
+class Sheet(NamedTuple):
+    name: str
+    rows: list[Any]
+    hidden: bool
+
+
+def read_sheets(file: str, content: bytes, wanted: tuple[str, ...]) -> list[Sheet]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        if content.startswith(b"PK"):
+            _check_package(file, zipfile.ZipFile(io.BytesIO(content)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = []
+        for sheet in book.sheets_metadata:
+            if wanted and fold(sheet.name) not in map(fold, wanted):
+                continue
+            stored = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+            limits.check_area(file, *(n + 1 for n in stored.end or (0, 0)))
+            rows = stored.to_python(skip_empty_area=False, preserve_errors=True)
+            hidden = sheet.visible != SheetVisibleEnum.Visible and not wanted
+            sheets.append(Sheet(sheet.name, rows, hidden))
+    except InputError:
+        raise
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        RuntimeError,
+        ValueError,
+        OSError,
+        EOFError,
+    ) as error:
+        raise InputError(
+            f"{file}: the workbook cannot be opened ({error}). "
+            "Save it again as xlsx, with no password."
+        ) from None
+    if wanted and not sheets:
+        hint = suggest(wanted[0], book.sheet_names)
+        raise InputError(f"{file}: there is no sheet '{wanted[0]}'. {hint}")
+    return sheets
+
+
+def _check_package(file: str, package: zipfile.ZipFile) -> None:
+    if sum(entry.file_size for entry in package.infolist()) > limits.UNPACKED_BYTES:
+        raise InputError(
+            f"{file}: unpacked, it is past the limit of {limits.UNPACKED_BYTES:,} bytes. "
+            "Save the triangles in a workbook of their own, or as CSV."
+        )
+    # calamine reserves the whole rectangle round a sheet's cells, so a far one is found first.
+    for name in filter(re.compile(r"xl/worksheets/[^/]*\.xml").fullmatch, package.namelist()):
+        xml = package.read(name)
+        if wide := set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', xml)):
+            rows = re.findall(rb' r="[A-Z]+(\d{4,7})"[^>/]*>', xml)
+            columns = max(column_number(letters.decode()) for letters in wide)
+            limits.check_area(file, max(map(int, rows), default=0), columns)
+
+
+def column_number(letters: str) -> int:
+    return sum((ord(c) - 64) * 26**power for power, c in enumerate(reversed(letters.upper())))
