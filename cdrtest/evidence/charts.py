@@ -108,7 +108,7 @@ def _key(figure: Figure) -> Figure:
 
 @chart
 def reliability(results: Results) -> Figure:
-    figure, panels = _panels(results, 2.0, 0.65)
+    figure, panels = _panels(results, 1.7, 0.55)
     for name, main, counts in panels:
         bins = results[name].score.bins
         wide = max(1.15 * bins["forecast"].max(), 0.01)

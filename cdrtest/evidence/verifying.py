@@ -13,7 +13,7 @@ import pandas as pd
 
 from cdrtest.evidence import inputs
 from cdrtest.evidence.manifest import NAME, DamagedManifest, Manifest, held, sha256, software
-from cdrtest.evidence.matching import differences
+from cdrtest.evidence.matching import FITTED, Matcher
 from cdrtest.evidence.pack import locked_forecasts, render
 from cdrtest.evidence.pdf import fonts_in, foreign_characters
 from cdrtest.study.backtest import Progress
@@ -125,13 +125,15 @@ def _compare(
         fault = "left out of the manifest" if name in again else "not a file that the study gives"
         found.faults.append((name, fault))
     stored = {name: path.read_bytes() for name in manifest.files if (path := held(folder, name))}
+    moved = any(content != again.get(k) for k, content in stored.items() if k.endswith(".csv"))
+    matcher = Matcher(same_code, moved and FITTED in manifest.config["forecasters"])
     excused = _excused(stored, again, other)
     for name, content in stored.items():
         wanted = again.get(name, b"")
         if name == "report.html" and "matplotlib" in other:
             content, wanted = (re.sub(rb"<svg.*?</svg>", b"", each) for each in (content, wanted))
             found.notes.append("The charts in report.html were not compared.")
-        faults = [] if content == wanted else _faults(name, content, wanted, same_code)
+        faults = [] if content == wanted else _faults(name, content, wanted, matcher)
         if faults and name in excused:
             passed_over.append(name)
         else:
@@ -160,11 +162,11 @@ def _excused(stored: dict[str, bytes], again: dict[str, bytes], other: set[str])
     return {name for name, reason in reasons.items() if reason}
 
 
-def _faults(name: str, stored: bytes, again: bytes, same_code: bool) -> list[str]:
+def _faults(name: str, stored: bytes, again: bytes, matcher: Matcher) -> list[str]:
     if name.endswith(".pdf"):
         return ["not the document that the study gives"]
     try:
-        faults = list(islice(differences(name, stored, again, same_code), MOST_NAMED + 1))
+        faults = list(islice(matcher.differences(name, stored, again), MOST_NAMED + 1))
     except _UNREADABLE:
         return ["cannot be read"]
     return faults[:MOST_NAMED] + ["and more"] * (len(faults) > MOST_NAMED)

@@ -98,7 +98,7 @@ def results(dossier: Dossier) -> Iterator[Block]:
     yield Figure(
         "Where outcomes fell in their forecasts. A right forecast keeps the p-p plot (top) on the "
         "diagonal and the histogram (bottom) flat. Peaks at both ends mean too narrow a forecast, "
-        "a hump too wide a one, and a slope bias.",
+        "a hump too wide a one, and a slope a biased one.",
         charts.distribution(study.bases),
     )
     levels = with_basis(dossier.tables["levels"])
