@@ -101,7 +101,9 @@ def key_codes(cells: Cells, fill: bool = False) -> tuple[Ints, Cells]:
     codes, written = distinct(cells)
     joined = "|".join(map(str, written))
     # A market has many names, and one look at them all shows that none needs tidying.
-    tidy = joined.isascii() and joined.isprintable() and not re.search(r" [ |]|\|['\d]", f"|{joined}|")
+    tidy = (
+        joined.isascii() and joined.isprintable() and not re.search(r" [ |]|\|['\d]", f"|{joined}|")
+    )
     texts = np.array(list(map(str if tidy else _key_text, written)), dtype=object)
     folded = list(map(str.casefold, texts))
     if len(set(folded)) < len(texts):
@@ -128,7 +130,7 @@ def triangles_of(
     """Each row's triangle, the number of triangles, and their keys."""
     if len(keys) == 1:
         [(name, (codes, texts))] = keys.items()
-        if np.bincount(codes, minlength=len(texts)).all():
+        if "" not in texts:
             return codes, len(texts), {name: texts}
     triangle, count = combine([codes for codes, _ in keys.values()], rows)
     example = np.empty(count, np.intp)

@@ -52,7 +52,7 @@ def read_wide(grid: Grid, context: Context, options: ReadOptions) -> list[Extrac
             for x in cells[max(row - 4, 0) : row, : column + 1].ravel()[::-1]
             if isinstance(x, str) and x
         ]
-        small = _small(read_numbers(cells[row, column - 2 : column + 1], mark))
+        small = _small(read_numbers(cells[row, column - 2 : column + 1], mark).values)
         lines = [*above, *context["sheet"]]
         if content_of(lines, options, small).measure != "other":
             raise AmbiguousInput(
@@ -65,8 +65,8 @@ def read_wide(grid: Grid, context: Context, options: ReadOptions) -> list[Extrac
     return found
 
 
-def _small(numbers: Numbers, limit: float = 10) -> bool:
-    values = numbers.values[np.isfinite(numbers.values) & (numbers.values != 0)]
+def _small(values: Floats, limit: float = 10) -> bool:
+    values = values[np.isfinite(values) & (values != 0)]
     return bool(len(values) and np.median(np.abs(values)) < limit)
 
 
@@ -99,28 +99,23 @@ def _read_block(
         block = replace(block, columns=block.columns[:-1])
     body = cells[np.ix_(block.rows, block.columns)]
     numbers = read_numbers(body, mark)
-    content = content_of(lines, options, _small(numbers))
+    content = content_of(lines, options, _small(numbers.values))
     if options.range and options.measure:
         content = replace(content, measure=None)
     content = replace(content, projected=content.projected and is_number(body[-1, -1], zero=False))
     if _link_ratios(numbers.values) and not any(describe(x).measure for x in block.own_titles):
         return Reading(source, "passed over", notes=("its values are those of link ratios",))
     keys, kinds = _row_keys(cells, block, options)
-    if (content.measure == "other" and kinds is None) or (
-        not np.nan_to_num(numbers.values, posinf=0).any() and not numbers.bad.any()
-    ):
-        why = (
-            f"'{content.heading}' is no claims amount"
-            if content.measure == "other"
-            else "it is empty"
-        )
-        return Reading(source, "passed over", notes=(why,))
+    if content.measure == "other" and kinds is None:
+        return Reading(source, "passed over", notes=(f"'{content.heading}' is no claims amount",))
+    if not (np.nan_to_num(numbers.values, posinf=0).any() or numbers.bad.any()):
+        return Reading(source, "passed over", notes=("it is empty",))
     check_edges(grid, cells, block)
 
     across, down, column, row = _axes(grid, cells, block, options)
     turned = _transposed(cells, block, across, down, column, row, numbers.values)
-    if (down if turned else across).kind == "number" and not turned:
-        _check_steps(source, across)
+    if (ages := down if turned else across).kind == "number":
+        _check_steps(source, ages)
     triangle, count, labels = triangles_of(keys, len(block.rows))
     shape = (len(down), len(across), count)
     limits.check_cells(source, *shape)
@@ -134,12 +129,7 @@ def _read_block(
     groups = [(content, everything)]
     if kinds is not None:
         groups = [
-            (
-                content_of(
-                    [text, *lines], options, _small(Numbers(numbers.values[rows], numbers.bad))
-                ),
-                rows,
-            )
+            (content_of([text, *lines], options, _small(numbers.values[rows])), rows)
             for code, text in enumerate(kinds[1])
             if len(rows := np.flatnonzero(kinds[0] == code))
         ]
@@ -164,7 +154,9 @@ def _read_block(
                 f"'{text_of(body[i, j])[:80]}' is not a number. Correct that cell."
             )
         # A workbook stores 65% as 0.65, which beside a far larger premium can only be a ratio.
-        tiny = premium is not None and _small(numbers, 2) and not _small(premium[1], 100)
+        tiny = (
+            premium is not None and _small(numbers.values, 2) and not _small(premium[1].values, 100)
+        )
         ratio = content.measure != "premium" and (content.ratio or numbers.percent or tiny)
         amounts.append((replace(content, ratio=ratio), dense(numbers.values, rows)))
     if not amounts:

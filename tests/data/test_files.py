@@ -58,6 +58,7 @@ def test_a_long_file_is_read_like_a_short_one(tmp_path, settings, late):
     written = frame.astype({"origin": object, "valuation": object})
     written["paid"] = [str(x).replace(".", settings.get("decimal", ".")) for x in frame["paid"]]
     written.loc[400, "paid"] = late(frame.loc[400, "paid"].item())
+    written.loc[[3, 350], "segment"] += " "
     written.loc[len(frame)] = ["Total", "", "", "1", 1]
     written.to_csv(tmp_path / "a.csv", index=False, **settings)
     pd.testing.assert_frame_equal(load(tmp_path / "a.csv").to_frame(), frame)
