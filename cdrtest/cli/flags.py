@@ -8,8 +8,6 @@ from typing import Annotated, Any
 
 import typer
 
-from cdrtest.errors import InputError
-
 Command = Callable[..., None]
 Flag = tuple[Any, str | None, str]
 """The type, the placeholder and the help."""
@@ -47,17 +45,8 @@ def _tidy_model(given: dict[str, Any]) -> None:
     if "segment" in given:
         pairs = (text.rpartition("=") for text in given.pop("segment"))
         given["segments"] = {name or "*": number for name, _, number in pairs}
-    if "exclude" in given:
-        given["exclude"] = [_link(text) for text in given["exclude"]]
     if "external" in given and "external" not in given.setdefault("forecaster", []):
         given["forecaster"].insert(0, "external")
-
-
-def _link(text: str) -> dict[str, str]:
-    parts = text.rsplit(":", 2)
-    if len(parts) < 2:
-        raise InputError(f"--exclude takes ORIGIN:AGE or TRIANGLE:ORIGIN:AGE, not '{text}'.")
-    return dict(zip(("age", "origin", "triangle"), reversed(parts), strict=False))
 
 
 with_model_options = flag_group(

@@ -43,6 +43,8 @@ class External(Forecaster):
             self.starts = np.cumsum(self.counts) - self.counts
             few = self.counts[case] < MIN_DRAWS
             _refuse(table, few, f"this case has fewer than {MIN_DRAWS} draws. Give one row a draw")
+            low, high = (f.reduceat(self.values, self.starts) for f in (np.minimum, np.maximum))
+            _refuse(table, (low == high)[case], "every draw of this case is the same")
             self.batch = max(1_000_000 // int(self.counts.max()), 1)
         elif self.form == "quantiles" and table.find("level"):
             level = _numbers(table, "level")

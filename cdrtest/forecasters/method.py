@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidatorFunctionWrapHandler, field_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from cdrtest.options import Options
 from cdrtest.reserving.chain_ladder import SigmaRule
@@ -17,6 +17,15 @@ class Link(Options):
     age: int = Field(ge=1)
     triangle: str | None = None
     basis: Literal["paid", "incurred", "booked"] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _typed(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        if len(parts := given.rsplit(":", 2)) < 2:
+            raise ValueError(f"write ORIGIN:AGE or TRIANGLE:ORIGIN:AGE, not '{given}'")
+        return dict(zip(("age", "origin", "triangle"), reversed(parts), strict=False))
 
 
 class Method(Options):

@@ -41,7 +41,7 @@ def mack_diagonal(fit: Fit) -> NextDiagonal:
 
 
 def odp_diagonal(fit: Fit, cells: Cells, usable: Sequence[Bools]) -> NextDiagonal | None:
-    """The over-dispersed Poisson residual bootstrap; None where it has no degree of freedom.
+    """The over-dispersed Poisson residual bootstrap; None where it has nothing to resample.
 
     A negative fitted increment is scaled by its size and keeps its sign.
     """
@@ -65,11 +65,13 @@ def odp_diagonal(fit: Fit, cells: Cells, usable: Sequence[Bools]) -> NextDiagona
     counted &= ~np.isnan(increments) & (np.abs(fitted) > 1e-12 * np.abs(ultimate[:, None]))
     freedom = counted.sum() - (counted.any(axis=0).sum() + counted.any(axis=1).sum() - 1)
     residuals = (increments - fitted)[counted] / spread[counted]
-    if freedom < 1 or not residuals.any():
+    latest = moving(fit)
+    moves = np.flatnonzero(latest)
+    exact = residuals @ residuals <= 1e-24 * np.abs(ultimate).sum()
+    if freedom < 1 or exact or not counted[:, moves + 1].any():
         return None
     scale = residuals @ residuals / freedom
     residuals *= np.sqrt(len(residuals) / freedom)
-    latest = moving(fit)
     # Empty origins take no draws, so the batch's wider axes change none.
     written = np.flatnonzero(ultimate)
     rows = [written[written < len(column)] for column in cells.columns[:ages]]
@@ -93,6 +95,8 @@ def odp_diagonal(fit: Fit, cells: Cells, usable: Sequence[Bools]) -> NextDiagona
                 step[chosen].sum(axis=0, out=growth[age])
                 diagonal[age] = cumulative[len(rows[age]) - 1]
             start += step
+        # Pseudo cells can cancel, and what rounding leaves of them must not divide.
+        volume *= volume > 1e-9 * fit.volume[:ages]
         mean = diagonal * (weighted_factor(volume + growth, volume) - 1)
         following = np.repeat(latest, draws, axis=1)
         following[:ages] += np.copysign(rng.standard_gamma(np.abs(mean) / scale) * scale, mean)

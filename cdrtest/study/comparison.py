@@ -19,12 +19,17 @@ COLUMNS = (
 )
 
 
-def paid_against_incurred(backtest: Backtest, model: Sample) -> pd.DataFrame:
+def paid_against_incurred(
+    backtest: Backtest, model: Sample, calibration_tested: bool
+) -> pd.DataFrame:
+    """Neither basis is called more reliable unless the data could test calibration."""
     rows = _compare("own terms", model)
     if rows:
         cases = rerun(backtest, {"tail": "implied"}, threshold_on="incurred")
         rows += _compare("equal terms", replace(model, cases=cases))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    blind = (table["measure"] == "reliability") & (not calibration_tested)
+    return table.assign(better=table["better"].mask(blind, ""))
 
 
 def _compare(view: str, model: Sample) -> list[tuple[object, ...]]:

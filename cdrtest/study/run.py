@@ -114,6 +114,9 @@ def run_study(config: Config, books: Sequence[Book], progress: Progress = lambda
     summary = summarise(backtest, config.analysis)
     left_out = summary.ledger
     tested = coverage(cases, left_out[left_out["forecaster"] == name])
+    calibration = [
+        each.tests.set_index("test")["verdict"]["calibration"] for each in bases.values()
+    ]
     return Study(
         config=config,
         backtest=backtest,
@@ -127,7 +130,9 @@ def run_study(config: Config, books: Sequence[Book], progress: Progress = lambda
         coverage=tested,
         ledger=left_out,
         breakdowns=breakdowns(backtest, model),
-        comparison=paid_against_incurred(backtest, model),
+        comparison=paid_against_incurred(
+            backtest, model, any(v != "inconclusive" for v in calibration)
+        ),
         assumptions=assumption_tests(backtest, criteria.false_discovery_rate),
         sensitivity=sensitivity(backtest, model, criteria, progress),
         ranking=ranking(Sample(headline, config.analysis, company), config.forecasters, criteria),

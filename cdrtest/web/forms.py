@@ -72,11 +72,6 @@ def order_from(values: Mapping[str, str], reading_only: bool = False) -> Order:
         given["threshold"] = [
             percent(text) for text in re.split(r";|, ", ";".join(given["threshold"]))
         ]
-    if "exclude" in given:
-        parts = (reversed(line.rsplit(":", 2)) for line in given["exclude"])
-        given["exclude"] = [
-            dict(zip(("age", "origin", "triangle"), p, strict=False)) for p in parts
-        ]
     return Order.checked(given)
 
 

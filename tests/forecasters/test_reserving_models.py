@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from pytest import approx
 
 import cdrtest
 from benchmarks.ibnr_job import ibnr_fit
+from cdrtest.data import sample_path
 from cdrtest.forecasters import bootstrap
 from tests.synthetic import mack_squares, market, sample, triangle_set
 
@@ -79,3 +82,14 @@ def test_the_standard_formula_and_the_specific_parameter():
     assert paid.usp.to_numpy() == approx(credibility * own + (1 - credibility) * standard)
     assert outlook.forecasts.query("basis == 'incurred'").usp.isna().all()
     assert set(outlook.exclusions.triangle) == {"t2"}
+
+
+def test_sparse_triangles_give_the_odp_a_spread_that_rounding_does_not_decide():
+    triangles = cdrtest.load(sample_path("clrd"))
+    sparse = triangles.select(np.nanmax(triangles.amounts["paid"], axis=(0, 1)) < 100)
+    scaled = replace(sparse, amounts={"paid": sparse.amounts["paid"] * 1024})
+    options = {"forecaster": "odp_bootstrap", "bases": "paid", "draws": 1000}
+    one, other = (cdrtest.backtest(t, **options).cases for t in (sparse, scaled))
+    assert (one.sd > 0).all()
+    assert (one.crps / (one.opening_reserve + one.cdr.abs())).max() < 100
+    assert other.probability.to_numpy() == approx(one.probability)

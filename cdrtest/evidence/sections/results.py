@@ -22,7 +22,7 @@ from cdrtest.evidence.document import (
     table,
     verdict,
 )
-from cdrtest.evidence.sections.summary import better_basis, compared, event
+from cdrtest.evidence.sections.summary import better_basis, event
 from cdrtest.study.dossier import Dossier
 from cdrtest.study.run import Study
 
@@ -230,7 +230,7 @@ def comparison(dossier: Dossier) -> Iterator[Block]:
         "equal terms gives paid the tail implied by the oldest origin’s ratio of incurred to paid, "
         "and gives both the same threshold in money."
     )
-    views = compared(study)
+    views = study.comparison
     yield table(
         "Paid less incurred. A basis is called better only where the interval leaves out zero and "
         "both err on the same side, and more reliable only where calibration could be tested.",

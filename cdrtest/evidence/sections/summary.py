@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import (
     VERDICT_TINTS,
@@ -172,14 +170,6 @@ def _skill(study: Study) -> str:
     return f"It came in {w.joined(rates)}. Skill {skills}."
 
 
-def compared(study: Study) -> pd.DataFrame:
-    """Neither basis is called more reliable where calibration could be tested on neither."""
-    table, calibration = study.comparison, study.tests.query("test == 'calibration'")
-    untested = bool((calibration["verdict"] == "inconclusive").all())
-    blind = (table["measure"] == "reliability") & untested
-    return table.assign(better=table["better"].mask(blind, ""))
-
-
 def better_basis(study: Study) -> str:
     merits = {
         "skill": "more skill",
@@ -188,7 +178,7 @@ def better_basis(study: Study) -> str:
         "above 99.5%": "a breach rate nearer 0.5%",
     }
     found = []
-    for _, view in compared(study).groupby("view", sort=False):
+    for _, view in study.comparison.groupby("view", sort=False):
         wins = [
             f"{name} has {w.joined(rows['measure'].map(merits))}"
             for name, rows in view[view["better"] != ""].groupby("better")
