@@ -7,6 +7,7 @@ DEV := .venv-dev/bin
 
 report: .venv/ready
 	$(RUN)/cdrtest run configs/schedule_p.toml --out reports/schedule_p --overwrite
+	cp reports/schedule_p/summary.md reports/schedule_p.md
 
 test: .venv-dev/ready
 	$(DEV)/ruff check .

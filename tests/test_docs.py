@@ -1,0 +1,51 @@
+"""Each page's commands and examples run, in order, from a copy of the example folders."""
+
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from cdrtest.study.config import Config
+from cdrtest.study.roster import FORECASTERS
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@each_page
+def test_examples_run(page, cli, tmp_path, monkeypatch):
+    for folder in ("triangles", "configs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(FORECASTERS, "loaded", None)  # so that the one a page adds is taken out
+    names = {}
+    for language, code in FENCE.findall(page.read_text(encoding="utf-8")):
+        if language == "python":
+            exec(code, names)
+        elif language == "toml":
+            Config.checked({"source": [{"sample": "clrd"}]} | tomllib.loads(code))
+        elif language == "sh":
+            for line in code.replace("\\\n", " ").splitlines():
+                if line.startswith("cdrtest "):
+                    done = cli(*shlex.split(line, comments=True)[1:])
+                    assert done.code == 0, f"{line}\n{done.err}"
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    text = FENCE.sub("", page.read_text(encoding="utf-8"))
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_help_names_every_forecaster(cli):
+    assert set(FORECASTERS) <= set(re.findall(r"\w+", cli("backtest", "--help").out))
