@@ -35,6 +35,8 @@ class Outcome:
     cdr: Floats
     by_origin: reprojection.Movement
     beyond_horizon: Floats
+    counted: Bools
+    """The origins whose movement is in the CDR, shaped (age, triangle)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,12 +190,18 @@ class Opening:
         return following if len(self) == len(self.block_names) else following[:, self.chosen]
 
     def outcome(self, closing: Mapping[str, Cells]) -> Outcome:
-        following = self.following(closing, self.measure)
-        moved = reprojection.reproject(self.fit, np.where(self.fit.developing, following, 0))
+        fit, following = self.fit, self.following(closing, self.measure)
+        if self.basis == "booked":
+            # A booked ultimate has no horizon, so the oldest origin's move counts if it is known.
+            counted = fit.developing | (fit.in_reserve & (following == following))
+            change = np.where(counted, following - fit.latest, 0)
+            moved = reprojection.Movement(change, np.zeros_like(change))
+            return Outcome(change.sum(axis=0), moved, np.zeros(len(self)), counted)
+        moved = reprojection.reproject(fit, np.where(fit.developing, following, 0))
         moved = reprojection.Movement(
             moved.actual_vs_expected * self.tail, moved.re_estimation * self.tail
         )
         cdr = moved.cdr.sum(axis=0)
         cdr[np.abs(cdr) <= ROUNDING * np.abs(self._ultimate)] = 0
-        beyond = reprojection.beyond_horizon(self.fit, following, self._ultimate + cdr)
-        return Outcome(cdr + beyond if self.method.extend_horizon else cdr, moved, beyond)
+        beyond = reprojection.beyond_horizon(fit, following, self._ultimate + cdr)
+        return Outcome(cdr + beyond * self.method.extend_horizon, moved, beyond, fit.developing)

@@ -39,6 +39,4 @@ def beyond_horizon(fit: Fit, following: Floats, closing_ultimate: Floats) -> Flo
     """What a closing projection one age further would add; 0 where that age is not observed."""
     at_horizon = fit.horizon, np.arange(len(fit.horizon))
     start, end = fit.latest[at_horizon], following[at_horizon]
-    # Factors that are not estimated pass nothing on to the younger origins.
-    exposed = np.where(np.isinf(fit.volume[0]), 1, closing_ultimate * inverse(start))
-    return np.where(end == end, (end - start) * exposed, 0)
+    return np.where(end == end, (end - start) * inverse(start) * closing_ultimate, 0)

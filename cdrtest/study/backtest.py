@@ -198,7 +198,7 @@ def _facts(block: Block, outcome: Outcome) -> dict[str, Floats]:
     """The figures of each case that no forecaster changes."""
     opening = block.opening
     paid = opening.following(block.closing, opening.settled) - opening.cells(opening.settled).latest
-    paid_in_year = np.where(opening.fit.developing, paid, 0).sum(axis=0)
+    paid_in_year = np.where(outcome.counted, paid, 0).sum(axis=0)
     return {
         "opening_reserve": opening.reserve,
         "paid_in_year": paid_in_year,
