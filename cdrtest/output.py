@@ -9,17 +9,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic_core import to_json
 
 
 def csv_text(table: pd.DataFrame) -> str:
     """CSV at full precision. Text that a spreadsheet would run gets a leading apostrophe."""
     columns = [[_field(name), *_fields(column)] for name, column in table.items()]
-    return "".join(",".join(row) + "\n" for row in zip(*columns, strict=True))
+    return "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
 
 
 def _fields(column: pd.Series) -> list[str]:
     if column.dtype == np.float64:
-        return [repr(x) if x == x else "" for x in column.tolist()]
+        # The same shortest exact digits as repr, several times quicker.
+        text = to_json(column.tolist(), inf_nan_mode="constants").decode()[1:-1]
+        return text.replace("NaN", "").replace("Infinity", "inf").split(",")[: len(column)]
     codes, values = pd.factorize(column)
     fields: list[str] = np.array([*map(_field, values), ""], dtype=object)[codes].tolist()
     return fields

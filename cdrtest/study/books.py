@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from cdrtest.arrays import Ints
+from cdrtest.arrays import Floats, Ints
 from cdrtest.data import TriangleSet
 from cdrtest.data.checks import check
 from cdrtest.errors import InputError, suggest
@@ -15,8 +16,8 @@ from cdrtest.forecasters.method import Method
 from cdrtest.forecasters.opening import MIN_ORIGINS, Opening
 from cdrtest.reserving.cells import Cells
 
-BLOCK_CELLS = 400_000
-"""Triangles are taken in blocks of about this many cells, which stay in the cache."""
+BLOCK = 4096
+"""Triangles taken at once, few enough to stay in the cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,19 +85,39 @@ class Book:
         return [b + "_ibnr" if b == "incurred" and "paid" not in held else b for b in bases]
 
     def blocks(self, valuation: int, wanted: Sequence[str], method: Method) -> Iterator[Block]:
-        amounts, names = self.triangles.amounts, self.triangles.names
-        diagonal = valuation - self.triangles.first_origin
-        size = max(BLOCK_CELLS // next(iter(amounts.values()))[..., 0].size, 512)
-        for start in range(0, len(names), size):
+        for start, first_origin, amounts, part in self._parts:
             known, closing = (
-                {m: Cells.cut(a[..., start : start + size], at) for m, a in amounts.items()}
-                for at in (diagonal, diagonal + 1)
+                {m: Cells.cut(cells, year - first_origin) for m, cells in amounts.items()}
+                for year in (valuation, valuation + 1)
             )
-            part = names[start : start + size] if len(names) > size else names
             for basis in self.bases(wanted):
                 opening = Opening(basis, valuation, method, known, part, np.arange(len(part)))
                 for each in _apart_if_paid_is_absent(opening):
                     yield Block(start, each, closing)
+
+    @cached_property
+    def _parts(self) -> list[tuple[int, int, Mapping[str, Floats], pd.Index]]:
+        """Each block's start, first origin, amounts and names."""
+        whole = self.triangles
+        if len(whole) <= BLOCK:
+            return [(0, whole.first_origin, whole.amounts, whole.names)]
+        parts: list[tuple[int, int, Mapping[str, Floats], pd.Index]] = []
+        for start in range(0, len(whole), BLOCK):
+            amounts = {m: cells[..., start : start + BLOCK] for m, cells in whole.amounts.items()}
+            # A few long triangles widen the axes, which the other blocks should not pay for.
+            first = _empty_rows(list(amounts.values()))
+            spare = _empty_rows([cells.swapaxes(0, 1)[::-1] for cells in amounts.values()])
+            amounts = {m: cells[first:, : cells.shape[1] - spare] for m, cells in amounts.items()}
+            parts.append(
+                (start, whole.first_origin + first, amounts, whole.names[start : start + BLOCK])
+            )
+        return parts
+
+
+def _empty_rows(arrays: Sequence[Floats]) -> int:
+    """How many leading rows hold nothing in any of them."""
+    rows = range(len(arrays[0]))
+    return next((k for k in rows if not all(np.isnan(a[k]).all() for a in arrays)), 0)
 
 
 def _apart_if_paid_is_absent(opening: Opening) -> list[Opening]:

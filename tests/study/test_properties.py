@@ -65,12 +65,16 @@ def test_the_batch_changes_no_probability(seed):
 
 
 def test_blocks_change_nothing(monkeypatch):
-    triangles = messy_market(1100, seed=1)
-    whole = cdrtest.backtest(triangles, valuations="latest")
-    monkeypatch.setattr(books, "BLOCK_CELLS", 1)
-    cut = cdrtest.backtest(triangles, valuations="latest")
+    older = market(1, size=14).to_frame().assign(segment="older")
+    older[["origin", "valuation"]] -= 4
+    triangles = cdrtest.load(pd.concat([older, messy_market(20, seed=1).to_frame()]))
+    options = {"exclude": ["2003:2"], "window": 5}
+    whole, ahead = cdrtest.backtest(triangles, **options), cdrtest.cdr(triangles)
+    monkeypatch.setattr(books, "BLOCK", 6)
+    cut = cdrtest.backtest(triangles, **options)
     assert_frame_equal(cut.cases, whole.cases)
     assert_frame_equal(*(r.exclusions.set_index(CASE).sort_index() for r in (cut, whole)))
+    assert_frame_equal(cdrtest.cdr(triangles).table(), ahead.table())
 
 
 def assert_no_look_ahead(triangles, valuation, seed, **options):
