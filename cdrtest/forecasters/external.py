@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Collection, Sequence
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Bools, Floats, Ints
-from cdrtest.data import Table, read_table
+from cdrtest.data import Table
 from cdrtest.errors import InputError, suggest
 from cdrtest.forecasters.distributions import Draws, Normal, Quantiles
 from cdrtest.forecasters.opening import Opening
 from cdrtest.forecasters.protocol import Declined, Distribution, Forecaster
 
 Form = Literal["normal", "quantiles", "draws"]
+COLUMNS = ("triangle", "valuation", "basis", "mean", "sd", "cdr")
 MIN_DRAWS = 100
 
 
@@ -23,9 +23,8 @@ class External(Forecaster):
     """Rows name a triangle, valuation and basis; a label with only one value may be left out."""
 
     def __init__(
-        self, path: Path, form: Form | None, names: Collection[str], bases: Sequence[str]
+        self, table: Table, form: Form | None, names: Collection[str], bases: Sequence[str]
     ) -> None:
-        table = read_table(path, expect=("triangle", "valuation", "basis", "mean", "sd", "cdr"))
         valuation = _numbers(table, "valuation")
         labels: list[Any] = [
             _labels(table, "triangle", names),
@@ -122,13 +121,17 @@ def _labels(table: Table, column: str, known: Collection[str]) -> "pd.Categorica
     if len(known) == 1 and not table.find(column):
         return pd.Categorical(list(known) * len(table))
     codes, given = pd.factorize(table.texts(column))
-    spelling = {name.casefold(): name for name in known} | {name: name for name in known}
-    labels = [spelling.get(text, spelling.get(text.casefold())) for text in given]
+    spelling = {_plain(name): name for name in known} | {name: name for name in known}
+    labels = [spelling.get(text, spelling.get(_plain(text))) for text in given]
     for code, text in enumerate(given):
         # A file may cover bases that this study does not test, but a stray name is a slip.
         if labels[code] is None and text.casefold() not in ("paid", "incurred", "booked"):
-            _refuse(table, codes == code, f"no {column} '{text}'. {suggest(text, known)}")
+            _refuse(table, codes == code, f"no {column} '{text}'. {suggest(text, sorted(known))}")
     return pd.Categorical([a or b for a, b in zip(labels, given, strict=True)]).take(codes)
+
+
+def _plain(label: str) -> str:
+    return " ".join(label.casefold().split())
 
 
 def _numbers(table: Table, column: str) -> Floats:

@@ -42,6 +42,10 @@ class Config(Settings):
     criteria: Criteria = Criteria()
     report: Report = Report()
 
+    @property
+    def decimal(self) -> str | None:
+        return self.source[0].decimal
+
     def books(self) -> list[Book]:
         books = [source.book() for source in self.source]
         if not any(self._clash(*pair) for pair in combinations(books, 2)):

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cdrtest.data import read_table
 from cdrtest.errors import InputError, suggest
 from cdrtest.forecasters.bootstrap import MackBootstrap, OdpBootstrap
-from cdrtest.forecasters.external import External
+from cdrtest.forecasters.external import COLUMNS, External
 from cdrtest.forecasters.merz_wuthrich import MwLognormal, MwNormal, MwT
 from cdrtest.forecasters.protocol import Forecaster
 from cdrtest.forecasters.standard_formula import StandardFormula
@@ -45,7 +46,8 @@ def _external(settings: Settings, books: Sequence[Book]) -> External:
         raise InputError("The external forecaster needs its file: give --external FILE.")
     names = {name for book in books for name in book.triangles.names.tolist()}
     bases = sorted({basis for book in books for basis in book.bases(settings.bases)})
-    return External(settings.external, settings.external_form, names, bases)
+    table = read_table(settings.external, expect=COLUMNS, decimal=settings.decimal)
+    return External(table, settings.external_form, names, bases)
 
 
 def _calibrated(settings: Settings, books: Sequence[Book]) -> Forecaster:

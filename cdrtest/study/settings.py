@@ -84,6 +84,11 @@ class Settings(Options):
     external: Path | None = None
     external_form: Form | None = None
 
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark of the external file, where it is ambiguous."""
+        return None
+
 
 def nested(options: Mapping[str, Any]) -> dict[str, Any]:
     """One flat set of options, as a call, a command or a form gives them, in a config's shape."""
