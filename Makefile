@@ -21,9 +21,11 @@ bench: .venv-dev/ready
 
 .venv/ready: requirements/run.txt
 .venv-dev/ready: requirements/dev.txt
+# ibnr declares Python below 3.13, but the kernels that the tests use run on later ones.
+.venv-dev/ready: PIP_FLAGS := --ignore-requires-python
 .venv/ready .venv-dev/ready: pyproject.toml
 	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet -r $(filter requirements/%,$^)
+	$(@D)/bin/pip install --quiet $(PIP_FLAGS) -r $(filter requirements/%,$^)
 	$(@D)/bin/pip install --quiet --no-deps --editable .
 	touch $@
 

@@ -109,9 +109,7 @@ def test_the_booked_outcome_is_the_movement_in_the_booked_ultimate():
     (case,) = latest(triangle_set(paid=paid, booked=booked), bases="booked").cases.itertuples()
     origins = np.arange(9)
     assert case.opening_reserve == approx((booked - paid)[origins, 8 - origins].sum())
-    assert case.cdr == approx(
-        (booked[origins, 9 - origins] - booked[origins, 8 - origins]).sum()
-    )
+    assert case.cdr == approx((booked[origins, 9 - origins] - booked[origins, 8 - origins]).sum())
     assert case.re_estimation == case.estimation_sd == 0
 
 
