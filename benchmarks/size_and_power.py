@@ -2,7 +2,8 @@
 
 Outcomes are standard normal: a company's shock, a calendar year's shock and the case's own. The
 right forecast is that marginal distribution. Thresholds vary by company and by case, so that
-about one case in six is an event. Exits with 1 if a target is missed.
+about one case in six is an event. Exits with 1 if a target is missed. The designs with skewed years
+show a known limit, and are not held to the targets.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from cdrtest.study.criteria import Criteria
 from cdrtest.study.verdicts import judge, overall
@@ -28,14 +29,28 @@ class Design:
     years: int
     company_share: float
     year_share: float
+    skewed: bool = False
 
     def __str__(self):
-        shocks = f"{self.company_share:.0%} / {self.year_share:.0%}"
+        shocks = f"{self.company_share:.0%} / {self.year_share:.0%}{' skewed' * self.skewed}"
         return f"{self.companies} × {self.years}, {shocks if self.year_share else 'independent'}"
 
 
-SHOCKS = [(0, 0), (0.2, 0.1), (0.3, 0.3)]
+SHOCKS = [(0, 0), (0.2, 0.1), (0.3, 0.3), (0.3, 0.3, True)]
 DESIGNS = [Design(*shape, *shocks) for shape in [(12, 5), (400, 11)] for shocks in SHOCKS]
+
+
+def lognormal(normal, share):
+    """From a standard normal: sigma 1, shifted and scaled to a mean of 0 and this variance."""
+    return (np.exp(normal - 0.5) - 1) * (share / (np.e - 1)) ** 0.5
+
+
+@cache
+def normal_scores(year_share):
+    """Outcomes with a lognormal year's shock, and the standard normals of the same percentile."""
+    normal, outcome = np.linspace(-7, 7, 4001), np.sinh(np.linspace(-2.5, 5.5, 1001))
+    rest = (outcome[:, None] - lognormal(normal, year_share)) / (1 - year_share) ** 0.5
+    return outcome, ndtri(np.average(ndtr(rest), axis=1, weights=np.exp(-(normal**2) / 2)))
 
 
 def simulate(design, random, stated_sd=1.0):
@@ -45,8 +60,14 @@ def simulate(design, random, stated_sd=1.0):
         return random.normal(0, share**0.5, groups.max() + 1)[groups]
 
     case, own = np.arange(len(year)), 1 - design.company_share - design.year_share
-    outcome = shock(company, design.company_share) + shock(year, design.year_share)
+    outcome = shock(company, design.company_share) + (
+        lognormal(shock(year, 1), design.year_share)
+        if design.skewed
+        else shock(year, design.year_share)
+    )
     outcome += shock(case, own)
+    if design.skewed:
+        outcome = np.interp(outcome, *normal_scores(design.year_share))
     threshold = 1.1 * np.exp(shock(company, 0.2) + shock(case, 0.1))
     return pd.DataFrame(
         {
@@ -121,6 +142,7 @@ def main():
     print("| % of runs |", " | ".join(table.columns), "|\n" + "| --- " * (len(DESIGNS) + 1) + "|")
     for name, row in table.iterrows():
         print("|", name, "|", " | ".join(f"{100 * x:.1f}" for x in row), "|")
+    table = table[[str(design) for design in DESIGNS if not design.skewed]]
     size = table.filter(regex="^right:.* fail", axis=0).max(axis=None)
     coverage = table.filter(regex="^covers", axis=0).min(axis=None)
     power = table.filter(regex="^400").loc["sd halved: overall fail"].min()
