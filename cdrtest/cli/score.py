@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 MOST_GROUPS = 1000
+HEADINGS = {
+    "forecast": ("probability", "prob", "forecast", "p"),
+    "outcome": ("event", "outcome", "happened", "occurred", "observed", "actual", "result"),
+}
 FIGURES = {
     "uncertainty": "Uncertainty (unskilled QPS)",
     "reliability": "+ Reliability",
@@ -40,8 +44,8 @@ def _column(text: str) -> Any:
 @app.command()
 def score(
     file: Annotated[Path, typer.Argument(help="A table with one forecast and outcome a row.")],
-    forecast: Annotated[str, _column("The probabilities, as 0.12 or 12%.")] = "probability",
-    outcome: Annotated[str, _column("What happened: 1 or 0, yes or no.")] = "event",
+    forecast: Annotated[str, _column("As 0.12 or 12%. By default, probability.")] = "",
+    outcome: Annotated[str, _column("1 or 0, yes or no. By default, event.")] = "",
     cluster: Annotated[
         list[str] | None, _column("Labels rows that may share shocks. May be repeated.")
     ] = None,
@@ -53,7 +57,7 @@ def score(
     midpoint: Annotated[bool, typer.Option("--midpoint", help="Take each bin's midpoint.")] = False,
     percent: Annotated[bool | None, typer.Option(help="Read 12 as 12%.")] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read.")] = None,
-    decimal: Annotated[str | None, typer.Option(metavar=".|,", help="The decimal mark.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
 ) -> None:
     """Score any probability forecasts against what happened."""
@@ -65,7 +69,17 @@ def score(
     from cdrtest.output import json_text
 
     options: dict[str, Any] = {"bins": _bins(bins), "represent": "midpoint" if midpoint else "mean"}
-    table = read_table(file, sheet, expect=(forecast, outcome), decimal=decimal)
+    expected = [forecast, outcome, *HEADINGS["forecast"], *HEADINGS["outcome"]]
+    table = read_table(file, sheet, expect=[*filter(None, expected)], decimal=decimal)
+    forecast, outcome = (
+        forecast or _default(table, "forecast"),
+        outcome or _default(table, "outcome"),
+    )
+    known = table.texts(outcome) != ""
+    # Where nothing is marked "no", a blank may well mean that.
+    if not known.all() and not table.take(known).flags(outcome).all():
+        note(f"Rows left out, since their outcome is blank: {(~known).sum():,}.")
+        table = table.take(known)
     probability, event = _probabilities(table, forecast, percent), table.flags(outcome)
     weights = table.numbers(weight) if weight else np.ones(len(table))
     table.refuse(~(weights > 0), weight or "", "a positive weight")
@@ -90,8 +104,9 @@ def score(
     result = scored(slice(None))
     if json:
         parts = [{"group": name, **_record(each)} for name, each in groups.items()]
-        typer.echo(json_text(_record(result) | ({"by": parts} if by else {})), nl=False)
+        typer.echo(json_text(_record(result) | ({"by": parts} if by else {})).encode(), nl=False)
     else:
+        say(f"{table.source}: '{forecast}' against '{outcome}'")
         _show(result, bool(clusters))
         if by:
             _show_groups(by, groups)
@@ -100,30 +115,39 @@ def score(
 
 
 def _bins(text: str | None) -> int | list[float] | None:
+    if text is None:
+        return None
     try:
-        return (
-            None
-            if text is None
-            else int(text)
-            if text.isdigit()
-            else [*map(float, text.split(","))]
-        )
+        edges = [float(x.strip().removesuffix("%")) / 100 ** ("%" in x) for x in text.split(",")]
     except ValueError:
         raise InputError(
             f"--bins is '{text}'. Give a number, or edges as in 0,0.1,0.5,1."
         ) from None
+    return int(text) if text.isdecimal() else edges
+
+
+def _default(table: Table, option: str) -> str:
+    """The first usual heading, passing over one such as Event whose cells are wordings."""
+    found = [column for name in HEADINGS[option] if (column := table.find(name))]
+    if not found:
+        raise InputError(
+            f"{table.source}: there is no column '{HEADINGS[option][0]}' among "
+            f"{', '.join(table.columns[:20])}. Name it with --{option}."
+        )
+    for column in found if option == "outcome" else ():
+        with suppress(InputError):
+            written = table.texts(column) != ""
+            table.take(written & (written.cumsum() <= 3)).flags(column)
+            return column
+    return found[0]
 
 
 def _probabilities(table: Table, column: str, percent: bool | None) -> Floats:
-    values, heading = table.numbers(column), table.require(column)
-    if percent or (percent is None and re.search(r"%|percent|pct", heading, re.IGNORECASE)):
-        signed = ["%" in text for text in table.texts(column)]
-        if not (percent or any(signed) or (values > 1).any()):
-            raise InputError(
-                f"{table.source}: no value under '{heading}' is above 1, so 0.5 could be 0.5% or "
-                "50%. Add --percent for the first or --no-percent for the second."
-            )
-        values = values / [1 if has_sign else 100 for has_sign in signed]
+    from cdrtest.validation.percentages import as_shares
+
+    remedy = f"Score {table.source} with --percent for the first or --no-percent for the second."
+    heading = table.require(column)
+    values = as_shares(table.numbers(column), table.texts(column), heading, percent, remedy)
     hint = " (for percentages, add --percent)" if not percent and (values > 1).any() else ""
     table.refuse(~((values >= 0) & (values <= 1)), column, f"a probability from 0 to 1{hint}")
     return values

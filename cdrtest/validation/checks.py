@@ -1,6 +1,10 @@
 """What callers pass, as arrays that are safe to score."""
 
+from collections.abc import Mapping
+from itertools import combinations
+
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from cdrtest.arrays import Bools, Floats
@@ -32,11 +36,26 @@ def probabilities(name: str, given: ArrayLike) -> Floats:
     return values
 
 
-def forecasts(probability: ArrayLike, event: ArrayLike) -> tuple[Floats, Floats]:
+def forecasts(
+    probability: ArrayLike, event: ArrayLike, others: Mapping[str, object]
+) -> tuple[Floats, Floats]:
+    """`others` are further columns of the same cases."""
+    _same_order({"probability": probability, "event": event, **others})
     forecast = probabilities("probability", probability)
     outcome = numbers("event", event, len(forecast))
     require((outcome == 0) | (outcome == 1), "event", outcome, "0 or 1")
     return forecast, outcome
+
+
+def _same_order(columns: Mapping[str, object]) -> None:
+    """Cases are paired by position, which would be wrong for a Series that has been sorted."""
+    indexes = {name: x.index for name, x in columns.items() if isinstance(x, pd.Series)}
+    for (name, one), (other_name, other) in combinations(indexes.items(), 2):
+        if len(one) == len(other) and not one.equals(other) and set(one) == set(other):
+            raise InputError(
+                f"{name} and {other_name} have the same index labels in another order. "
+                "Align them, or pass .to_numpy() to pair them by position."
+            )
 
 
 def case_weights(given: ArrayLike | None, length: int) -> Floats:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.errors import InputError
-from cdrtest.validation.checks import case_weights, forecasts
+from cdrtest.validation.checks import case_weights, forecasts, numbers
 
 Bins = int | Sequence[float] | None
 Represent = Literal["mean", "midpoint"]
@@ -53,7 +53,7 @@ def murphy(
     A bin holds its lower edge. By default forecasts that take few values get one bin a value,
     and others get as many equal-count bins as the cube root of the cases, up to ten.
     """
-    forecast, outcome = forecasts(probability, event)
+    forecast, outcome = forecasts(probability, event, {"weights": weights})
     return decompose(forecast, outcome, case_weights(weights, len(forecast)), bins, represent)[0]
 
 
@@ -118,7 +118,7 @@ def check_bins(bins: Bins) -> None:
     if isinstance(bins, int | np.integer):
         valid = 1 <= bins <= MOST_BINS
     else:
-        edges = np.asarray([0, 1] if bins is None else bins, dtype=np.float64)
+        edges = numbers("bins", [0, 1] if bins is None else bins)
         valid = 2 <= len(edges) <= MOST_BINS + 1 and (edges[0], edges[-1]) == (0, 1)
         valid = valid and bool((np.diff(edges) > 0).all())
     if not valid:

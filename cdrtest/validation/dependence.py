@@ -72,7 +72,7 @@ class Dependence:
     def of(cls, n: int, clusters: Clusters = None, weights: ArrayLike | None = None) -> Self:
         """`clusters` is one label a case, or several such columns: a frame, mapping or list."""
         groups, cells = {}, None
-        for name, labels in _columns(clusters).items():
+        for name, labels in columns_of(clusters).items():
             codes = pd.factorize(pd.Series(labels))[0]
             if len(codes) != n:
                 raise InputError(f"{name} has {len(codes)} values for {n} cases.")
@@ -136,12 +136,12 @@ def effective_count(weights: Floats | Ints) -> float:
     return float(weights.sum() ** 2 / np.square(weights).sum())
 
 
-def _columns(clusters: Any) -> dict[str, Any]:
+def columns_of(clusters: Any) -> dict[str, Any]:
     if isinstance(clusters, pd.DataFrame | Mapping):
         return {str(name): labels for name, labels in clusters.items()}
     if clusters is None or not len(clusters):
         return {}
-    if not np.ndim(next(iter(clusters))):
+    if isinstance(clusters, pd.Series | pd.Index) or not np.ndim(next(iter(clusters))):
         return {"clusters": clusters}
     columns = clusters.T if isinstance(clusters, np.ndarray) else clusters
     return {f"clusters[{i}]": labels for i, labels in enumerate(columns)}

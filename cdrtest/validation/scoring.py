@@ -11,7 +11,7 @@ from cdrtest.errors import InputError
 from cdrtest.validation.checks import forecasts
 from cdrtest.validation.counts import ChiSquared, Rate, chi_squared, count_p_value, rate
 from cdrtest.validation.decomposition import Bins, Murphy, Represent, corp, decompose
-from cdrtest.validation.dependence import Clusters, Dependence, Estimate
+from cdrtest.validation.dependence import Clusters, Dependence, Estimate, columns_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def score(
     """
     if not 0 < confidence < 1:
         raise InputError(f"confidence is {confidence:g}; it must be between 0 and 1.")
-    forecast, outcome = forecasts(probability, event)
+    forecast, outcome = forecasts(probability, event, {"weights": weights, **columns_of(clusters)})
     dependence = Dependence.of(len(forecast), clusters, weights)
     weight = dependence.weights
     parts, row = decompose(forecast, outcome, weight, bins, represent)

@@ -30,6 +30,8 @@ def test_json_has_the_documented_keys(cli, file):
     [
         ("Probability;Event", lambda p, e, _: f"{p}%;{'Yes' if e else 'no'}", []),
         ("chance (%),hit", "{},{}".format, ["--forecast", "chance (%)", "--outcome", "hit"]),
+        ("Forecast,Outcome", lambda p, e, _: f"{p}%,{e}", ["--bins", "0,50%,100%"]),
+        ("Event,Probability,Happened", lambda p, e, k: f"Layer {k} is hit,{p}%,{e}", []),
         ("probability,event", lambda p, e, _: f"{p}{'%' * e},{e}", ["--percent"]),
     ],
 )
@@ -42,6 +44,18 @@ def test_fractions_under_a_percent_heading_are_not_guessed(cli, file):
     command = ["score", file("pct,event,line"), "--forecast", "pct", "--json"]
     assert "0.5% or 50%" in cli(*command).err
     assert json.loads(cli(*command, "--no-percent").out)["qps"] == pytest.approx(QPS)
+
+
+def test_a_percent_sign_on_some_rows_does_not_settle_the_others(cli, file):
+    mixed = file("Probability (%),event", lambda p, e, _: f"{p}%,1" if e else f"{p / 100},0")
+    assert "0.5% or 50%" in cli("score", mixed).err
+
+
+def test_a_blank_outcome_is_not_yet_known_unless_it_could_mean_no(cli, file):
+    result = cli("score", file(more="0.9,,a"), "--json")
+    assert json.loads(result.out)["qps"] == pytest.approx(QPS)
+    assert "blank: 1" in result.err
+    assert "a blank" in cli("score", file(row=lambda p, e, k: f"{p}%,{'yes' * e},{k}")).err
 
 
 def test_the_report_shows_bins_tests_and_groups(cli, file):

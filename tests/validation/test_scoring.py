@@ -186,3 +186,12 @@ def test_the_decomposition_needs_no_slow_import():
         "sys.exit('scipy.stats' in sys.modules or 'scipy.optimize' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_series_in_different_orders_are_not_paired_by_position():
+    forecast, event = pd.Series([0.1, 0.9, 0.2]), pd.Series([0, 1, 1])
+    with pytest.raises(InputError, match="another order"):
+        score(probability=forecast.sort_values(), event=event)
+    with pytest.raises(InputError, match="another order"):
+        score(probability=forecast, event=event, clusters=event[::-1])
+    assert score(probability=forecast.set_axis([0, 0, 1]), event=event).qps == pytest.approx(0.22)
