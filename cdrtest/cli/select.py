@@ -1,3 +1,5 @@
+"""`cdrtest select`."""
+
 from __future__ import annotations
 
 from pathlib import Path
@@ -101,10 +103,12 @@ def _print(record: Record, as_json: bool) -> None:
     from cdrtest.output import json_text
 
     if as_json:
-        typer.echo(json_text(record.content()), nl=False)
+        typer.echo(json_text(record.content()).encode(), nl=False)
         return
     basis = record.basis
-    say(f"Decision: {record.decision}\nData: {basis.observations} ({basis.treatment})")
+    say(f"Decision: {record.decision}\nData: {basis.observations}\nTreatment: {basis.treatment}")
+    if record.inputs:
+        say("Read as: " + "; ".join(f"{key} = {value}" for key, value in record.inputs.items()))
     say(f"n = {basis.n:,.10g} {basis.n_counts}.\n")
     table = record.table.drop(columns=["converged", "pp_distance"])
     formats = dict.fromkeys(["log_likelihood", "aic", "bic", "delta"], ".3f")

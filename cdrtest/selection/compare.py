@@ -133,6 +133,11 @@ def _limits(fits: Sequence[Fit]) -> list[str]:
             "The likelihoods were fitted elsewhere. That they share their observations and"
             " censoring, keep every constant and count every free parameter is taken as declared."
         )
+        if all((fit.log_likelihood or 1) > 0 for fit in fits):
+            limits.append(
+                "Every log-likelihood is positive. If they are negative log-likelihoods, the"
+                " ranking is wrong: head the column NLL."
+            )
     if basis.n < 10 * max(fit.k for fit in fits):
         limits.append("With under ten observations a parameter, both criteria are rough.")
     if any(fit.diagnostics for fit in fits) and basis.n < 200:

@@ -11,7 +11,7 @@ from cdrtest.arrays import Floats
 from cdrtest.errors import InputError, suggest
 from cdrtest.selection.compare import compare
 from cdrtest.selection.diagnostics import diagnose
-from cdrtest.selection.observations import Observations
+from cdrtest.selection.observations import Observations, merge
 from cdrtest.selection.record import Fit, Record
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def select(
     kinds = {
         f.kind: [n for n, g in FAMILIES.items() if g.kind == f.kind] for f in FAMILIES.values()
     }
-    declared = candidates or [_kind(observations)]
+    declared = [word.lower().replace(" ", "_") for word in candidates] or [_kind(observations)]
     names = dict.fromkeys(name for word in declared for name in kinds.get(word, [word]))
     if len({_family(name).kind == "count" for name in names}) > 1:
         raise InputError(
@@ -56,7 +56,7 @@ def _kind(data: Observations) -> str:
         return "standardised"
     if (values % 1).any():
         return "size"
-    if (values.min() == 0 and data.exact.all()) or (data.exposure != 1).any():
+    if (data.upper == 0).any() or (data.exposure != 1).any():
         return "count"
     if np.median(values) >= 100:
         return "size"
@@ -98,45 +98,46 @@ class _Likelihood:
         self.data, self.family = data, family
         self.counts = family.kind == "count"
         # For counts, "at least x" is "above x - 1".
-        self.step = float(self.counts)
+        self.floor, self.lower = data.truncated_below - self.counts, data.lower - self.counts
+        exact, ceiling = data.exact, data.truncated_above
+        self.exact = data.lower[exact], data.exposure[exact], data.weight[exact]
+        # Each censored value multiplies by the chance of a range, and each truncated one divides.
+        # Many share a deductible or a limit, so each range is worked out once.
+        censored = np.maximum(self.lower, self.floor), np.minimum(data.upper, ceiling)
+        ranges = np.hstack([[*censored, data.exposure], [self.floor, ceiling, data.exposure]])
+        used = np.r_[~exact, np.isfinite(self.floor) | np.isfinite(ceiling)]
+        self.ranges, self.powers = merge(ranges[:, used], np.r_[data.weight, -data.weight][used])
 
-    def _at(self, method: str, x: Floats, parameters: Floats, rows: Any) -> Floats:
+    def _at(self, method: str, parameters: Floats, x: Floats, exposure: Floats) -> Floats:
         *shapes, last = parameters
-        scaled = last * self.data.exposure[rows] if self.counts else last
-        function = getattr(self.family.distribution, method)
-        return np.asarray(function(x[rows], *self.family.arguments(*shapes, scaled)))
+        arguments = self.family.arguments(*shapes, last * exposure if self.counts else last)
+        return np.asarray(getattr(self.family.distribution, method)(x, *arguments))
 
-    def _between(self, low: Floats, high: Floats, parameters: Floats, rows: Any) -> Floats:
+    def _between(self, parameters: Floats, low: Floats, high: Floats, exposure: Floats) -> Floats:
         """The chance of a value above `low` and up to `high`, from whichever tail is precise."""
-        beyond = self._at("sf", low, parameters, rows)
-        chance = beyond - self._at("sf", high, parameters, rows)
-        left = np.flatnonzero(rows)[beyond > 0.999]
-        chance[beyond > 0.999] = np.subtract(
-            self._at("cdf", high, parameters, left), self._at("cdf", low, parameters, left)
-        )
+        beyond = self._at("sf", parameters, low, exposure)
+        chance = beyond - self._at("sf", parameters, high, exposure)
+        if (left := beyond > 0.999).any():
+            chance[left] = np.subtract(
+                *(self._at("cdf", parameters, x[left], exposure[left]) for x in (high, low))
+            )
         return chance
 
     def __call__(self, parameters: Floats) -> float:
-        data, exact = self.data, self.data.exact
-        floor, ceiling = data.truncated_below - self.step, data.truncated_above
-        density = self._at("logpmf" if self.counts else "logpdf", data.lower, parameters, exact)
-        total = data.weight[exact] @ density
-        for sign, rows, low, high in (
-            (1, ~exact, np.maximum(data.lower - self.step, floor), np.minimum(data.upper, ceiling)),
-            (-1, np.isfinite(floor) | np.isfinite(ceiling), floor, ceiling),
-        ):
-            if rows.any():
-                chance = self._between(low, high, parameters, rows)
-                total += sign * data.weight[rows] @ np.log(chance)
+        values, exposure, weight = self.exact
+        total = weight @ self._at(
+            "logpmf" if self.counts else "logpdf", parameters, values, exposure
+        )
+        if len(self.powers):
+            total += self.powers @ np.log(self._between(parameters, *self.ranges))
         return float(total)
 
     def tails(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The chances that each value is reached and exceeded, given that it was recorded."""
-        data, rows = self.data, np.ones(self.data.lower.size, dtype=bool)
-        floor, ceiling = data.truncated_below - self.step, data.truncated_above
+        data, ceiling = self.data, self.data.truncated_above
         recorded, reached, exceeded = (
-            self._between(np.clip(x, floor, ceiling), ceiling, parameters, rows)
-            for x in (floor, data.lower - self.step, data.upper)
+            self._between(parameters, np.clip(x, self.floor, ceiling), ceiling, data.exposure)
+            for x in (self.floor, self.lower, data.upper)
         )
         return reached / recorded, exceeded / recorded
 
@@ -173,26 +174,29 @@ def fit(data: Observations, name: str) -> Fit:
         best = parameters(found.x)
         log_likelihood = likelihood(best)
         failure = (
-            f"it has {k} parameters and there are only {data.basis.n:g} observations"
+            f"it needs more observations than {k}, and there are {data.basis.n:g}"
             if data.basis.n <= k
             else _no_maximum(loss, found.x, family.parameters)
         )
-        known: dict[str, Any] = {
-            "parameters": dict(zip(family.parameters, best.tolist(), strict=True)),
-            "constraints": ", ".join(f"{what} > 0" for what in names if what != "location"),
-        }
+        constraints = ", ".join(f"{what} > 0" for what in names if what != "location")
         if failure:
             shown = log_likelihood if np.isfinite(log_likelihood) else None
-            known["parameters"] = {}
-            return Fit(name, data.basis, shown, k, failure, **known)
+            return Fit(name, data.basis, shown, k, failure, constraints=constraints)
         reached, exceeded = likelihood.tails(best)
         checks = diagnose(reached=reached, exceeded=exceeded, weight=data.weight)
         fitted = family.distribution(*family.arguments(*best))
         implied = {"mean": fitted.mean(), "99.5th percentile": fitted.ppf(0.995)}
-    known["consequences"] = {
-        what: float(x) if np.isfinite(x) else None for what, x in implied.items()
-    }
-    return Fit(name, data.basis, log_likelihood, k, "", not checks.findings, checks, **known)
+    return Fit(
+        name,
+        data.basis,
+        log_likelihood,
+        k,
+        tail_ok=not checks.findings,
+        diagnostics=checks,
+        parameters=dict(zip(family.parameters, best.tolist(), strict=True)),
+        constraints=constraints,
+        consequences={what: float(x) if np.isfinite(x) else None for what, x in implied.items()},
+    )
 
 
 def _no_maximum(loss: Any, point: Floats, names: Sequence[str]) -> str:

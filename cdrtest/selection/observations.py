@@ -14,6 +14,15 @@ from cdrtest.selection.record import Basis, digest
 Weights = Literal["frequency", "relative"]
 
 
+def merge(columns: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The distinct rows of these columns, in order, and the total weight of each."""
+    order = np.lexsort(columns[::-1])
+    ordered = columns[:, order]
+    first = np.ones(len(order), dtype=bool)
+    first[1:] = (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)
+    return ordered[:, first], np.bincount(first.cumsum() - 1, weight[order]).astype(np.float64)
+
+
 @dataclass(frozen=True, eq=False)
 class Observations:
     """Distinct observations, each known to lie from `lower` to `upper`, ends included."""
@@ -92,8 +101,8 @@ class Observations:
         treatment = [f"{records[at].sum():,.0f} {what}" for what, at in parts.items() if at.any()]
         if left_out:
             treatment.append(f"{left_out} of zero weight left out")
-        distinct, group = np.unique(columns[:-1], axis=1, return_inverse=True)
-        merged = np.bincount(group, mass) * (n / mass.sum())
+        distinct, merged = merge(columns[:-1], mass)
+        merged *= n / mass.sum()
         basis = Basis(
             observations=description,
             treatment="; ".join(treatment) or "fully observed",

@@ -1,7 +1,8 @@
 """A user's table as a sample, or as log-likelihoods that were fitted elsewhere."""
 
+import re
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -12,22 +13,29 @@ from cdrtest.selection.record import Basis, Fit
 
 # Each role, and the other headers that it goes by.
 SAMPLE = {
-    "value": ("loss", "losses", "amount", "claims", "count", "severity", "x", "z"),
+    "value": (
+        *("loss", "losses", "amount", "severity", "claim_amount", "loss_amount", "claim_size"),
+        *("ground_up_loss", "claims", "count", "claim_count", "number_of_claims", "x", "z"),
+    ),
+    "payment": ("payments",),
     "censored": ("right_censored", "is_censored", "censoring", "censor", "cens"),
     "uncensored": (),
-    "limit": ("policy_limit",),
+    "limit": ("policy_limit", "sum_insured"),
     "lower": (),
     "upper": (),
-    "truncation": ("deductible", "truncated_below", "left_truncation", "truncated_at"),
+    "truncation": ("deductible", "excess", "truncated_below", "left_truncation", "truncated_at"),
     "truncated_above": ("right_truncation",),
     "weight": ("weights", "frequency"),
     "exposure": (),
 }
 FITTED = {
-    "log_likelihood": ("loglik", "log_lik", "loglikelihood", "logl", "ll"),
-    "model": ("name", "candidate"),
-    "k": ("parameters",),
-    "n": (),
+    "log_likelihood": (
+        *("loglik", "logl", "lnl", "ll", "2loglikelihood", "2loglik", "2logl", "2ll"),
+        *("negative_log_likelihood", "neg_log_likelihood", "neg_loglik", "nll"),
+    ),
+    "model": ("name", "candidate", "distribution"),
+    "k": ("parameters", "number_of_parameters", "npar"),
+    "n": ("nobs", "sample_size"),
     "data": ("observations", "basis", "data_basis", "dataset", "data_hash"),
     "censoring": ("treatment",),
     "converged": (),
@@ -43,27 +51,36 @@ class Table(Protocol):
     @property
     def columns(self) -> list[str]: ...
     def __len__(self) -> int: ...
-    def find(self, name: str) -> str | None: ...
     def require(self, name: str) -> str: ...
     def numbers(self, name: str) -> Floats: ...
     def texts(self, name: str) -> Any: ...
     def flags(self, name: str) -> Bools: ...
+    def take(self, rows: Bools) -> Self: ...
     def place(self, row: int) -> str: ...
 
 
+def _spellings(heading: str) -> set[str]:
+    """Its letters and digits, with and without a unit in brackets."""
+    forms = heading, re.sub(r"[(\[].*", "", heading)
+    return {re.sub(r"[\W_]", "", form.lower()) for form in forms}
+
+
 def roles(table: Table, named: Mapping[str, str]) -> dict[str, str]:
-    """The column that plays each role. A log-likelihood column makes it a table of fits."""
+    """The column that plays each role. A log-likelihood column makes it a table of fits.
+
+    A role that is named as nothing is played by no column.
+    """
     for role in named.keys() - ROLES.keys():
         raise InputError(f"--column: there is no role '{role}'. {suggest(role, ROLES)}")
-    found = {role: table.require(name) for role, name in named.items()}
+    found = {role: table.require(name) for role, name in named.items() if name}
 
     def matches(role: str) -> list[str]:
-        columns = dict.fromkeys(map(table.find, (role, *ROLES[role])))
-        return [column for column in columns if column and column not in found.values()]
+        known = {name.replace("_", "") for name in (role, *ROLES[role])}
+        return [c for c in table.columns if known & _spellings(c) and c not in found.values()]
 
     fitted = "log_likelihood" in found or matches("log_likelihood")
     for role in FITTED if fitted else SAMPLE:
-        columns = [] if role in found else matches(role)
+        columns = [] if role in named else matches(role)
         if len(columns) > 1:
             raise InputError(
                 f"{table.source}: the {role} could be {' or '.join(columns)}."
@@ -75,13 +92,16 @@ def roles(table: Table, named: Mapping[str, str]) -> dict[str, str]:
             found[role] = columns[0]
     if not found and len(table.columns) == 1:
         found["value"] = table.columns[0]
+    if "value" in found and "payment" in found:
+        del found["value" if "payment" in named else "payment"]
     grouped = found.keys() & {"lower", "upper"}
     if grouped and "value" in found:
         raise InputError(
             f"{table.source}: give a value column, or lower and upper, not both. If"
             f" '{found['value']}' counts the values in a band, use --column weight=NAME."
         )
-    for role in ("model", "k") if fitted else ("lower", "upper") if grouped else ("value",):
+    amounts = ("lower", "upper") if grouped else () if "payment" in found else ("value",)
+    for role in ("model", "k") if fitted else amounts:
         if role not in found:
             raise InputError(
                 f"{table.source}: no {role} column among {', '.join(table.columns[:20])}."
@@ -97,14 +117,23 @@ def sample(
         values = table.numbers(columns[role]) if role in columns else np.full(len(table), np.nan)
         return np.where(np.isnan(values), blank, values)
 
+    floor, limit = numbers("truncation", -np.inf), numbers("limit", np.inf)
+    deductible = floor.clip(0)
     if "value" in columns:
-        lower = upper = numbers("value", np.nan)
+        lower, upper = _values(table, columns["value"])
+        _refuse_tally(table, columns, lower)
+    elif "payment" in columns:
+        lower = upper = numbers("payment", np.nan) + deductible
+        for row in np.flatnonzero(lower <= deductible)[:1].tolist():
+            raise InputError(f"{table.place(row)}: nothing was paid. Remove nil claims.")
+        description += ": each payment with its deductible added back"
     else:
         lower, upper = numbers("lower", -np.inf), numbers("upper", np.inf)
-    limit = numbers("limit", np.inf)
-    for row in np.flatnonzero(lower > limit)[:1].tolist():
-        raise InputError(f"{table.place(row)}: the value is above its limit. Cap it at the limit.")
-    censored = lower == limit
+    # A limit is on the loss, or on the payment above the deductible. The values show which.
+    on_loss, on_payment = (np.isclose(lower, x, 1e-12, 0) for x in (limit, limit + deductible))
+    censored = on_payment if (on_payment & (deductible > 0)).any() else on_loss
+    if beyond := ((lower > limit + deductible) & ~censored).sum():
+        description += f". The {beyond:,} above their limit are taken as stated"
     if "censored" in columns:
         censored = table.flags(columns["censored"])
     elif "uncensored" in columns:
@@ -112,7 +141,7 @@ def sample(
     return Observations.of(
         lower,
         np.where(censored, np.inf, upper),
-        truncated_below=numbers("truncation", -np.inf),
+        truncated_below=floor,
         truncated_above=numbers("truncated_above", np.inf),
         exposure=numbers("exposure", np.nan if "exposure" in columns else 1),
         weight=numbers("weight", np.nan if "weight" in columns else 1),
@@ -120,6 +149,34 @@ def sample(
         description=description,
         place=table.place,
     )
+
+
+def _values(table: Table, heading: str) -> tuple[Floats, Floats]:
+    """Each value's two ends. A frequency table may finish with a class such as 5+."""
+    last = np.arange(len(table)) == len(table) - 1
+    if more := re.fullmatch(r"(\d{1,9}) ?(\+|or more)", table.take(last).texts(heading)[0]):
+        values = table.take(~last).numbers(heading)
+        return np.r_[values, int(more[1])], np.r_[values, np.inf]
+    values = table.numbers(heading)
+    return values, values
+
+
+def _refuse_tally(table: Table, columns: Mapping[str, str], values: Floats) -> None:
+    """Counts of 0, 1, 2, ... claims, one a row, beside how many policies had each."""
+    others = [c for c in table.columns if c not in columns.values()]
+    tally = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
+    if tally and others and "weight" not in columns:
+        raise InputError(
+            f"{table.source}: '{columns['value']}' counts up by one, as in a frequency table."
+            f" Say how often each was seen, as with --column 'weight={others[0]}'."
+        )
+
+
+def _log_likelihoods(table: Table, heading: str) -> Floats:
+    """Software often prints the negative, or twice that, and says so in the heading."""
+    negative = re.match(r"(?i)'?\s*([-−–]|neg|nll|minus)", heading)
+    doubled = re.match(r"(?i)\W*(neg\w*?|minus)?\W*2", heading)
+    return table.numbers(heading) * (-1 if negative else 1) / (2 if doubled else 1)
 
 
 def fitted(
@@ -134,7 +191,7 @@ def fitted(
     for row, (name, log_likelihood, k, size, data, censoring, converged, tail_ok) in enumerate(
         zip(
             cells("model", table.texts, ""),
-            cells("log_likelihood", table.numbers, None),
+            _log_likelihoods(table, columns["log_likelihood"]).tolist(),
             cells("k", table.numbers, None),
             cells("n", table.numbers, n),
             cells("data", table.texts, description),

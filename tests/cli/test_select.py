@@ -43,6 +43,40 @@ def test_the_ways_to_write_censoring_are_one_basis(select):
     assert len(hashes) == 1
 
 
+def test_losses_and_payments_under_a_limit_are_one_basis(select):
+    def basis(text, *options):
+        return json.loads(select(text, "--candidate", "Exponential", "--json", *options).out)[
+            "basis"
+        ]
+
+    plain = basis("value,truncation,censored\n150,100,0\n500,100,0\n600,100,1\n")
+    for text in (
+        "Loss (EUR),Deductible (EUR),Limit (EUR)\n150,100,600\n500,100,600\n600,100,600\n",
+        "Claim amount,Excess,Policy limit\n150,100,500\n500,100,500\n600,100,500\n",
+        "Payment,Deductible,Limit\n50,100,500\n400,100,500\n500,100,500\n",
+    ):
+        assert basis(text)["sha256"] == plain["sha256"]
+    uncapped = basis("loss,excess,limit\n150,50,500\n900,800,500\n", "--column", "truncation=")
+    assert uncapped["treatment"] == "fully observed"
+    assert "1 above their limit" in uncapped["observations"]
+
+
+def test_a_frequency_table_may_end_with_an_open_class(select):
+    record = json.loads(select("claims,frequency\n0,60\n1,30\n2+,10\n", "--json").out)
+    # The geometric's chance of one more claim is the steps taken over the steps tried: 50 / 140.
+    assert record["candidates"][1]["parameters"]["mean"] == pytest.approx(50 / 90, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("heading", "factor"),
+    [("-logL", -1), ("Negative log-likelihood", -1), ("-2 Log Likelihood", -2), ("log(L)", 1)],
+)
+def test_the_heading_gives_the_sign_of_a_log_likelihood(select, heading, factor):
+    fits = f"model,{heading},k,n\nA,{-120.4 * factor},2,80\nB,{-116.9 * factor},3,80\n"
+    record = json.loads(select(fits, "--json").out)
+    assert [fit["aic"] for fit in record["candidates"]] == pytest.approx([244.8, 239.8])
+
+
 def test_fits_made_elsewhere(select):
     fits = "model,log_likelihood,k,converged\nC,-51.2,2,1\nD,-49.7,3,1\nE,,4,0\n"
     out = " ".join(select(fits, "--n", 40, "--n-counts", "observed records").out.split())
@@ -61,7 +95,8 @@ def test_fits_made_elsewhere(select):
         ("model,log_likelihood,k,n\nA,-5,1.5,40\n", "row 2: k must be a whole number"),
         ("model,log_likelihood,k,n\nA,,1,40\n", "row 2: give the log-likelihood"),
         ("loss,deductible\n900,500\n300,500\n", "row 3: the value is below its truncation point"),
-        ("loss,limit\n900,500\n", "row 2: the value is above its limit"),
+        ("payment,excess\n900,500\n0,500\n", "row 3: nothing was paid"),
+        ("claims,policies\n0,780\n1,130\n2,24\n", "weight=policies"),
         ("loss,weight\n900,1\n800,\n", "row 3: the weight must be a number"),
         ("loss,count\n900,2\n", "--column weight=NAME"),
         ("gross,net\n900,500\n", "--column value=NAME"),
