@@ -8,7 +8,7 @@ import typer
 from cdrtest.cli.flags import Files, with_model_options
 from cdrtest.cli.reading import with_reading_options
 from cdrtest.cli.terminal import note, progress, say, show
-from cdrtest.errors import InputError
+from cdrtest.errors import InputError, suggest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -237,7 +237,6 @@ def export(
     register: Register = DEFAULT,
 ) -> None:
     """Print a table as CSV (forecasts by default), or write them all."""
-    from cdrtest.errors import suggest
     from cdrtest.output import csv_text, write_files
     from cdrtest.register import TABLES
 

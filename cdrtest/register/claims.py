@@ -63,7 +63,7 @@ def large_claims(
     names = models["forecaster"].str.replace(r" at \S+$", "", regex=True)  # alike at any threshold
     tails.insert(0, "of", "CDR of " + models["group"] + ", " + names)
     tails = tails.drop_duplicates()
-    return [_add_up(part, tails) for _, part in rows.groupby(rows["basis"].str.lower())]
+    return [_add_up(part, tails, unit) for _, part in rows.groupby(rows["basis"].str.lower())]
 
 
 def _named(rows: pd.DataFrame, name: str, what: str) -> pd.DataFrame:
@@ -74,7 +74,7 @@ def _named(rows: pd.DataFrame, name: str, what: str) -> pd.DataFrame:
     return found
 
 
-def _add_up(rows: pd.DataFrame, tails: pd.DataFrame) -> LargeClaims:
+def _add_up(rows: pd.DataFrame, tails: pd.DataFrame, unit: float) -> LargeClaims:
     named = rows["group"] + "\n" + rows["claim"].where(rows["claim"] != "", rows["wording"])
     claims = pd.Series(pd.factorize(named.str.lower())[0], rows.index, name="claim")
     stated = rows.groupby([claims, "amount"])["probability"].mean()
@@ -100,7 +100,7 @@ def _add_up(rows: pd.DataFrame, tails: pd.DataFrame) -> LargeClaims:
     if rows["due"].nunique() > 1:
         notes.append(f"Due dates run from {rows['due'].min()} to {rows['due'].max()}.")
     notes.append(
-        "The model's figures are in the triangles' units times the unit given."
+        f"1 in the triangles is taken to be worth {unit:,.12g}. If not, set the unit."
         if len(tails)
         else "To see the model's tail, lock its forecasts and choose a group or a triangle."
     )

@@ -1,11 +1,11 @@
 """Judgements and outcomes from a table, all or none."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Floats
@@ -14,18 +14,19 @@ from cdrtest.errors import InputError
 from cdrtest.register.judgements import add, settle
 from cdrtest.register.store import Receipt
 from cdrtest.register.terms import TERMS, Judgement, Outcome
+from cdrtest.validation.percentages import as_shares
 
 HEADINGS = {
     "event": ("event number", "event"),
     "wording": ("wording", "question", "description"),
     "forecaster": ("forecaster", "by"),
     "due": ("due", "due date"),
-    "probability": ("probability", "probability (%)", "probability %"),
+    "probability": ("probability", "prob", "probability percent", "probability pct"),
     "weight": ("weight", "confidence", "confidence weight"),
     "amount": ("amount",),
     "basis": ("basis",),
     "group": ("group",),
-    "claim": ("claim",),
+    "claim": ("claim", "claim ref", "claim reference", "claim number", "claim no", "claim id"),
     "note": ("note", "notes", "reason", "comment"),
     "outcome": ("outcome", "happened", "result"),
 }
@@ -36,18 +37,22 @@ def import_judgements(
 ) -> Receipt:
     """Columns are the fields of `Judgement`; any others are cues. `reading` is `read_table`'s."""
     table, headings = _read(file, reading)
-    cues = _records({c: _cue(table, c) for c in table.columns if c not in headings.values()})
-    judgements = []
+    if not (forecaster or "forecaster" in headings):
+        raise InputError(
+            f"{table.source}: there is no column 'forecaster'. Add one, or give --forecaster."
+        )
+    others = [column for column in table.columns if column not in headings.values()]
+    cues = _records({column: _cue(table, column) for column in others})
+    judgements, decided = [], set()
     for row, given in enumerate(_fields(table, headings)):
-        known = given.pop("outcome", None)
+        if given.pop("outcome", None) is not None:
+            decided.add(row)
         given = {"forecaster": forecaster, "cues": cues[row] if cues else {}} | given
         judgements.append(Judgement.checked(given, table.place(row)))
-        if known is not None:
-            raise InputError(
-                f"{table.place(row)}: this row shows its outcome, so it is no forecast. "
-                "Leave it out, or score such rows with `cdrtest score`. Nothing was recorded."
-            )
-    return add(path, judgements, table.place)
+    receipt = add(path, judgements, table.place, decided)
+    remarks = [f"Taken as cues: {', '.join(others[:20])}."] * bool(others and receipt.added)
+    remarks += ["Its outcomes were not read; import it as outcomes for those."] * bool(decided)
+    return replace(receipt, remarks=(*receipt.remarks, *remarks))
 
 
 def import_outcomes(path: Path, file: Path, reading: Mapping[str, Any] | None = None) -> Receipt:
@@ -84,16 +89,8 @@ def _fields(table: Table, headings: Mapping[str, str]) -> list[dict[str, Any]]:
 
 
 def _probabilities(table: Table, column: str) -> Floats:
-    values = table.numbers(column)
-    if "%" not in column:
-        return values
-    bare = np.array(["%" not in text for text in table.texts(column)]) & (values > 0)
-    if bare.any() and values[bare].max() <= 1:
-        raise InputError(
-            f"{table.source}: under '{column}', {values[bare][0]:g} could be a share or a "
-            "percentage. Head the column 'probability', and write 0.3 or 30%."
-        )
-    return np.where(bare, values / 100, values)
+    remedy = f"In {table.source}, head the column 'probability', and write 0.3 or 30%."
+    return as_shares(table.numbers(column), table.texts(column), column, None, remedy)
 
 
 def _cue(table: Table, column: str) -> Any:

@@ -1,7 +1,7 @@
 """Record people's forecasts and the outcomes that they enter."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,12 @@ Place = Callable[[int], str]
 
 
 @contextmanager
-def _at(place: str) -> Iterator[None]:
+def _at(place: Place | None, row: int) -> Iterator[None]:
     try:
         yield
     except InputError as error:
         if place:
-            raise InputError(f"{place}: {error} Nothing was recorded.") from None
+            raise InputError(f"{place(row)}: {error} Nothing was recorded.") from None
         raise
 
 
@@ -28,15 +28,24 @@ def _folded(value: Any) -> Any:
     return value.casefold() if isinstance(value, str) else value
 
 
-def add(path: Path, judgements: Sequence[Judgement], place: Place = lambda _: "") -> Receipt:
-    """Record all or none. A forecaster's new figure for an event is a revision."""
+def add(
+    path: Path,
+    judgements: Sequence[Judgement],
+    place: Place | None = None,
+    decided: Collection[int] = (),
+) -> Receipt:
+    """Record all or none. A forecaster's new figure for an event is a revision.
+
+    Judgements with a `place` come from a sheet, which may be imported again as it grows. So one
+    that repeats an earlier figure is no revision, and the `decided` rows must be held already.
+    """
     with opened(path, write=True, create=any(j.event is None for j in judgements)) as chain:
         events = _Events(chain, judgements)
         spelling = {name.casefold(): name for name in chain.forecasters()}
         given: dict[tuple[int, str], dict[str, Any]] = {}
-        added = 0
+        added = stale = 0
         for row, judgement in enumerate(judgements):
-            with _at(place(row)):
+            with _at(place, row):
                 event = events.of(judgement, enter=True)
                 name = spelling.setdefault(judgement.forecaster.casefold(), judgement.forecaster)
                 figures = {
@@ -47,9 +56,38 @@ def add(path: Path, judgements: Sequence[Judgement], place: Place = lambda _: ""
                 }
                 if given.setdefault((event["event"], name), figures) != figures:
                     raise InputError(f"{name} has another figure for this event above. Keep one.")
-                added += _forecast(chain, event, name, figures, judgement.note)
+                latest = chain.latest_forecast(event["subject"], name)
+                if latest and holds(latest, figures):
+                    continue
+                if latest and latest["triangles"]:
+                    raise InputError(f"'{name}' is a locked model. Give your own name.")
+                entry = figures | {"forecaster": name, "note": judgement.note}
+                if (
+                    latest
+                    and place
+                    and any(holds(f, entry) for f in chain.of("forecast", event["event"]))
+                ):
+                    stale += 1
+                    continue
+                if row in decided:
+                    raise InputError(
+                        "this row shows its outcome, so it is no forecast. Leave it out, or "
+                        "score such rows with `cdrtest score`."
+                    )
+                if reason := closed(chain, event):
+                    raise InputError(reason)
+                chain.append("forecast", subject=event["subject"], **entry)
+                added += 1
     numbers = tuple(dict.fromkeys(event for event, _ in given))
-    return Receipt(added, len(judgements) - added, numbers, chain.head)
+    remark = (
+        f"Rows passed over, since their figure has been revised: {stale:,}. "
+        "To go back to such a figure, give its row a new note."
+    )
+    return Receipt(added, len(judgements) - added, numbers, chain.head, (remark,) * bool(stale))
+
+
+def holds(entry: sqlite3.Row, figures: dict[str, Any]) -> bool:
+    return all(entry[column] == value for column, value in figures.items())
 
 
 class _Events:
@@ -84,24 +122,12 @@ class _Events:
         return self.chain.event(self.numbers[key])
 
 
-def _forecast(
-    chain: Chain, event: sqlite3.Row, name: str, figures: dict[str, Any], note: str
-) -> bool:
-    latest = chain.latest_forecast(event["subject"], name)
-    if latest and all(latest[column] == value for column, value in figures.items()):
-        return False
-    if latest and latest["triangles"]:
-        raise InputError(f"'{name}' is a locked model. Give your own name.")
-    if reason := closed(chain, event):
-        raise InputError(reason)
-    chain.append("forecast", subject=event["subject"], forecaster=name, note=note, **figures)
-    return True
-
-
 def closed(chain: Chain, event: sqlite3.Row) -> str:
     """Why the event takes no more forecasts; empty while it does."""
     if chain.outcome(event["event"]):
         return f"The outcome of event {event['event']} is known, so it takes no more forecasts."
+    if event["triangles"] and chain.replaced(event["event"]):
+        return "A later lock of the same year has replaced this event."
     if event["due"] < today():
         return f"The due date, {event['due']}, has passed, so the outcome may be known."
     if event["triangles"] and chain.one(
@@ -114,14 +140,14 @@ def closed(chain: Chain, event: sqlite3.Row) -> str:
     return ""
 
 
-def settle(path: Path, outcomes: Sequence[Outcome], place: Place = lambda _: "") -> Receipt:
+def settle(path: Path, outcomes: Sequence[Outcome], place: Place | None = None) -> Receipt:
     """Record all or none. A different outcome for a resolved event is a correction."""
     given: dict[int, str] = {}
     added = 0
     with opened(path, write=True) as chain:
         events = _Events(chain, outcomes)
         for row, outcome in enumerate(outcomes):
-            with _at(place(row)):
+            with _at(place, row):
                 event = events.of(outcome, enter=False)
                 if given.setdefault(event["event"], outcome.outcome) != outcome.outcome:
                     raise InputError("This event has another outcome above. Keep one.")

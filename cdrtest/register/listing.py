@@ -1,20 +1,20 @@
 """Events a page at a time, and one event's story."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from cdrtest.register.judgements import closed
-from cdrtest.register.store import Chain, opened, today
+from cdrtest.register.store import REPLACED, Chain, opened, today
 from cdrtest.register.terms import TERMS
 
 Status = Literal["open", "overdue", "resolved", "all"]
 _RESOLVED = "EXISTS (SELECT 1 FROM entries WHERE kind = 'outcome' AND event = e.event)"
 _WHERE = {
-    "open": f"NOT {_RESOLVED}",
-    "overdue": f"due < :today AND NOT {_RESOLVED}",
-    "resolved": _RESOLVED,
+    "open": f"NOT {_RESOLVED} AND NOT {REPLACED}",
+    "overdue": f"due < :today AND NOT {_RESOLVED} AND NOT {REPLACED}",
+    "resolved": f"{_RESOLVED} AND NOT {REPLACED}",
     "all": "1",
 }
 
@@ -55,7 +55,7 @@ class Event:
     source: str | None
     """The file from which a CDR event was locked."""
     status: str
-    """open, overdue, or the outcome: yes, no or void."""
+    """open, overdue, replaced (by a later lock), or the outcome: yes, no or void."""
     closed: str
     """Why it takes no more forecasts; empty while it does."""
     forecasts: list[Entry]
@@ -103,6 +103,7 @@ def _event(chain: Chain, number: int) -> Event:
     source = chain.one("SELECT wording FROM entries WHERE number = ?", row["triangles"])
     outcomes = _entries(chain, "outcome", number)
     waiting = "overdue" if row["due"] < today() else "open"
+    status = str(outcomes[-1].outcome) if outcomes else waiting
     return Event(
         number,
         **{name: row[name] for name in TERMS},
@@ -110,15 +111,13 @@ def _event(chain: Chain, number: int) -> Event:
         closed=closed(chain, row),
         forecasts=_entries(chain, "forecast", number),
         outcomes=outcomes,
-        status=str(outcomes[-1].outcome) if outcomes else waiting,
+        status="replaced" if chain.replaced(number) else status,
     )
 
 
 def _entries(chain: Chain, kind: str, event: int) -> list[Entry]:
-    rows: list[Any] = chain.rows(
-        "SELECT number, recorded, forecaster, probability, weight, outcome, note, detail "
-        "FROM entries WHERE kind = ? AND event = ? ORDER BY number",
-        kind,
-        event,
-    )
-    return [Entry(**dict(row) | {"detail": json.loads(row["detail"] or "{}")}) for row in rows]
+    names = [field.name for field in fields(Entry)][:-1]
+    return [
+        Entry(**{name: row[name] for name in names}, detail=json.loads(row["detail"] or "{}"))
+        for row in chain.of(kind, event)
+    ]

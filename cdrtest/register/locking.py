@@ -1,16 +1,18 @@
 """Lock a model's forecasts of next year's CDR, with the cells and method that they rest on."""
 
 import json
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from cdrtest.data import TriangleSet
 from cdrtest.errors import InputError
 from cdrtest.register import snapshots
+from cdrtest.register.judgements import holds
 from cdrtest.register.resolving import Resolution, events_of, resolve_in
 from cdrtest.register.snapshots import Comparison
 from cdrtest.register.store import Chain, Receipt, opened, to_json, today
@@ -41,7 +43,7 @@ def lock(path: Path, config: Config, progress: Progress = lambda _: None) -> Loc
     outlook.require_forecasts(", ".join(book.source for book in books))
     method = config.method.model_dump(mode="json")
     events: list[int] = []
-    added = offered = 0
+    tally = Counter[str]()
     with opened(path, create=True) as chain:
         numbers = [snapshots.record(chain, "lock", book, method=method) for book in books]
         for number, book in zip(numbers, books, strict=True):
@@ -50,25 +52,27 @@ def lock(path: Path, config: Config, progress: Progress = lambda _: None) -> Loc
             rows = rows[current & rows["triangle"].isin(triangles.names)]
             _refuse_known(chain, book, rows["triangle"])
             known, subjects = _earlier(chain, number, triangles)
-            offered += len(rows)
             for row in rows.to_dict("records"):
                 case = row["triangle"], row["basis"], row["threshold"]
                 if case not in known:
                     known[case] = _new_event(chain, number, subjects.get(case), row)
                 events.append(known[case])
-                added += _forecast(chain, known[case], row)
+                tally[_forecast(chain, known[case], row)] += 1
         resolution = resolve_in(chain, dict(zip(numbers, books, strict=True)))
     notes = []
     if len(outlook.exclusions):
         notes.append(f"Not forecast ({count_reasons(outlook.exclusions)}).")
-    if stale := len(outlook.forecasts) - offered:
+    if stale := len(outlook.forecasts) - tally.total():
         notes.append(f"Not locked, since their triangles stop before the latest year: {stale:,}.")
+    if tally["revised"]:
+        notes.append("This revises an earlier lock of the same year. The last forecast is scored.")
     if late := [due for book in books if (due := _due(book.triangles.last_valuation)) < today()]:
         notes.append(
             f"The year forecast ended on {min(late)}, so these are marked as locked late: "
             "the register cannot show that their outcome was unknown."
         )
-    receipt = Receipt(added, offered - added, tuple(dict.fromkeys(events)), chain.head)
+    added = tally["new"] + tally["revised"]
+    receipt = Receipt(added, tally["held"], tuple(dict.fromkeys(events)), chain.head)
     return Lock(receipt, notes, resolution)
 
 
@@ -150,18 +154,19 @@ def _new_event(chain: Chain, lock: int, subject: int | None, row: dict[Hashable,
     )
 
 
-def _forecast(chain: Chain, event: int, row: dict[Hashable, Any]) -> bool:
+def _forecast(
+    chain: Chain, event: int, row: dict[Hashable, Any]
+) -> Literal["new", "revised", "held"]:
     # Scores on different bases or thresholds are not comparable, so each has its own name.
     name = f"{row['forecaster']} on {row['basis']} at {row['threshold'] * 100:g}%"
-    subject = chain.event(event)["subject"]
+    subject, lock = (chain.event(event)[column] for column in ("subject", "triangles"))
     figures = {
         "event": event,
         "probability": row["probability"],
         "detail": to_json({figure: row[figure] for figure in ("mean", "sd", *LEVELS)}),
     }
     latest = chain.latest_forecast(subject, name)
-    if chain.outcome(event) or (latest and all(latest[k] == v for k, v in figures.items())):
-        return False
-    lock = chain.event(event)["triangles"]
+    if chain.outcome(event) or (latest and holds(latest, figures)):
+        return "held"
     chain.append("forecast", subject=subject, triangles=lock, forecaster=name, **figures)
-    return True
+    return "revised" if latest else "new"

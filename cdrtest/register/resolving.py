@@ -26,11 +26,12 @@ RESOLVED_COLUMNS = [
 @dataclass(frozen=True, eq=False)
 class Resolution:
     resolved: pd.DataFrame
-    """One row an outcome added. `restated_cdr` is what the history as it now stands would give."""
+    """One row an outcome added, less those of events that a later lock has replaced.
+    `restated_cdr` is what the history as it now stands would give."""
     restated: pd.DataFrame
     """The locked cells that these triangles show differently."""
     held: pd.DataFrame
-    """event, triangle, basis and reason, where the triangle is there but nothing was recorded."""
+    """event, triangle, basis and reason, where nothing was recorded for a lock of this book."""
     head: str
 
     @property
@@ -89,6 +90,8 @@ def resolve_in(
             accepted = lock["number"] in accept
             cells = pair.restated(lock["number"])
             ours = pair.locked.names[pair.same_business | accepted]
+            current = {event["event"] for event in events if not chain.replaced(event["event"])}
+            ours = ours.intersection([e["group"] for e in events if e["event"] in current])
             restated.append(cells[cells["triangle"].isin(ours)])
             for event, figures, reason in _decide(pair, lock, events, accepted):
                 standing = chain.outcome(event["event"])
@@ -100,7 +103,7 @@ def resolve_in(
                     )
                 case = event["event"], event["group"], snapshots.valuation_of(lock), event["basis"]
                 if reason:
-                    held.append((*case, reason))
+                    held += [(*case, reason)] * (event["event"] in current)
                     continue
                 outcome = "yes" if figures["cdr"] > event["amount"] else "no"
                 chain.append(
@@ -113,13 +116,14 @@ def resolve_in(
                     detail=to_json(figures),
                 )
                 cdr = figures["cdr"]
-                resolved.append(
-                    (*case, event["amount"], cdr, outcome, figures.get("restated_cdr", cdr))
-                )
+                if event["event"] in current:
+                    restated_cdr = figures.get("restated_cdr", cdr)
+                    resolved.append((*case, event["amount"], cdr, outcome, restated_cdr))
     left = pd.DataFrame(held, columns=[*RESOLVED_COLUMNS[:4], "reason"])
+    cells = pd.concat(restated) if restated else pd.DataFrame(columns=RESTATED_COLUMNS)
     return Resolution(
         pd.DataFrame(resolved, columns=RESOLVED_COLUMNS),
-        pd.concat(restated) if restated else pd.DataFrame(columns=RESTATED_COLUMNS),
+        cells.drop_duplicates(RESTATED_COLUMNS[1:], keep="last"),
         left[~left["event"].isin([row[0] for row in resolved])],
         chain.head,
     )
@@ -143,15 +147,17 @@ def _agrees(standing: sqlite3.Row, cdr: float) -> bool:
 def _decide(
     pair: Comparison, lock: sqlite3.Row, events: Sequence[sqlite3.Row], accepted: bool
 ) -> Iterator[tuple[sqlite3.Row, dict[str, Any], str]]:
-    """Each event whose triangle was loaded, with its figures or the reason why it has none."""
+    """Each event of the book that was loaded, with its figures or the reason why it has none."""
     method = Method.checked(json.loads(lock["detail"])["method"])
     measures = sorted({event["basis"].removesuffix("_ibnr") for event in events})
     cdrs, restated = (_cdrs(pair.spliced(now), measures, method) for now in (False, True))
     alike = {measure: set(pair.locked.names[pair.alike(measure)]) for measure in measures}
-    loaded = set(pair.loaded.names)
+    loaded, same_book = set(pair.loaded.names), pair.same_business.any()
     for event in events:
         case = name, basis = event["group"], event["basis"]
         if name not in loaded:
+            if same_book:
+                yield event, {}, "No triangle has that name. If it has ended, make its events void."
             continue
         cdr, reason = cdrs[case], ""
         if math.isnan(cdr):

@@ -33,7 +33,9 @@ def clusters(rows: pd.DataFrame) -> dict[str, Any]:
     if rows["model"].all():
         return {"triangle": rows["group"], "valuation": rows["due"]}
     claim = rows["claim"].fillna("").str.lower()
-    return {"event": claim.where(claim != "", "\n" + rows["subject"].astype(str))}
+    events = claim.where(claim != "", "\n" + rows["subject"].astype(str))
+    # Where nothing is shared, the margin for estimating dependence would only widen the bands.
+    return {} if events.is_unique else {"event": events}
 
 
 def dependence(rows: pd.DataFrame) -> Dependence:

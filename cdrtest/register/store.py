@@ -53,6 +53,13 @@ _SCHEMA = [
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 ]
+REPLACED = """(e.triangles NOT NULL AND NOT EXISTS (
+    SELECT 1 FROM entries f WHERE f.kind = 'forecast' AND f.event = e.event AND NOT EXISTS (
+        SELECT 1 FROM entries later INDEXED BY by_subject WHERE later.kind = 'forecast'
+        AND later.subject = f.subject AND later.forecaster = f.forecaster
+        AND later.number > f.number
+)))"""
+"""Of an event `e`: a later lock of the same year has revised every forecast of it."""
 to_json = json.JSONEncoder(separators=(",", ":"), sort_keys=True, default=repr).encode
 
 
@@ -82,6 +89,7 @@ class Receipt:
     """Those that the register already held."""
     events: tuple[int, ...]
     head: str
+    remarks: tuple[str, ...] = ()
 
     @property
     def sentence(self) -> str:
@@ -89,8 +97,9 @@ class Receipt:
             return "Nothing to record."
         low, high = min(self.events), max(self.events)
         events = f"event {low}" if low == high else f"events from {low} to {high}"
-        held = f" The register already held {self.unchanged:,}." * bool(self.unchanged)
-        return f"Recorded {self.added:,}, on {events}.{held}"
+        added = f"Recorded {self.added:,}, on {events}." if self.added else "Nothing is new."
+        held = [f"The register already held {self.unchanged:,}."] * bool(self.unchanged)
+        return " ".join([added, *held, *self.remarks])
 
 
 class Chain:
@@ -116,13 +125,21 @@ class Chain:
     def event(self, number: int) -> sqlite3.Row:
         query = "SELECT * FROM entries WHERE kind = 'event' AND event = ?"
         if not 0 < number < 2**63 or not (found := self.one(query, number)):
-            raise NotFound(f"There is no event {number}. `cdrtest register list` shows them.")
+            raise NotFound(f"There is no event {number}. Look up its number in the list of events.")
         return found
+
+    def replaced(self, event: int) -> bool:
+        query = f"SELECT 1 FROM entries e WHERE kind = 'event' AND event = ? AND {REPLACED}"
+        return bool(self.one(query, event))
+
+    def of(self, kind: str, event: int) -> list[sqlite3.Row]:
+        """An event's forecasts or outcomes, in order."""
+        query = "SELECT * FROM entries WHERE kind = ? AND event = ? ORDER BY number"
+        return self.rows(query, kind, event)
 
     def outcome(self, event: int) -> sqlite3.Row | None:
         """The one that stands."""
-        query = "SELECT * FROM entries WHERE kind = 'outcome' AND event = ? ORDER BY number DESC"
-        return self.one(query, event)
+        return next(reversed(self.of("outcome", event)), None)
 
     def latest_forecast(self, subject: int, forecaster: str) -> sqlite3.Row | None:
         return self.one(

@@ -147,3 +147,10 @@ def test_large_claims_stand_beside_their_own_triangles_tail(path, study, cells):
     assert [row["of"] for row in model] == ["CDR of motor, mw_normal on paid"]
     assert (model[0]["q995"], model[0]["beyond_q995"]) == pytest.approx((q995, 0.03))
     assert "raised to it: 1" in result.notes[1]
+
+
+def test_forecasts_that_share_nothing_get_the_bands_of_independent_ones(path, judge, decide):
+    for k in range(4):
+        decide(judge(f"Event {k}", 0.05), "yes")
+    # Four of four at 5% has a chance of 0.05 ** 4, doubled for the two-sided test.
+    assert register.feedback(path).score.calibration_p_value == pytest.approx(2 * 0.05**4)

@@ -133,7 +133,7 @@ def test_a_column_of_percentages_is_never_read_as_shares(path, tmp_path):
     register.import_judgements(path, file, "Ann")
     assert register.TABLES["forecasts"](path)["probability"].tolist() == [0.005, 0.3]
     file.write_text(header + "C;31.12.2007;0,5\n", encoding="utf-8")
-    with pytest.raises(InputError, match="a share or a percentage"):
+    with pytest.raises(InputError, match="5% or 50%"):
         register.import_judgements(path, file, "Ann")
 
 
@@ -155,3 +155,20 @@ def test_exports_keep_text_as_text(path, judge, decide):
         1,
     ]
     assert tables["entries"].count("\n") == 4
+
+
+def test_a_working_sheet_is_imported_again_without_undoing_a_revision(path, tmp_path, judge):
+    def load(*rows):
+        file = tmp_path / "sheet.csv"
+        lines = ["wording,due,probability,outcome,note", *rows]
+        file.write_text("\n".join(lines).replace("*", "2007-12-31"), encoding="utf-8")
+        return register.import_judgements(path, file, "Ann")
+
+    load("A,*,0.3,,", "B,*,0.5,,")
+    judge(1, 0.8)
+    receipt = load("A,*,0.3,,", "B,*,0.5,yes,", "C,*,0.1,,")
+    assert (receipt.added, register.event(path, 1).latest[0].probability) == (1, 0.8)
+    assert "has been revised: 1" in receipt.sentence
+    with pytest.raises(InputError, match="shows its outcome"):
+        load("B,*,0.9,yes,")
+    assert load("A,*,0.3,,Second thoughts").added == 1

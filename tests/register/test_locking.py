@@ -168,3 +168,25 @@ def test_a_late_lock_is_marked_and_a_stopped_triangle_is_left_out(path, study, c
     assert "not shown to precede the outcome: 4" in register.evidence(path).notes[0]
     exported = register.TABLES["cells"](path).query("entry == 1")
     assert exported["paid"].sum() == pytest.approx(stopped.query("valuation < 2007")["paid"].sum())
+
+
+def test_a_replaced_lock_is_not_listed_or_counted_twice(path, study, cells, judge):
+    register.lock(path, study(cells, 2006))
+    judge(2)
+    assert "revises" in register.lock(path, study(cells, 2006, window=3)).notes[0]
+    assert [e.event for e in register.events(path).events] == [2, *range(7, 13)]
+    assert register.event(path, 1).status == "replaced"
+    with pytest.raises(InputError, match="replaced"):
+        judge(1)
+    cells.loc[0, "paid"] += 1
+    resolution = register.resolve(path, study(cells, 2007).books())
+    assert (len(resolution.resolved), len(resolution.restated)) == (7, 1)
+
+
+def test_a_dropped_triangle_is_named_and_an_old_restatement_is_not(path, study, cells):
+    register.lock(path, study(cells, 2006))
+    cells.loc[0, "paid"] += 1
+    rest = cells[cells["line"] != "property"]
+    assert len(register.lock(path, study(rest, 2007)).resolution.restated) == 1
+    (note,) = register.resolve(path, study(rest, 2008).books()).notes
+    assert "2 (property). No triangle has that name" in note

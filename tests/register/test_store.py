@@ -13,6 +13,7 @@ WRITER = """
 import sys
 from pathlib import Path
 from cdrtest.register import Judgement, add
+from cdrtest.register.store import Chain
 
 path, name = Path(sys.argv[1]), sys.argv[2]
 print("ready", flush=True)
@@ -21,13 +22,14 @@ def judgement(k):
     return Judgement(forecaster=name, wording=f"{k} {'x' * 500}", due="2999-01-01", probability=0.5)
 for k in range(10):
     print(add(path, [judgement(k)]).head, flush=True)
-def stall(row):
-    if row == 4999:
+def stall(chain, kind, append=Chain.append, **fields):
+    if chain.length == 10_000:
         print("midway", flush=True)
         input()
-    return ""
+    return append(chain, kind, **fields)
 if name == "doomed":
-    add(path, [judgement(k) for k in range(10, 5010)], stall)
+    Chain.append = stall
+    add(path, [judgement(k) for k in range(10, 5010)])
 """
 
 
