@@ -69,6 +69,10 @@ def order_from(values: Mapping[str, str], reading_only: bool = False) -> Order:
         ]
         given[name] = {key.strip() or "*": value.strip() for key, _, value in pairs}
     if "threshold" in given:
+        if unclear := re.search(r"\d+,\d\d+", values["threshold"]):
+            raise InputError(
+                f"Is {unclear[0]} one threshold or two? Write a decimal point, or put ; between."
+            )
         given["threshold"] = [
             percent(text) for text in re.split(r";|, ", ";".join(given["threshold"]))
         ]

@@ -66,6 +66,7 @@ def _options(
         unread=unread,
         asked=asked,
         values=values,
+        limit=service.access.upload_mb,
         error=service.uploads.without_folders(error),
         has_register=register.exists(service.register),
     )

@@ -25,6 +25,11 @@ HEADINGS = {
     **{"beyond_q995": "Chance that claims pass it", "cdr": "CDR", "share_above_995": "Above 99.5%"},
     **{"restated_cdr": "CDR on restated history", "old": "Before", "new": "After"},
 }
+FIELDS = (
+    *("measure", "cumulative", "incremental", "transactions", "as-at", "year-end", "age-unit"),
+    *("decimal", "date-order", "range", "sheet", "key", "column", "threshold", "valuations"),
+    *("segment", "tail", "window", "forecaster", "accept", "correct"),
+)
 SHARES = {
     *("qps", "uncertainty", "reliability", "resolution", "remainder", "skill", "forecast"),
     *("observed", "band_low", "band_high", "change", "change_low", "change_high", "hit_rate"),
@@ -74,8 +79,12 @@ def short(amount: float) -> str:
 
 
 def flags(message: str) -> Markup:
-    """Keeps each --option of a message on one line."""
-    return Markup(re.sub(r"--[a-z][a-z-]{1,20}", r"<code>\g<0></code>", escape(message)))
+    """A command line's message, with each --option that has a field shown as that field."""
+
+    def field(match: re.Match[str]) -> str:
+        return f"<b>{match[1].replace('-', ' ').capitalize()}</b>"
+
+    return Markup(re.sub(rf"--({'|'.join(FIELDS)})(?![\w-])", field, str(escape(message))))
 
 
 def pairs(names: Iterable[str]) -> list[tuple[str, str]]:

@@ -20,6 +20,7 @@ from cdrtest.register import NotFound
 from cdrtest.study.books import Book
 from cdrtest.study.config import Config, config_for
 from cdrtest.study.report_options import Report
+from cdrtest.study.settings import Several
 
 EXAMPLE = "insurer.xlsx"
 MOST_FILES = 100
@@ -34,9 +35,9 @@ class Order(Reading):
     """The command line's options, less any that names a path on the server."""
 
     valuations: Words | None = None
-    threshold: tuple[float | Words, ...] | None = None
-    forecaster: tuple[Words, ...] | None = None
-    basis: tuple[Literal["paid", "incurred", "booked"], ...] | None = None
+    threshold: Annotated[tuple[float | Words, ...], Several] | None = None
+    forecaster: Annotated[tuple[Words, ...], Several] | None = None
+    basis: Annotated[tuple[Literal["paid", "incurred", "booked"], ...], Several] | None = None
     sigma_rule: Literal["mack", "log_linear"] | None = None
     window: int | None = Field(None, le=1000)
     tail: float | Literal["implied"] | None = None

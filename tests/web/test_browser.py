@@ -34,7 +34,7 @@ def test_from_upload_to_verdict_to_pdf(page, client, tmp_path, triangles):
     page.goto(str(client.base_url))
     page.get_by_label("Drop your files").set_input_files(file)
     press(page, "Read the files")
-    expect(page.get_by_role("alert")).to_contain_text("--measure")
+    expect(page.get_by_role("alert")).to_contain_text("Measure paid")
     page.get_by_label("Measure").select_option("paid")
     press(page, "Read again")
     expect(page.locator("table.triangle")).to_contain_text(f"{cells['paid'].max():,.0f}")

@@ -15,7 +15,7 @@ def test_runs_finish_fail_survive_a_restart_and_compare(
 ):
     file = triangles / "long.csv"
     with serve(tmp_path / "data") as client:
-        for order in ({}, {"valuations": "1900"}, {"threshold": ["5%"], "title": "<i>x</i>"}):
+        for order in ({}, {"valuations": "1900"}, {"threshold": "5%", "title": "<i>x</i>"}):
             assert client.post(send(client, file) + "/runs", json=order).status_code == 202
         assert wait(client, 3)["status"] == "done"
         with pytest.raises(InputError, match="another service"), serve(tmp_path / "data"):
@@ -87,3 +87,9 @@ def test_a_form_comes_back_as_it_was_filled_in():
     }
     again = query_for(order.model_dump(mode="json", exclude_defaults=True))
     assert order_from(typed(QueryParams(parse_qsl(again)))) == order
+
+
+def test_two_thresholds_are_not_read_as_one_with_a_decimal_comma():
+    assert order_from({"threshold": "7,5; 10, 20"}).threshold == ("7.5%", "10%", "20%")
+    with pytest.raises(InputError, match="one threshold or two"):
+        order_from({"threshold": "5,10"})
