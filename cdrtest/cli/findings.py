@@ -57,13 +57,14 @@ def _show_ranking(ranking: pd.DataFrame, model: str, level: str) -> None:
         table = rows[["rank", "forecaster", "skill"]].assign(
             gain=rows["skill_gain"],
             **{level: _intervals(rows["skill_gain_low"], rows["skill_gain_high"], "+.1%")},
-            CRPS=rows["crps"],
+            CRPS=rows["crps_by_reserve"],
             median=rows["crps_median"],
             tail=rows["tail"],
             verdict=rows["verdict"].fillna("no common cases"),
         )
         show(table, f"Forecasters on {basis}, {rows['cases'].max():,} common cases", formats)
     say(
-        f"Gain is in skill, over {model}. CRPS, mean and median, is a share of the opening "
-        "reserve. Tail is the share of outcomes above the 99.5th percentile.\n"
+        f"Gain is in skill, over {model}. CRPS is a share of the opening reserve, for all cases "
+        "together and for the median case. Tail is the share of outcomes above the 99.5th "
+        "percentile.\n"
     )

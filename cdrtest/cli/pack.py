@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -48,7 +49,8 @@ def run(
     out = out or Path("reports", files[0].resolve().stem)
     with progress() as step:
         study = write_pack(config, out, overwrite=overwrite, progress=step)
-    show_summary(study.summary)
+    scores = study.summary.scores
+    show_summary(replace(study.summary, scores=scores[scores["forecaster"] == study.model]))
     say()
     show_findings(study)
     note(f"Wrote the pack. Start with {out / 'report.pdf'} or {out / 'report.html'}")
@@ -63,18 +65,23 @@ def verify(
         bool, typer.Option("--hashes-only", help="Do not run the study again.")
     ] = False,
 ) -> None:
-    """Check a pack's hashes, and recompute its results from the pack alone."""
+    """Check a pack's hashes, and recompute its results from the pack alone.
+
+    The exit status is 1 for a fault, and 3 if some of the pack could not be confirmed.
+    """
     _collect_seldom()
     from cdrtest import evidence
 
     with progress() as step:
         found = evidence.verify(folder, recompute=not hashes_only, progress=step)
-    for name, fault in found.faults:
+    for name, fault in (*found.faults, *found.doubts):
         say(f"{name}: {fault}")
     say("\n".join([found.sentence, *found.notes]))
-    if not found.ok:
+    if found.faults:
         raise typer.Exit(1)
     say(f"SHA-256 of manifest.json:\n{found.manifest_sha256}")
+    if found.doubts:
+        raise typer.Exit(3)
 
 
 @app.command()

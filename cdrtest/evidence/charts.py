@@ -21,11 +21,12 @@ from cdrtest.study.verdicts import TAIL
 
 # From Okabe and Ito's palette, which the colour-blind can tell apart.
 BLUE, RED, SKY, GREY, BAND = "#0072b2", "#d55e00", "#9fcdea", "#555d68", "#dde1e6"
+PEACH = "#f8d0ad"
 DASHED: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "dashes": (4, 3)}
 STYLE = {
-    "font.size": 7.5,
+    "font.size": 8,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
-    "axes.titlesize": 8.5,
+    "axes.titlesize": 9,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
@@ -62,7 +63,7 @@ def chart(draw: Callable[..., Figure]) -> Callable[..., str]:
 
 
 def _panels(
-    names: Any, *heights: float, left: float = 0.62, key: bool = True
+    names: Any, *heights: float, left: float = 0.66, key: bool = True
 ) -> tuple[Figure, Iterator[tuple[Any, ...]]]:
     """A column of axes for each basis, placed by hand because automatic layout is slow."""
     below, above, gap = 0.42 + 0.26 * key, 0.24, 0.5
@@ -93,7 +94,7 @@ def _label(axes: Axes, x: str, y: str) -> None:
         if label.endswith(" %"):
             axis.set_major_formatter(FuncFormatter(lambda value, _: words.level(round(value, 6))))
     axes.xaxis.set_label_coords(0.5, -0.24 / inches[1])
-    axes.yaxis.set_label_coords(-0.45 / inches[0], 0.5)
+    axes.yaxis.set_label_coords(-0.48 / inches[0], 0.5)
 
 
 def _key(figure: Figure) -> Figure:
@@ -104,6 +105,32 @@ def _key(figure: Figure) -> Figure:
     }
     figure.legend(entries.values(), entries, loc="lower center", ncols=5, borderaxespad=0)
     return figure
+
+
+@chart
+def zones(cases: pd.DataFrame) -> Figure:
+    """The share of outcomes in each part of the forecast, under the shares that are due."""
+    parts = {"Below the 10th percentile": SKY, "Central 80%": BAND}
+    parts |= {"90th to 99.5th": PEACH, "Above the 99.5th: a breach": RED}
+    passed = [cases["percentile"] >= 0.1, *(cases["cdr"] > cases[q] for q in ("q90", "q995"))]
+    above = pd.concat(passed, axis=1).groupby(cases["basis"], sort=False).mean()
+    shares = -np.diff([[0.9, 0.1, 1 - TAIL], *above.to_numpy()], prepend=1, append=0)
+    names = ["Due", *(words.capital(words.basis(name)) for name in above.index)]
+    height, left = 0.23 * len(names) + 0.26, 0.011 * max(map(len, names)) + 0.01
+    figure = Figure((WIDTH, height))
+    axes = figure.add_axes((left, 0.26 / height, 0.93 - left, 1 - 0.26 / height))
+    for share, end, (label, colour) in zip(
+        shares.T, shares.cumsum(1).T, parts.items(), strict=True
+    ):
+        bars = axes.barh(names, share, 0.8, end - share, color=colour, label=label)
+        if colour == RED:
+            axes.bar_label(bars, list(map(words.percent, share)), padding=3, weight="bold")
+        else:
+            texts = [words.percent(x) if x > 0.06 else "" for x in share]
+            axes.bar_label(bars, texts, label_type="center")
+    axes.set(xlim=(0, 1), ylim=(len(names) - 0.5, -0.5), xticks=[], frame_on=False)
+    axes.tick_params(length=0)
+    return _key(figure)
 
 
 @chart
@@ -122,7 +149,7 @@ def reliability(results: Results) -> Figure:
         bars = counts.bar(range(len(bins)), bins["cases"], color=SKY, label="Cases")
         counts.bar(range(len(bins)), bins["events"], color=BLUE, label="Events")
         if len(bins) <= 12:
-            counts.bar_label(bars, fmt=words.count, fontsize=6)
+            counts.bar_label(bars, fmt=words.count, fontsize=6.5)
         counts.set(ylim=(0, 1.25 * bins["cases"].max()), xticks=[])
         _label(counts, "", "Cases")
         counts.yaxis.set_major_locator(MaxNLocator(2, integer=True))
@@ -133,7 +160,7 @@ def reliability(results: Results) -> Figure:
 
 @chart
 def decomposition(results: Results) -> Figure:
-    figure, panels = _panels(results, 1.25, left=0.85, key=False)
+    figure, panels = _panels(results, 1.25, left=0.92, key=False)
     labels = ["Uncertainty", "+ Reliability", "− Resolution", "+ Remainder", "= QPS"]
     most = max(
         max(r.score.qps, r.score.uncertainty + r.score.reliability) for r in results.values()
@@ -221,6 +248,27 @@ def by_year(years: pd.DataFrame) -> Figure:
 
 
 @chart
+def paid_and_incurred(both: pd.DataFrame) -> Figure:
+    """`both` has a row a case, indexed by valuation, and its figures by basis."""
+    figure, panels = _panels(["surprises", "reserves"], 2.1, key=False)
+    (_, dots), (_, line) = panels
+    # A market's points would overprint, and swell the page.
+    points = both["standardised"].clip(-5, 5).round(1).drop_duplicates()
+    dots.plot([-5, 5], [-5, 5], **DASHED)
+    size = np.clip(40 / np.sqrt(len(points)), 1.5, 4)
+    dots.plot(points["paid"], points["incurred"], "o", color=BLUE, alpha=0.6, ms=size, mew=0)
+    _label(dots, "CDR on paid, in sds", "CDR on incurred, in sds")
+    reserves = both["opening_reserve"].groupby("valuation").sum()
+    ratio = reserves["paid"] / reserves["incurred"]
+    line.axhline(1, **DASHED)
+    line.plot(ratio.index, ratio, "o", color=BLUE)
+    line.set_xlim(ratio.index.min() - 0.6, ratio.index.max() + 0.6)
+    line.set_ylim(0, 1.15 * max(ratio.max(), 1))
+    _label(line, "Opening valuation", "Paid basis over incurred basis %")
+    return figure
+
+
+@chart
 def market(curves: pd.DataFrame) -> Figure:
     figure, panels = _panels(curves["basis"].unique(), 1.8)
     for name, axes in panels:
@@ -234,20 +282,19 @@ def market(curves: pd.DataFrame) -> Figure:
 
 
 @chart
-def challengers(ranked: pd.DataFrame) -> Figure:
+def challengers(ranked: pd.DataFrame, column: str) -> Figure:
+    """Of `skill` or `tail`."""
     tall = 0.2 * ranked["basis"].value_counts().max() + 0.15
-    figure, panels = _panels(ranked["basis"].unique(), tall, tall, left=1.1)
-    for name, skill, tail in panels:
+    figure, panels = _panels(ranked["basis"].unique(), tall, left=1.16)
+    skill = column == "skill"
+    for name, axes in panels:
         own = ranked[ranked["basis"] == name]
         place = np.arange(len(own))
-        for axes, column in ((skill, "skill"), (tail, "tail")):
-            _estimates(axes, own, column, place, upright=False)
-            axes.set_yticks(place, own["forecaster"])
-            axes.set_ylim(len(own) - 0.4, -0.6)
-        skill.set_xlim(_skill_range(ranked))
-        tail.set_xlim(0, 1.05 * ranked["tail_high"].max())
-        _label(skill, "Skill %", "")
-        _label(tail, "Breach rate %", "")
+        _estimates(axes, own, column, place, upright=False)
+        axes.set_yticks(place, own["forecaster"])
+        axes.set_ylim(len(own) - 0.4, -0.6)
+        axes.set_xlim(_skill_range(ranked) if skill else (0, 1.05 * ranked["tail_high"].max()))
+        _label(axes, "Skill %" if skill else "Breach rate %", "")
     return _key(figure)
 
 

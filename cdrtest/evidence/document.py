@@ -39,6 +39,13 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Formulas:
+    rows: Sequence[tuple[str, str]]
+    """A formula, with its subscripts in square brackets, and its meaning."""
+    kind: str = "formulas"
+
+
+@dataclass(frozen=True)
 class Table:
     caption: str
     header: Sequence[str]
@@ -71,7 +78,7 @@ class Explorer:
     kind: str = "explorer"
 
 
-Block = Heading | Paragraph | Bullets | Table | Figure | Explorer
+Block = Heading | Paragraph | Bullets | Formulas | Table | Figure | Explorer
 
 
 @dataclass(frozen=True)

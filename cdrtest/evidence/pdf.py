@@ -24,8 +24,8 @@ _FONTS = [
     for style in ("", "-Bold")
 ]
 _SPACES = dict.fromkeys(map(ord, "\t\n\v\f\r"), " ")
-LINE = 112
-"""The width of the page, in digits of a table's type."""
+LINE = 101
+"""The width of the page, in digits of a table's type at its full size."""
 SPELT = (
     "The machine that typeset this PDF had no font for some characters. Each is given by its "
     "Unicode number, as [U+0000]. The HTML report and the workbook show them as they were written."
@@ -96,16 +96,18 @@ def _layout(table: Table) -> dict[str, Any]:
         line = min(max(map(len, cells), default=0), 80) + 1 - numeric
         sizes.append(np.maximum.accumulate([least, line, 1.1 * len(head)]) + 2.5)
     widths, *wishes = np.transpose(sizes)
-    scale = min(LINE / widths.sum(), 1)
+    # A table of many figures takes smaller type, up to a point, before its labels wrap.
+    roomy = max(LINE / wishes[0].clip(max=32).sum(), 0.87) if sum(table.numeric) > 3 else 1
+    scale = min(LINE / widths.sum(), roomy, 1)
     for wish in wishes:
         # Columns that want little get it in full, and the rest share what is left.
         shares, caps = np.sqrt(wish), np.linspace(0, 10, 100)
         totals = np.minimum(wish, widths + caps[:, None] * shares).sum(axis=1)
-        widths = np.minimum(wish, widths + np.interp(LINE, totals, caps) * shares)
+        widths = np.minimum(wish, widths + np.interp(LINE / scale, totals, caps) * shares)
     lines = [np.ceil(np.divide(list(map(len, row)), widths - 2)).max() for row in table.rows]
     return {
         "widths": [1] * len(sizes) if table.form else widths.tolist(),
         "scale": scale,
-        "may_break": bool(sum(lines) > 25),
+        "lines": int(sum(lines)),
         "tall_rows": bool(max(lines, default=0) > 20),
     }

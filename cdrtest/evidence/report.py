@@ -14,6 +14,7 @@ from cdrtest.evidence.sections import (
     assurance,
     basis,
     causes,
+    method,
     results,
     summary,
 )
@@ -29,7 +30,7 @@ def report(dossier: Dossier, locked: Evidence | None, manifest: Manifest) -> Doc
     writers: dict[str, Callable[[Dossier], Iterable[Block]]] = {
         "scope": basis.scope,
         "data": basis.data,
-        "method": basis.method,
+        "method": method.method,
         "tests": results.tests,
         "results": results.results,
         "comparison": results.comparison,
@@ -61,12 +62,7 @@ def report(dossier: Dossier, locked: Evidence | None, manifest: Manifest) -> Doc
         )
 
     sections = [
-        Section(
-            str(k),
-            title,
-            [*map(numbered, writers[topic](dossier)), *commentary(topic)],
-            new_page=topic == "tests",
-        )
+        Section(str(k), title, [*map(numbered, writers[topic](dossier)), *commentary(topic)])
         for k, (topic, title) in enumerate(w.SECTIONS.items(), 1)
     ]
     sections += appendices.cases(study)

@@ -29,7 +29,7 @@ class Formula:
 
 class Sheet:
     def __init__(self, book: Any, name: str, widths: Sequence[float]) -> None:
-        self.book, self.page = book, book.add_worksheet(name)
+        self.book, self.page, self.widths = book, book.add_worksheet(name), list(widths)
         self.styles: dict[tuple[str, str, bool], Any] = {}
         self.page.hide_gridlines(2)
         self.page.set_landscape()
@@ -38,6 +38,9 @@ class Sheet:
             self.page.set_column(column, column, width)
 
     def put(self, row: int, column: int, value: Any, number: str = "", look: str = "") -> None:
+        figure = value.value if isinstance(value, Formula) else value
+        if isinstance(figure, float) and not 1 <= abs(figure) < 1e5:
+            number = self._fitted(column, abs(figure), number)
         key = number, look, isinstance(value, str)
         if key not in self.styles:
             options = LOOKS[look] | {"num_format": number or "General"}
@@ -57,6 +60,15 @@ class Sheet:
         elif value is not None and value == value:
             self.page.write_number(row, column, value, style)
 
+    def _fitted(self, column: int, size: float, number: str) -> str:
+        """In any currency unit, a figure shows neither as 0.00 nor as ####."""
+        if size > 1e16:
+            return "0.0000E+00"
+        if size > 1 and (width := len(f"{size:,.4f}") + 3) > self.widths[column]:
+            self.widths[column] = width
+            self.page.set_column(column, column, width)
+        return "0.000000;(0.000000)" if number == MONEY and 0 < size < 1 else number
+
     def across(self, row: int, values: Sequence[Any], number: str = "", look: str = "") -> None:
         for column, value in enumerate(values):
             self.put(row, column, value, number, look)
@@ -71,4 +83,5 @@ class Sheet:
         self.heads(0, names, texts)
         self.page.set_row(0, 48)
         self.page.freeze_panes(1, 1)
+        self.page.repeat_rows(0)
         self.page.autofilter(0, 0, rows, len(names) - 1)

@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-import pandas as pd
-
 from cdrtest.evidence import inputs
 from cdrtest.evidence.manifest import NAME, DamagedManifest, Manifest, held, sha256, software
 from cdrtest.evidence.matching import FITTED, Matcher
@@ -24,6 +22,7 @@ CORE = ("cases.csv", "exclusions.csv", "summary.json")
 """What any release must reproduce."""
 DOCUMENTS = ("report.html", "report.pdf", "workbook.xlsx")
 MOST_NAMED = 5
+_CHART = re.compile(rb"<svg.*?</svg>")
 _UNREADABLE = (
     MemoryError,
     ValueError,
@@ -39,21 +38,18 @@ _UNREADABLE = (
 class Verification:
     hashed: int = 0
     recomputed: int = 0
-    """Files that were worked out again and compared."""
+    """Files that were worked out again and agree."""
     manifest_sha256: str = ""
     """Keep this apart from the pack: it shows a pack that was swapped for another sound one."""
     faults: list[tuple[str, str]] = field(default_factory=list)
     """A file and what is wrong with it."""
+    doubts: list[tuple[str, str]] = field(default_factory=list)
+    """A file that could not be confirmed, and why. It may be sound, or it may have been edited."""
     notes: list[str] = field(default_factory=list)
-    """What could not be checked, and why."""
 
     @property
     def ok(self) -> bool:
-        return not self.faults
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return pd.DataFrame(self.faults, columns=["file", "fault"])
+        return not (self.faults or self.doubts)
 
     @property
     def sentence(self) -> str:
@@ -61,9 +57,16 @@ class Verification:
             names = ", ".join(dict.fromkeys(name for name, _ in self.faults))
             return f"The pack does not verify. At fault: {names}."
         hashes = f"All {self.hashed} files match their hashes"
+        unseen = "A result that was edited together with its hash cannot be ruled out."
+        if self.doubts:
+            some = f"only {self.recomputed}" if self.recomputed else "none"
+            return f"The pack is not confirmed. {hashes}, but {some} could be reproduced. {unseen}"
         if not self.recomputed:
-            return f"{hashes}. The results were not recomputed."
-        return f"{hashes}, and the {self.recomputed} recomputed from the pack’s inputs agree."
+            return f"{hashes}. Nothing was recomputed. {unseen}"
+        return (
+            f"{hashes}, and follow from the pack’s own inputs and settings. That does not show "
+            "that those inputs are the undertaking’s true data."
+        )
 
 
 def verify(
@@ -85,11 +88,10 @@ def verify(
         found.notes.append(f"Not part of the pack, and not checked: {', '.join(added[:20])}.")
     try:
         config = Config.checked(manifest.config, NAME)
-        if config.report.withhold_inputs and inputs.CELLS not in manifest.files:
-            found.notes.append(
-                "The inputs are withheld, so nothing can be recomputed: a result that was edited "
-                "together with its hash would not be seen."
-            )
+        if manifest.seeds != {"bootstrap": config.seed}:
+            found.faults.append((NAME, "its seeds are not those of its config"))
+        if recompute and config.report.withhold_inputs and inputs.CELLS not in manifest.files:
+            found.doubts.append((inputs.CELLS, "withheld, so only the hashes can be checked"))
         elif recompute:
             _compare(folder, manifest, _again(folder, manifest, config, progress), found)
     except _UNREADABLE as error:
@@ -117,32 +119,35 @@ def _compare(
     folder: Path, manifest: Manifest, again: dict[str, bytes], found: Verification
 ) -> None:
     other = {name for name, version in software().items() if manifest.software.get(name) != version}
-    same_code, passed_over = "cdrtest_code" not in other, []
+    same_code = "cdrtest_code" not in other
     if other:
         versions = ", ".join(f"{k} {manifest.software.get(k, 'unknown')}" for k in sorted(other))
-        found.notes.append(f"The pack was made with other software than is installed: {versions}.")
-    for name in sorted(again.keys() ^ manifest.files.keys()) if same_code else ():
+        found.notes.append(f"The manifest names other software than is installed: {versions}.")
+    for name in sorted(again.keys() ^ manifest.files.keys()):
         fault = "left out of the manifest" if name in again else "not a file that the study gives"
-        found.faults.append((name, fault))
+        (found.faults if same_code else found.doubts).append((name, fault))
     stored = {name: path.read_bytes() for name in manifest.files if (path := held(folder, name))}
     moved = any(content != again.get(k) for k, content in stored.items() if k.endswith(".csv"))
-    matcher = Matcher(same_code, moved and FITTED in manifest.config["forecasters"])
+    refitted = moved and FITTED in manifest.config["forecasters"]
     excused = _excused(stored, again, other)
-    for name, content in stored.items():
-        wanted = again.get(name, b"")
-        if name == "report.html" and "matplotlib" in other:
-            content, wanted = (re.sub(rb"<svg.*?</svg>", b"", each) for each in (content, wanted))
-            found.notes.append("The charts in report.html were not compared.")
-        faults = [] if content == wanted else _faults(name, content, wanted, matcher)
-        if faults and name in excused:
-            passed_over.append(name)
-        else:
+    for name in (name for name in stored if name in again):
+        pair = stored[name], again[name]
+        # The manifest's versions are the preparer's word, so they never make a difference agree.
+        strict = Matcher(same_code=True, refitted=refitted and not name.endswith((".html", ".md")))
+        if not (differences := _differences(name, *pair, strict)):
             found.recomputed += 1
+            continue
+        if name == "report.html" and "matplotlib" in other:
+            pair = _CHART.sub(b"", stored[name]), _CHART.sub(b"", again[name])
+        lenient = Matcher(same_code, refitted)
+        if name not in excused and (faults := _differences(name, *pair, lenient)):
             found.faults += [(name, fault) for fault in faults]
-    if passed_over:
+        else:
+            found.doubts.append((name, differences[0]))
+    if found.doubts and not found.faults:
         found.notes.append(
-            "Checked by hash alone, since they came out otherwise here, which other software, "
-            f"fonts or rounding could explain: {', '.join(passed_over)}."
+            "Other software, fonts or rounding could explain what is not confirmed. To settle it, "
+            "verify with the versions in manifest.json, or run the study again."
         )
 
 
@@ -162,7 +167,9 @@ def _excused(stored: dict[str, bytes], again: dict[str, bytes], other: set[str])
     return {name for name, reason in reasons.items() if reason}
 
 
-def _faults(name: str, stored: bytes, again: bytes, matcher: Matcher) -> list[str]:
+def _differences(name: str, stored: bytes, again: bytes, matcher: Matcher) -> list[str]:
+    if stored == again:
+        return []
     if name.endswith(".pdf"):
         return ["not the document that the study gives"]
     try:

@@ -49,6 +49,12 @@ def basis(name: Any) -> str:
     return "incurred (IBNR only)" if name == "incurred_ibnr" else str(name)
 
 
+def variant(row: Any) -> str:
+    """A row of the sensitivity tests."""
+    prefix = {"threshold": "threshold at ", "bins": "bins: "}.get(row.setting, "")
+    return f"{prefix}{row.variant}"
+
+
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -77,12 +83,15 @@ def style(spec: str) -> Format:
     return lambda value: format(value, spec[0] + "z" + spec[1:]).replace("-", "−")
 
 
-count, one_place, two_places, three_places = (style(f"-,.{k}f") for k in range(4))
+count, one_place, two_places, three_places, four_places = (style(f"-,.{k}f") for k in range(5))
 percent, fine_percent, signed_percent = style("-,.1%"), style("-,.2%"), style("+,.1%")
 
 
 def signed(value: float) -> str:
-    return style("+,.1f" if abs(value) < 100 else "+,.0f")(value)
+    """In sds. Further out than this, a figure only says that the sd was next to nothing."""
+    if abs(value) > 100:
+        return ">+100" if value > 0 else "<−100"
+    return style("+,.1f")(value)
 
 
 def level(share: float) -> str:
@@ -96,6 +105,10 @@ def portion(share: float) -> str:
     return "under 0.1%" if 0 < share < 0.0005 else level(round(share, 3))
 
 
+def chance(probability: float) -> str:
+    return "<0.1%" if 0 < probability < 0.0005 else percent(probability)
+
+
 def due(number: float) -> str:
     return count(number) if number >= 10 else f"{number:.2g}"
 
@@ -104,21 +117,32 @@ def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def money(amounts: Any) -> Format:
+def amount(amounts: Any) -> Format:
     """Enough decimals for the typical one of these amounts to show four digits."""
-    sizes = np.abs(np.ravel(amounts))
-    typical = np.median(sizes[sizes > 0]) if (sizes > 0).any() else 1000
-    places = max(3 - math.floor(math.log10(typical)), 0)
+    places = max(3 - _magnitude(amounts), 0)
     usual, small = style(f"-,.{places}f"), style(f"-,.{places + 2}f")
     return lambda value: small(value) if 0.005 < abs(value) * 10**places < 1 else usual(value)
+
+
+def money(amounts: Any) -> Format:
+    """As `amount`, but in millions or billions where the digits would crowd a table."""
+    magnitude = _magnitude(amounts)
+    unit, suffix = (1e9, "bn") if magnitude > 10 else (1e6, "m") if magnitude > 7 else (1, "")
+    form = amount(np.divide(amounts, unit))
+    return lambda value: form(value / unit) + suffix * bool(value)
+
+
+def _magnitude(amounts: Any) -> int:
+    sizes = np.abs(np.ravel(amounts))
+    return math.floor(math.log10(np.median(sizes[sizes > 0]))) if (sizes > 0).any() else 3
 
 
 def interval(low: float, high: float, form: Format) -> str:
     if math.isnan(low) or math.isnan(high):
         return BLANK
     # A bound this far out only says that the data cannot set one.
-    if low < -100:
-        return "unbounded" if high > 100 or high > 0.9995 else f"up to {form(high)}"
+    if low < -5:
+        return "unbounded" if high > 0.9995 else f"up to {form(high)}"
     return f"{form(low)} or more" if math.isinf(high) else f"{form(low)} to {form(high)}"
 
 

@@ -38,9 +38,7 @@ def workbook(
             notes |= live_scores(book, study)
         else:
             notes["Cases"] = "Too many for a sheet of formulas. See cases.csv."
-        if study.config.report.withhold_inputs:
-            notes["One case"] = "Left out, because this pack withholds its triangles."
-        elif case := worked_case(study.backtest, study.cases):
+        if case := worked_case(study):
             notes |= live_case(book, case, study.config)
         for name, table in tables.items():
             title = name.replace("_", " ").capitalize().replace("Scores", "All forecasters")

@@ -41,7 +41,8 @@ def breakdowns(backtest: Backtest, model: Sample) -> pd.DataFrame:
         cases = sample.cases
         labels: dict[str, Any] = {"overall": np.full(len(cases), "all")}
         labels |= {key: cases[key] for key in ("valuation", *groupings(cases, backtest.keys))}
-        labels["reserve size"] = size_quarter(sample["opening_reserve"])
+        if len(cases) >= len(SIZES):
+            labels["reserve size"] = size_quarter(sample["opening_reserve"])
         for by, values in labels.items():
             codes, groups = pd.factorize(values, sort=True)
             for code, group in enumerate(groups):

@@ -71,6 +71,7 @@ class Dossier:
             "sensitivity": study.sensitivity,
             "ranking": study.ranking,
             "next_year": self.outlook.forecasts,
+            "run_off": self.outlook.run_off,
             "coverage": study.coverage,
             "left_out": study.ledger,
             "data_checks": self.checks,

@@ -37,7 +37,7 @@ def position(cases: pd.DataFrame) -> Position:
             low, median, high = np.quantile(surprises, [0.25, 0.5, 0.75])
             rows.append(
                 {"basis": basis, "book": book, "cases": len(surprises), "median": median}
-                | {"spread": (high - low) / (2 * ndtri(0.75))}
+                | {"spread": (high - low) / (2 * ndtri(0.75)) if len(surprises) >= 4 else np.nan}
                 | {"far_below": np.mean(surprises < -FAR), "far_above": np.mean(surprises > FAR)}
             )
         shares = {k: np.searchsorted(z, GRID, side="right") / len(z) for k, z in books.items()}

@@ -15,6 +15,7 @@ THRESHOLDS = (0.05, 0.1, 0.2)
 BINS = {"5 of equal count": 5, "10 of equal width": tuple(k / 10 for k in range(11))}
 WINDOW = 5
 TAIL_FACTOR = 1.02
+TESTED = ["probability", "event", "percentile"]
 
 
 def sensitivity(
@@ -59,7 +60,7 @@ def _variants(backtest: Backtest, model: Sample) -> Iterator[tuple[str, str, Sam
 
     # Each option goes to its default if it is set, and to a common alternative if not.
     changes = [
-        ("sigma_rule", "log_linear", "log-linear last sigma", "Mack's last sigma"),
+        ("sigma_rule", "log_linear", "log-linear last sigma", "Mack’s last sigma"),
         ("window", WINDOW, f"last {WINDOW} diagonals", "all diagonals"),
         ("tail", TAIL_FACTOR, f"tail factor {TAIL_FACTOR}", "no tail"),
         ("extend_horizon", True, "closing runs one age further", "closing stops at the horizon"),
@@ -70,4 +71,7 @@ def _variants(backtest: Backtest, model: Sample) -> Iterator[tuple[str, str, Sam
             (other, as_other) if getattr(method, option) == default else (default, as_default)
         )
         setting = option.removeprefix("extend_").replace("_", " ")
-        yield setting, variant, replace(model, cases=rerun(backtest, {option: value}))
+        cases = rerun(backtest, {option: value})
+        # A convention that touches no case, as a tail on booked ultimates, is no test.
+        if not cases[TESTED].equals(model.cases[TESTED]):
+            yield setting, variant, replace(model, cases=cases)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from cdrtest.reserving import risk
 from cdrtest.reserving.chain_ladder import to_ultimate, usable_links
-from cdrtest.study.backtest import Backtest
 from cdrtest.study.books import Book
+from cdrtest.study.run import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +26,10 @@ class WorkedCase:
     """Merz and Wüthrich's."""
 
 
-def worked_case(backtest: Backtest, cases: pd.DataFrame) -> WorkedCase | None:
-    """The largest reserve of the latest valuation. Booked ultimates have no projection to show."""
-    projected = cases[cases["basis"] != "booked"]
-    if projected.empty:
+def worked_case(study: Study) -> WorkedCase | None:
+    """The latest valuation's largest projected reserve, unless its cells are withheld."""
+    backtest, projected = study.backtest, study.cases[study.cases["basis"] != "booked"]
+    if projected.empty or study.config.report.withhold_inputs:
         return None
     case = projected.sort_values(["valuation", "opening_reserve"], kind="stable").iloc[-1]
     settings, year = backtest.settings, int(case["valuation"])

@@ -12,7 +12,7 @@ import pytest
 import typst
 
 from cdrtest import register
-from cdrtest.evidence import verify, write_pack
+from cdrtest.evidence import write_pack
 from cdrtest.evidence.document import Document, Paragraph, listing
 from cdrtest.evidence.pdf import pdf
 from tests.synthetic import market
@@ -99,9 +99,10 @@ def test_withheld_inputs_appear_nowhere(tmp_path, cli):
         name for name, text in texts.items() if amounts.search(re.sub(r",(?=\d{3}\b)", "", text))
     ]
     assert shown == []
-    found = verify(tmp_path / "pack")
-    assert (found.ok, found.recomputed) == (True, 0)
-    assert "withheld" in found.notes[0]
+    done = cli("verify", tmp_path / "pack")
+    assert done.code == 3
+    assert "withheld" in done.out
+    assert cli("verify", tmp_path / "pack", "--hashes-only").code == 0
 
 
 def test_strict_fails_a_failing_model_and_still_writes_the_pack(tmp_path, cli, monkeypatch):
@@ -109,9 +110,16 @@ def test_strict_fails_a_failing_model_and_still_writes_the_pack(tmp_path, cli, m
     cells = market(60, size=8).to_frame()
     cells.loc[cells["valuation"] == 2008, ["paid", "incurred"]] *= 1.3
     cells.to_csv("market.csv", index=False)
-    done = cli("run", "market.csv", "--strict", "--valuations", "latest")
+    both = "--forecaster", "mw_normal", "--forecaster", "mw_t"
+    done = cli("run", "market.csv", "--strict", "--valuations", "latest", *both)
     assert done.code == 1
     assert "Paid against incurred" in done.out
+    assert done.out.count("= QPS") == 1
+    cases = pd.read_csv("reports/market/cases.csv").query(
+        "basis == 'paid' and forecaster == 'mw_t'"
+    )
+    weighted = cases["crps"].sum() / cases["opening_reserve"].sum()
+    assert f" {weighted:.3f} " in re.search(r"\d  mw_t .*", done.out)[0]
     summary = json.loads((tmp_path / "reports/market/summary.json").read_bytes())
     assert summary["verdict"] == "fail"
     assert summary["statements"][0].startswith("Verdict: fail.")

@@ -1,5 +1,8 @@
 """Page one, for a pass, a fail and too little data."""
 
+from pathlib import Path
+
+from cdrtest.data import load
 from cdrtest.evidence.sections.summary import actions, statements
 from cdrtest.study.books import Book
 from cdrtest.study.config import Config
@@ -28,7 +31,7 @@ def test_a_fail_names_its_direction_and_counts_its_breaches():
     triangles = market(80)
     triangles.amounts["paid"][triangles.valuations() == 2010] *= 1.015
     said, steps, cases = page_one(triangles, valuations="latest", bases="paid")
-    assert "its 99.5th percentile is passed too often" in said["Verdict: fail."]
+    assert "its 99.5th percentile is breached too often" in said["Verdict: fail."]
     assert "outcomes run worse than it forecasts" in said["Verdict: fail."]
     assert f"Here {(cases['cdr'] > cases['q995']).sum()} of 80 " in said["The tail."]
     assert steps.startswith("Do not set capital from this forecast’s 99.5th percentile on paid")
@@ -49,3 +52,20 @@ def test_too_little_data_is_not_called_a_pass():
     assert "too few to be sure of detecting" in said["The tail."]
     assert "100% of the reserve on paid (2 of 2 cases)" in said["How much was tested."]
     assert "Find other evidence for the reserve that was left out on incurred" in steps
+
+
+def test_untested_development_past_the_horizon_is_on_page_one_unless_a_tail_covers_it():
+    triangles = market(2, size=6)
+    triangles.amounts["paid"][:, 5] *= 1.1
+    said, _, cases = page_one(triangles, bases="paid")
+    share = cases["beyond_horizon"].sum() / cases["opening_reserve"].sum()
+    assert f"added {share:.1%} to the tested reserves on paid" in said["How much was tested."]
+    said, *_ = page_one(triangles, bases="paid", method={"tail": 1.1})
+    assert "would have added" not in said["How much was tested."]
+
+
+def test_an_amber_tail_far_above_its_due_is_not_to_be_relied_on():
+    example = load(Path(__file__).parents[2] / "triangles/insurer.xlsx")
+    said, steps, _ = page_one(example, bases="paid")
+    assert "breached too often" in said["Verdict: amber."]
+    assert steps.startswith("Do not rely on the 99.5th percentile on paid")

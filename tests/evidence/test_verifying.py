@@ -15,6 +15,14 @@ def at_fault(found):
     return {name for name, _ in found.faults}
 
 
+@pytest.fixture
+def quickly(made, monkeypatch):
+    """For edits that leave the inputs alone: the study gives the files that it gave before."""
+    manifest = json.loads((made.pack / "manifest.json").read_bytes())
+    files = {name: (made.pack / name).read_bytes() for name in manifest["files"]}
+    monkeypatch.setattr("cdrtest.evidence.verifying._again", lambda *_: files)
+
+
 def test_a_pack_verifies_from_itself_alone(made, pack, cli):
     (pack / "cover letter.txt").touch()
     hidden = made.folder.rename(made.folder.with_name("elsewhere"))
@@ -24,7 +32,7 @@ def test_a_pack_verifies_from_itself_alone(made, pack, cli):
         hidden.rename(made.folder)
     count = len(json.loads((pack / "manifest.json").read_bytes())["files"])
     assert done.code == 0
-    assert f"All {count} files match their hashes, and the {count} recomputed" in done.out
+    assert f"All {count} files match their hashes, and follow from" in done.out
     assert "cover letter.txt" in done.out
 
 
@@ -45,6 +53,7 @@ def in_workbook(content):
     return edited.getvalue()
 
 
+@pytest.mark.usefixtures("quickly")
 def test_results_edited_together_with_their_hashes_are_caught(pack, forge):
     changes = {
         "cases.csv": lambda content: content.replace(b",mw_normal,", b",mw_normal,1", 1),
@@ -59,6 +68,7 @@ def test_results_edited_together_with_their_hashes_are_caught(pack, forge):
     assert re.match(r"line 2 \(.*2005, paid\), opening_reserve", dict(found.faults)["cases.csv"])
 
 
+@pytest.mark.usefixtures("quickly")
 def test_another_machines_rounding_passes_but_an_edited_page_does_not(pack, forge):
     def nudge(content):
         return re.sub(rb"\d+\.\d{8,}", lambda x: repr(float(x[0]) * (1 + 1e-11)).encode(), content)
@@ -66,6 +76,36 @@ def test_another_machines_rounding_passes_but_an_edited_page_does_not(pack, forg
     changes = dict.fromkeys(["cases.csv", "summary.json"], nudge)
     forge(pack, changes | {"report.html": lambda page: page.replace(b"Verdict: ", b"Verdict: a ")})
     assert at_fault(verify(pack)) == {"report.html"}
+
+
+def softened(content):
+    return content.replace(b"too little data", b"ample good data")
+
+
+@pytest.mark.parametrize(
+    ("software", "name", "change"),
+    [
+        ("cdrtest_code", "summary.json", softened),
+        ("cdrtest_code", "report.html", softened),
+        ("matplotlib", "report.html", lambda page: page.replace(b"</text>", b"0</text>", 1)),
+        ("xlsxwriter", "workbook.xlsx", in_workbook),
+        ("typst", "report.pdf", lambda content: content + b"%"),
+    ],
+)
+@pytest.mark.usefixtures("quickly")
+def test_naming_other_software_does_not_pass_an_edit(pack, forge, cli, software, name, change):
+    forge(pack, {name: change}, lambda manifest: manifest["software"].update({software: "0"}))
+    done = cli("verify", pack)
+    assert done.code == 3
+    assert done.out.startswith(f"{name}: ")
+    assert "The pack is not confirmed." in done.out
+
+
+@pytest.mark.usefixtures("quickly")
+def test_another_verdict_is_a_fault_whatever_build_is_named(pack, forge):
+    change = {"summary.json": lambda text: text.replace(b'"inconclusive"', b'"pass"')}
+    forge(pack, change, lambda manifest: manifest["software"].update(cdrtest_code="0"))
+    assert at_fault(verify(pack)) == {"summary.json"}
 
 
 def test_an_edited_input_no_longer_gives_the_results(pack, forge):
@@ -76,6 +116,12 @@ def test_an_edited_input_no_longer_gives_the_results(pack, forge):
 @pytest.mark.parametrize("name", ["../outside.txt", "/outside.txt", "a\\..\\..\\b", "C:b", "a/.."])
 def test_a_manifest_cannot_name_a_file_outside_the_pack(pack, forge, name):
     forge(pack, manifest=lambda content: content["files"].update({name: "0" * 64}))
+    assert at_fault(verify(pack)) == {"manifest.json"}
+
+
+@pytest.mark.usefixtures("quickly")
+def test_the_manifests_seeds_are_checked(pack, forge):
+    forge(pack, manifest=lambda content: content["seeds"].update(bootstrap=7))
     assert at_fault(verify(pack)) == {"manifest.json"}
 
 
@@ -92,15 +138,14 @@ def test_a_newer_format_and_a_plain_folder_are_refused(pack, forge, cli):
     assert cli("verify", pack.parent).code == 2
 
 
-def test_a_version_1_pack_still_opens_verifies_and_compares(made, tmp_path, forge, cli):
+def test_a_version_1_pack_still_opens_verifies_and_compares(made, tmp_path, cli):
     # Written by an earlier build. It is never to be made again: packs outlive releases.
     old = tmp_path / "old"
     shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), old)
     found = verify(old)
     assert found.faults == []
     assert found.recomputed >= 5
+    assert "report.html" in dict(found.doubts)
     assert "other software" in found.notes[0]
     assert "Changed settings" in cli("diff", old, made.pack).out
     assert diff(old, old).settings.empty
-    forge(old, {"summary.json": lambda text: text.replace(b'"inconclusive"', b'"pass"')})
-    assert at_fault(verify(old)) == {"summary.json"}

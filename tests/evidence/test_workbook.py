@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 
 import openpyxl
 import pytest
+import xlsxwriter
 
 from cdrtest.evidence.document import Document
+from cdrtest.evidence.sheets import MONEY, Sheet
 from cdrtest.evidence.workbook import workbook
 from cdrtest.study.books import Book
 from cdrtest.study.config import Config
@@ -29,6 +31,15 @@ def test_names_are_text(made):
     names = list(book["Cases"]["A"])[1:]
     assert {cell.data_type for cell in names} == {"s"}
     assert {cell.value.strip() for cell in names} == set(made.names)
+
+
+def test_an_amount_in_any_unit_has_room_and_digits():
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        Sheet(book, "Cases", [12, 12]).across(0, [-7.1e12, 4e-4], MONEY)
+    sheet = openpyxl.load_workbook(content).active
+    assert sheet.column_dimensions["A"].width > len("(7,100,000,000,000.00)")
+    assert sheet["B1"].number_format.startswith("0.0000")
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")

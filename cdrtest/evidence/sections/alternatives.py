@@ -10,12 +10,14 @@ from cdrtest.evidence.document import (
     Block,
     Bullets,
     Figure,
+    Format,
     Heading,
     Paragraph,
     table,
     verdict,
 )
 from cdrtest.evidence.sections.appendices import SMALL_BOOK
+from cdrtest.evidence.sections.causes import YEAR, names
 from cdrtest.evidence.sections.results import BASIS, Columns, with_basis
 from cdrtest.evidence.sections.summary import event
 from cdrtest.forecasters.calibrated import Model
@@ -24,6 +26,8 @@ from cdrtest.study.dossier import Dossier
 from cdrtest.study.run import Study
 
 LARGEST = 10
+WILD = 10
+YEARS_SHOWN = 5
 
 
 def challengers(dossier: Dossier) -> Iterator[Block]:
@@ -36,8 +40,8 @@ def challengers(dossier: Dossier) -> Iterator[Block]:
     else:
         yield from _ranking(study)
     for name, forecaster in study.backtest.forecasters.items():
-        if fitted_on := getattr(forecaster, "fitted_on", ""):
-            yield Paragraph(fitted_on)
+        if caveats := forecaster.caveats():
+            yield Paragraph(" ".join(caveats), f"Caution on {name}.")
         if fits := dossier.models.get(name):
             yield from _selection(name, fits)
 
@@ -48,28 +52,35 @@ def _ranking(study: Study) -> Iterator[Block]:
         "forecast. Those may be fewer than in the rest of the pack, so figures and verdicts may "
         "differ from page one."
     )
-    names = study.config.forecasters
-    yield Bullets([f"{name}: {w.FORECASTERS[name]}." for name in names if name in w.FORECASTERS])
+    yield Bullets([f"{name}: {w.FORECASTERS[name]}." for name in study.config.forecasters])
     ranked = study.ranking[study.ranking["cases"] > 0]
     yield Figure(
-        "Forecasters in order of QPS. More skill is better, and the breach rate should be near the "
-        "dashed 0.5%. An interval that reaches the left edge runs on beyond it.",
-        charts.challengers(ranked),
+        "Forecasters in order of QPS. More skill is better. An interval that reaches the left edge "
+        "runs on beyond it.",
+        charts.challengers(ranked, "skill"),
+    )
+    yield Figure(
+        "The same forecasters in the tail. The breach rate should be near the dashed 0.5%.",
+        charts.challengers(ranked, "tail", salt="tail"),
+    )
+    yield Paragraph(
+        f"The gain is in skill, over {study.model}. The continuous ranked probability score (CRPS) "
+        "is the error of the whole distribution: lower is better, and mere width does not win. It "
+        "is given as a share of the reserve, for all cases together and for the median case."
     )
     for name, rows in ranked.groupby("basis", sort=False):
+        wild = rows.loc[rows["crps_by_reserve"] > WILD * rows["crps_median"], "forecaster"]
         yield table(
-            f"Ranking on {w.basis(name)}, {w.some(rows['cases'].iloc[0], 'common case')}. The gain "
-            f"is in skill over {study.model}. CRPS is the error of the whole distribution, in "
-            "total over the total reserve; lower is better, so mere width does not win. A few "
-            "wild forecasts can swamp the total, but not the median case.",
+            f"Ranking on {w.basis(name)}, {w.some(rows['cases'].iloc[0], 'common case')}."
+            + "".join(f" A few far misses rule the total CRPS of {each}." for each in wild),
             rows.assign(
                 skill_gain=rows["skill_gain"].where(rows["forecaster"] != study.model),
                 interval=w.intervals(rows, "skill_gain", w.signed_percent),
             ).pipe(lambda t: t.assign(interval=t["interval"].where(t["skill_gain"].notna()))),
             {"forecaster": ("Forecaster", str), "qps": ("QPS", w.fine_percent)}
             | {"skill": ("Skill", w.percent), "skill_gain": ("Gain", w.signed_percent)}
-            | {"interval": ("Interval", w.right), "crps_by_reserve": ("CRPS", w.three_places)}
-            | {"crps_median": ("Median", w.three_places)}
+            | {"interval": ("Interval", w.right), "crps_by_reserve": ("CRPS, total", _crps)}
+            | {"crps_median": ("CRPS, median", _crps)}
             | {"tail": ("Breach rate", w.percent), "tail_verdict": ("Tail test", verdict)}
             | {"verdict": ("All tests", verdict)},
         )
@@ -82,8 +93,17 @@ def _ranking(study: Study) -> Iterator[Block]:
         )
 
 
+def _crps(share: float) -> str:
+    return w.three_places(share) if share <= WILD else f">{WILD}"
+
+
 def _selection(name: str, fits: Mapping[str, Model]) -> Iterator[Block]:
     yield Heading(f"Selection record of {name}")
+    yield Paragraph(
+        "A view is another estimate of the CDR, such as the gap between the paid and incurred "
+        "ultimates. The yardstick is a case’s own scale, from its views, sd and reserve. AIC and "
+        "BIC are measures of misfit that charge for each parameter."
+    )
     for basis, fit in fits.items():
         record = fit.record
         yield Paragraph(
@@ -136,24 +156,56 @@ def outlook(dossier: Dossier) -> Iterator[Block]:
     shown = sizes.sort_values(["valuation", "reserve"], ascending=False)
     shown = shown.head(LARGEST) if len(shown) > SMALL_BOOK else shown
     part = f" The {LARGEST} latest and largest are shown; tables/next_year.csv has all."
-    columns: Columns = {"triangle": ("Triangle", str), **BASIS, "valuation": ("Year", str)}
-    columns |= {"reserve": ("Reserve", money), "mean": ("Mean CDR", money), "sd": ("sd", money)}
-    columns |= {"q995": ("99.5th percentile", money), "probability": ("Event chance", w.percent)}
+    case = names(study) | BASIS | YEAR
+    columns: Columns = {
+        "reserve": ("Reserve", money),
+        "mean": ("Mean CDR", money),
+        "sd": ("sd", money),
+    }
+    columns |= {"q995": ("99.5th percentile", money), "probability": ("Event chance", w.chance)}
     forecasts = shown[["valuation", "triangle"]].merge(forecasts)
     for name in dict.fromkeys([study.model, *forecasts["forecaster"]]):
         rows, own = forecasts[forecasts["forecaster"] == name], name == study.model
+        leads = study.ranking.query("rank == 1 and forecaster == @name")["basis"]
+        rows = rows if own else rows[rows["basis"].isin(leads)]
         usp = own and bool(rows["usp"].notna().any())
         if len(rows):
             yield table(
-                f"Next year by {name}{'' if own else ', which ranks first on a basis'}. The event "
-                f"is {event(study).replace('incurred-basis ', '')}."
+                f"Next year by {name}{'' if own else ', where it had the best QPS'}. "
+                f"The event is {event(study).replace('incurred-basis ', '')}."
                 + " USP is an indication of the undertaking-specific parameter, on paid claims; "
                 "confirm its formula against Annex XVII before use."
                 * usp
+                + " The sd is the scale of the t distribution." * (name == "mw_t")
                 + part * (len(shown) < len(sizes)),
                 with_basis(rows),
-                columns | ({"usp": ("USP", w.percent)} if usp else {}),
+                case | columns | ({"usp": ("USP", w.percent)} if usp else {}),
             )
+    stated = {c for each in study.backtest.forecasters.values() for c in each.caveats()}
+    if further := [caveat for caveat in ahead.caveats if caveat not in stated]:
+        yield Paragraph(" ".join(further), "Caution on next year’s fit.")
+    years = shown[["valuation", "triangle"]].merge(ahead.run_off.query("basis != 'booked'"))
+    if len(years):
+        yield Heading("How the risk runs off")
+        yield _run_off(years, case, money)
+
+
+def _run_off(years: pd.DataFrame, case: Columns, money: Format) -> Block:
+    step = (years["year"] - years["valuation"]).clip(upper=YEARS_SHOWN + 1).rename("step")
+    keys = [years[key] for key in ("triangle", "basis", "valuation")]
+    variance = (years["mw_sd"] ** 2).groupby([*keys, step], sort=False).sum().unstack(sort=False)
+    total = variance.sum(axis=1)
+    sds = (variance.assign(total=total) ** 0.5).assign(first=variance[1] / total)
+    steps = {str(k): (f"Year {k}" if k <= YEARS_SHOWN else "Later", money) for k in step.unique()}
+    return table(
+        "The Merz-Wüthrich sd of the CDR in each coming year. Their squares sum to the square of "
+        "Mack’s standard error, which covers the whole run-off. The last column is the share of "
+        "that variance which falls in the first year.",
+        with_basis(sds.rename(columns=str).reset_index()),
+        {name: column for name, column in case.items() if name != "valuation"}
+        | steps
+        | {"total": ("Mack", money), "first": ("Share", w.percent)},
+    )
 
 
 def register(locked: Evidence | None) -> Iterator[Block]:

@@ -18,8 +18,8 @@ from cdrtest.evidence.document import (
 )
 from cdrtest.evidence.manifest import Manifest
 from cdrtest.evidence.sections.basis import MOST_LISTED
-from cdrtest.evidence.sections.causes import CASE, by_columns
-from cdrtest.evidence.sections.results import BASIS, Columns, with_basis
+from cdrtest.evidence.sections.causes import YEAR, by_columns, names
+from cdrtest.evidence.sections.results import BANDS, BASIS, Columns, with_basis
 from cdrtest.output import plain
 from cdrtest.study.run import Study
 
@@ -30,12 +30,12 @@ MOST_EXPLORED = 50_000
 
 def cases(study: Study) -> Iterator[Section]:
     books = study.backtest.books
-    names = dict.fromkeys(name for book in books for name in book.triangles.names.tolist())
-    if len(names) > SMALL_BOOK:
+    labels = dict.fromkeys(name for book in books for name in book.triangles.names.tolist())
+    if len(labels) > SMALL_BOOK:
         yield Section("A", "Cases", list(_market(study)), new_page=True)
         return
-    for number, name in enumerate(names, 1):
-        title = "The triangle" if list(names) == ["all"] else f"Segment: {name}"
+    for number, name in enumerate(labels, 1):
+        title = "The triangle" if list(labels) == ["all"] else f"Segment: {name}"
         yield Section(f"A{number}", title, list(_segment(study, name, str(number))), new_page=True)
 
 
@@ -43,7 +43,7 @@ def _figures(rows: pd.DataFrame) -> Columns:
     money = w.money(rows["opening_reserve"])
     return (
         {"opening_reserve": ("Reserve", money), "mean": ("Mean", money), "sd": ("sd", money)}
-        | {"q995": ("99.5th percentile", money), "probability": ("Event chance", w.percent)}
+        | {"q995": ("99.5th percentile", money), "probability": ("Event chance", w.chance)}
         | {"cdr": ("CDR", money), "standardised": ("In sds", w.signed)}
         | {"event": ("Event", lambda happened: "yes" if happened else "no")}
     )
@@ -52,29 +52,26 @@ def _figures(rows: pd.DataFrame) -> Columns:
 def _segment(study: Study, name: str, salt: str) -> Iterator[Block]:
     own = study.cases[study.cases["triangle"] == name]
     if len(own):
-        yield Figure(
-            "Each year’s forecast with its outcome. About two in three should be in the bar, and "
-            "one in 200 above the dash.",
-            charts.bands(own, salt=salt),
-        )
+        yield Figure(BANDS, charts.bands(own, salt=salt))
         own = w.gathered(own, "basis")
-        yield table("", with_basis(own), BASIS | {"valuation": ("Year", str)} | _figures(own))
+        yield table("", with_basis(own), BASIS | YEAR | _figures(own))
     ledger = study.backtest.exclusions.query("triangle == @name and forecaster == @study.model")
     for (basis, reason), rows in ledger.groupby(["basis", "reason"], sort=False):
         yield Paragraph(f"Left out on {w.basis(basis)} at {w.years(rows['valuation'])}: {reason}.")
     if study.config.report.withhold_inputs:
         yield Paragraph("The triangle is withheld.")
         return
+    bases = study.coverage["basis"].tolist()
     for book in study.backtest.books:
         cells = book.triangles.select(book.triangles.names == name).cells()
         for measure in cells.columns.intersection(["paid", "incurred", "booked"]):
-            if measure != "booked" or "booked" in study.bases:
+            if measure == "paid" or any(basis.startswith(measure) for basis in bases):
                 grid = cells.set_index(["origin", "age"])[measure].dropna().unstack()
                 yield from _triangle(measure, grid) if len(grid) else ()
 
 
 def _triangle(measure: str, grid: pd.DataFrame) -> Iterator[Table]:
-    money = w.money(grid.fillna(0))
+    money = w.amount(grid)
     what = "Booked ultimates" if measure == "booked" else f"Cumulative {measure} claims"
     for part in by_columns(grid, 145 // (len(money(grid.abs().max(axis=None))) + 3)):
         rows = [
@@ -88,33 +85,26 @@ def _triangle(measure: str, grid: pd.DataFrame) -> Iterator[Table]:
 
 def _market(study: Study) -> Iterator[Block]:
     excess = (study.cases["cdr"] - study.cases["q995"]).sort_values(ascending=False, kind="stable")
-    ordered = with_basis(study.cases).loc[excess.index]
+    ordered, case = with_basis(study.cases).loc[excess.index], names(study) | YEAR | BASIS
     yield table(
         "The worst cases, by the amount of the CDR less its 99.5th percentile. cases.csv has "
         "every case, and report.html sorts and filters them.",
         ordered.head(WORST),
-        CASE | _figures(ordered),
+        case | _figures(ordered),
     )
-    places = len(w.money(ordered["opening_reserve"])(0).partition(".")[2])
-    columns: dict[str, int | None] = dict.fromkeys(CASE)
+    places = len(w.amount(ordered["opening_reserve"])(0).partition(".")[2])
+    columns: dict[str, int | None] = dict.fromkeys(case)
     columns |= {"opening_reserve": places, "sd": places + 1, "cdr": places, "standardised": 1}
     columns |= {"probability": 3, "event": 0, "percentile": 3}
     shown = ordered.head(MOST_EXPLORED)[list(columns)]
     shown = shown.round({name: places for name, places in columns.items() if places is not None})
     yield Explorer(
         ("Every case" if len(shown) == len(ordered) else f"The {len(shown):,} worst cases")
-        + " of the model under test. Click a heading to sort.",
+        + " of the model under test. Chance and percentile run from 0 to 1, and the event is 1 "
+        "if it happened. Click a heading to sort.",
         [
-            "Triangle",
-            "Year",
-            "Basis",
-            "Reserve",
-            "sd",
-            "CDR",
-            "In sds",
-            "Event chance",
-            "Event",
-            "Percentile",
+            *(heading for heading, _ in case.values()),
+            *("Reserve", "sd", "CDR", "In sds", "Event chance", "Event", "Percentile"),
         ],
         list(columns.values()),
         plain(shown.to_numpy(object)),

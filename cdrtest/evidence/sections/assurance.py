@@ -16,7 +16,7 @@ from cdrtest.evidence.sections.summary import fault
 from cdrtest.study.crosscheck import AGREEMENT
 from cdrtest.study.dossier import Dossier
 from cdrtest.study.report_options import Finding
-from cdrtest.study.run import FEW_YEARS, Study
+from cdrtest.study.run import FEW_YEARS
 
 OPEN = "to be agreed"
 BEARING = (
@@ -58,18 +58,20 @@ BEARING = (
 def recomputation(dossier: Dossier) -> Iterator[Block]:
     cases = dossier.crosscheck
     done, differing = cases[cases["reason"] == ""], cases[cases["disagrees"]]
-    yield Paragraph(
-        "The chainladder package, which shares no reserving code with cdrtest, was given the "
-        "triangles at each tested valuation and the latest. It worked out the reserve and Mack’s "
-        f"standard error again for {len(done):,} of {w.some(len(cases), 'case')}. This checks the "
-        "factors and variances on which Merz-Wüthrich rests, not the one-year formula itself."
-    )
-    if len(done):
+    if done.empty:
+        yield Paragraph("The chainladder package could recompute none of this study’s cases.")
+    else:
+        yield Paragraph(
+            "The chainladder package, which shares no reserving code with cdrtest, worked out the "
+            f"reserve and Mack’s standard error again for {len(done):,} of the "
+            f"{w.some(len(cases), 'case')} at the tested valuations and the latest. This checks "
+            "the factors and variances on which Merz-Wüthrich rests, not the one-year formula."
+        )
         reserve, error = (done[f"{name}_difference"].max() for name in ("reserve", "mack_se"))
         yield Paragraph(
-            f"As a share of the reserve, the largest difference is {reserve:.1e} in a reserve and "
-            f"{error:.1e} in a standard error. Anything below {AGREEMENT:.0e} counts as rounding. "
-            "tables/recomputation.csv has every case.",
+            f"As a share of the reserve, the largest difference is {_gap(reserve)} in a reserve "
+            f"and {_gap(error)} in a standard error. Anything below {AGREEMENT:.6f} counts as "
+            "rounding. tables/recomputation.csv has every case.",
             f"The two differ in {w.some(len(differing), 'case')}."
             if len(differing)
             else "The two agree.",
@@ -87,6 +89,11 @@ def recomputation(dossier: Dossier) -> Iterator[Block]:
         )
 
 
+def _gap(share: float) -> str:
+    """The last bits differ from machine to machine, and the report should not."""
+    return "under one billionth" if share < 1e-9 else f"{share:.9f}"
+
+
 def limits(dossier: Dossier) -> Iterator[Block]:
     study = dossier.study
     years = study.cases["valuation"].nunique()
@@ -97,13 +104,14 @@ def limits(dossier: Dossier) -> Iterator[Block]:
         "Each triangle is tested alone. Dependence between segments, and so the diversified "
         "capital figure, is not tested.",
         "Amounts are taken as given, with no discounting or adjustment for inflation, currency, "
-        "reinsurance or changes in claims handling. They were not reconciled to the accounts.",
+        "reinsurance or changes in claims handling. The pack does not reconcile them to the "
+        "accounts.",
         "The back-test uses the history as it stands today. Where that was restated, the forecasts "
         "are not those that would have been made at the time.",
     ]
     if set(study.bases) != {"booked"}:
         found.append(
-            "On paid and incurred the outcome is a mechanical chain-ladder re-projection. Booked "
+            "The chain ladder’s outcome is a mechanical re-projection. Booked "
             "reserves carry judgement, and may have moved differently."
         )
     if not study.config.method.extend_horizon:
@@ -121,15 +129,16 @@ def limits(dossier: Dossier) -> Iterator[Block]:
 
 def findings(dossier: Dossier) -> Iterator[Block]:
     rows = [
-        (str(number), text, status, each.owner or OPEN, each.action or OPEN, each.due)
-        for number, (text, status, each) in enumerate(_findings(dossier.study), 1)
+        (str(number), text, status, each.owner or OPEN, each.action or OPEN, each.due or OPEN)
+        for number, (text, status, each) in enumerate(_findings(dossier), 1)
     ]
     if not rows:
         yield Paragraph("The tests raise no finding, and the preparer has added none.")
         return
     yield Paragraph(
-        "Each test that did not pass raises a finding. Owners, actions and dates are the "
-        "preparer’s, as is any finding that is marked so."
+        "Each test that did not pass raises a finding, as does a flagged assumption or a "
+        "difference in the recomputation. Owners, actions and dates are the preparer’s, as is any "
+        "finding that is marked so."
     )
     tints = [["", "", VERDICT_TINTS.get(row[2], ""), "", "", ""] for row in rows]
     yield Table(
@@ -137,13 +146,15 @@ def findings(dossier: Dossier) -> Iterator[Block]:
     )
 
 
-def _findings(study: Study) -> Iterator[tuple[str, str, Finding]]:
+def _findings(dossier: Dossier) -> Iterator[tuple[str, str, Finding]]:
+    study = dossier.study
     given, tests, raised = study.config.report.findings, study.tests, set()
     for status in ("fail", "amber"):
         for name, rows in tests[tests["verdict"] == status].groupby("test", sort=False):
             raised.add(name)
             faults = rows.assign(fault=list(map(fault, w.rows(rows)))).groupby("fault", sort=False)
-            text = "; ".join(f"on {w.bases(on['basis'])} {what}" for what, on in faults)
+            signs = "there are signs that " * (status == "amber")
+            text = "; ".join(f"on {w.bases(on['basis'])} {signs}{what}" for what, on in faults)
             answers = [each for each in given if each.test == name] or [Finding(finding="")]
             for each in answers:
                 added = each.finding and f" Preparer: {each.finding}"
@@ -152,6 +163,13 @@ def _findings(study: Study) -> Iterator[tuple[str, str, Finding]]:
     for names, on in blind.agg(w.joined).reset_index().groupby("test", sort=False):
         text = f"Too little data on {w.bases(on['basis'])} to test {names}."
         yield text, "inconclusive", Finding(finding="")
+    checks = {
+        "assumptions": ("Flags on Mack’s assumptions", study.assumptions.triangles["flagged"]),
+        "recomputation": ("Cases where chainladder differs", dossier.crosscheck["disagrees"]),
+    }
+    for topic, (what, flags) in checks.items():
+        if flags.any():
+            yield f"{what}: {flags.sum():,} ({w.section(topic)}).", "flagged", Finding(finding="")
     for each in given:
         if each.test not in raised:
             yield each.finding, "preparer’s", each

@@ -1,12 +1,12 @@
-"""What the study rests on: its scope, its data and its method."""
+"""What the study rests on: its scope and its data."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from cdrtest.evidence import words as w
-from cdrtest.evidence.document import Block, Bullets, Heading, Paragraph, listing, table
-from cdrtest.evidence.sections.summary import event, model, triangles_scored
+from cdrtest.evidence.document import Block, Heading, Paragraph, listing, table
+from cdrtest.evidence.sections.summary import model, triangles_scored
 from cdrtest.study.dossier import Dossier
 from cdrtest.study.run import Study
 
@@ -80,8 +80,9 @@ def _readings(study: Study) -> Iterator[Block]:
 
 def _checks(checks: pd.DataFrame) -> Iterator[Block]:
     yield Paragraph(
-        "Paid and incurred cells were checked for gaps, negative or falling cumulatives, paid "
-        "above incurred, slips of a power of ten and outlying link ratios. "
+        "The cells were checked for gaps, negative or falling cumulatives, paid "
+        "above incurred where both are given, slips of a power of ten and outlying link "
+        "ratios. "
         + (
             "A flag is a reason to look, not proof of an error; flagged cells were used as given."
             if len(checks)
@@ -141,67 +142,3 @@ def _exclusions(study: Study) -> Iterator[Block]:
             f"In {w.some(moved, 'case')} left out for zero variance the ultimate then moved. "
             "Merz-Wüthrich gave that no chance, so leaving such cases out flatters it."
         )
-
-
-def method(dossier: Dossier) -> Iterator[Block]:
-    study = dossier.study
-    yield Bullets(
-        [
-            "The opening reserve is the chain-ladder ultimate less paid claims, whether paid or "
-            "incurred claims are projected. Factors are weighted by volume.",
-            "The forecast is a distribution for next year’s CDR. Merz-Wüthrich gives it a mean of "
-            "zero and a standard deviation (sd) from Mack’s model, using no later cell.",
-            "The outcome comes from adding the next diagonal, estimating every factor again, and "
-            "projecting the same origins to the same age. New business is no part of it.",
-            "CDR = closing reserve + paid in the year − opening reserve. A positive CDR is "
-            "adverse, which is the opposite of Merz and Wüthrich’s sign.",
-            f"The event is {event(study)}. The QPS, or Brier score, is the mean of (probability − "
-            "event)², where the event counts as 1 or 0. It is shown here as a percentage.",
-            "A breach is an outcome above the forecast’s 99.5th percentile.",
-            *(_BASES[name] for name in study.bases if name in _BASES),
-        ]
-    )
-    yield listing(
-        "Conventions. manifest.json holds every setting.",
-        ["Choice", "Setting"],
-        _conventions(study),
-    )
-
-
-_BASES = {
-    "incurred_ibnr": "Where there is no paid triangle, the reserve is the ultimate less incurred "
-    "claims. That is IBNR only, so it is scored apart and the event is easier to reach.",
-    "booked": "On the booked basis the ultimate is the one that was booked, and the CDR is its "
-    "movement over the year.",
-}
-
-
-def _conventions(study: Study) -> Iterator[tuple[str, str]]:
-    config = study.config
-    chosen, bins = config.method, config.analysis.bins
-    window = f"the last {chosen.window} diagonals" if chosen.window else "all diagonals"
-    yield "Links used", f"those on {window} that start from a positive amount"
-    links = [
-        f"{link.triangle or 'every triangle'}, {link.basis or 'every basis'}, "
-        f"origin {link.origin} from age {link.age}"
-        for link in chosen.exclude
-    ]
-    yield "Links left out by name", "; ".join(links) or "none"
-    rule = "Mack’s rule" if chosen.sigma_rule == "mack" else "log-linear extrapolation"
-    yield "Variance of a step with one link", rule
-    if isinstance(chosen.tail, dict):
-        yield "Tail factor", w.joined([f"{x:g} on {k}" for k, x in chosen.tail.items()] or ["none"])
-    else:
-        named = {1: "none", "implied": "on paid, the oldest origin’s ratio of incurred to paid"}
-        yield "Tail factor", named.get(chosen.tail, str(chosen.tail))
-    further = "one age further than the forecast" if chosen.extend_horizon else ""
-    yield "Closing projection runs to", further or "the greatest age seen at opening"
-    edges = f"edges at {', '.join(map(w.level, bins))}" if isinstance(bins, tuple) else ""
-    counts = w.joined(f"{len(r.score.bins)} on {w.basis(k)}" for k, r in study.bases.items())
-    yield "Probability bins", f"{edges or counts}, each standing at its {config.analysis.represent}"
-    yield (
-        "Intervals",
-        f"{w.level(config.analysis.confidence)}, by a jackknife over clusters of cases",
-    )
-    if any(name.endswith("bootstrap") for name in config.forecasters):
-        yield "Bootstraps", f"{config.draws:,} draws a case, seed {config.seed}"

@@ -18,14 +18,20 @@ from cdrtest.evidence.document import (
     verdict,
 )
 from cdrtest.evidence.sections.basis import MOST_LISTED
-from cdrtest.evidence.sections.results import BASIS, with_basis
+from cdrtest.evidence.sections.results import BASIS, Columns, with_basis
 from cdrtest.study.dossier import Dossier
 from cdrtest.study.market import VALUATIONS, Position
 from cdrtest.study.run import Study
 
 HEAT_STEPS = (0.5, 1, 2, 3)
 HEAT = ("#5fa8d8", "#8fc2e4", "#bcdaef", "#e3eff8", "", "#fceadb", "#f8d0ad", "#f2af78", "#e98c47")
-CASE = {"triangle": ("Triangle", str), "valuation": ("Year", str), **BASIS}
+YEAR: Columns = {"valuation": ("Opening", str)}
+
+
+def names(study: Study) -> Columns:
+    """A column of triangles, unless the study has only one."""
+    several = sum(len(book.triangles) for book in study.backtest.books) > 1
+    return {"triangle": ("Triangle", str)} if several else {}
 
 
 def surprises(dossier: Dossier) -> Iterator[Block]:
@@ -33,30 +39,41 @@ def surprises(dossier: Dossier) -> Iterator[Block]:
     money = w.money(study.cases["opening_reserve"])
     yield Paragraph(
         "Each CDR has two causes in the chain ladder: the year’s claims differed from those "
-        "expected (experience), and the new diagonal changed the factors (re-estimation). The pack "
-        "shows where a surprise arose. Why it arose is for the preparer to say."
+        "expected (experience), and the new diagonal changed the factors (re-estimation). "
+        + "Booked ultimates have no factors, so all their movement is shown as experience. "
+        * ("booked" in study.bases)
+        + "The pack shows where a surprise arose. Why it arose is for the preparer to say."
     )
     beyond = "in" if study.config.method.extend_horizon else "not in"
     yield table(
-        "The CDR of all scored cases, by opening valuation and cause. Movement beyond the horizon "
-        f"is development past the greatest age seen at opening; it is {beyond} the CDR.",
+        "The CDR of all scored cases, by opening valuation and cause. The last column is what "
+        f"projecting one age past the horizon would add; it is {beyond} the CDR.",
         with_basis(dossier.movement),
         BASIS
-        | {"valuation": ("Year", str), "opening_reserve": ("Opening reserve", money)}
+        | YEAR
+        | {"opening_reserve": ("Reserve", money)}
         | {"actual_vs_expected": ("Experience", money), "re_estimation": ("Re-estimation", money)}
         | {"cdr": ("CDR", money), "cdr_share": ("Share of reserve", w.signed_percent)}
         | {"beyond_horizon": ("Beyond the horizon", money)},
     )
+    smooth = (
+        " A figure beyond 100 sds means that the forecast sd was next to nothing, as after a "
+        "history with almost no movement. It is a real miss, though it may be small in money."
+    )
     captions = {
-        "sd": "The cases furthest from their forecasts, in sds; a tiny sd gives a huge figure. The "
-        "main origin added most to the CDR. tables/surprises_by_origin.csv gives every origin.",
+        "sd": "The cases furthest from their forecasts, in sds. The main origin added most to the "
+        "CDR; tables/surprises_by_origin.csv gives every origin."
+        + smooth
+        * bool(study.cases["standardised"].abs().max() > 100),
         "amount": "The cases furthest from their forecasts, in money.",
     }
     for ranked_by, rows in study.surprises.largest.groupby("ranked_by", sort=False):
         yield table(
             captions[str(ranked_by)],
             with_basis(rows),
-            CASE
+            names(study)
+            | YEAR
+            | BASIS
             | {"opening_reserve": ("Reserve", money), "cdr": ("CDR", money)}
             | {"standardised": ("In sds", w.signed), "actual_vs_expected": ("Experience", money)}
             | {"re_estimation": ("Re-estimation", money), "main_origin": ("Main origin", w.right)}
@@ -113,8 +130,8 @@ def _market(position: Position) -> Iterator[Block]:
     )
     books = {"own": "This study", "market": "Schedule P market"}
     yield table(
-        "CDR in Merz-Wüthrich sds. A normal distribution has a median of 0, a spread of 1 (taken "
-        "from the quartiles) and 0.5% beyond each limit.",
+        "CDR in Merz-Wüthrich sds, whichever model is under test. A normal distribution has a "
+        "median of 0, a spread of 1 (taken from the quartiles) and 0.5% beyond each limit.",
         with_basis(position.summary).replace({"book": books}),
         BASIS
         | {"book": ("Book", str), "cases": ("Cases", w.count), "median": ("Median", w.two_places)}
@@ -132,13 +149,13 @@ def assumptions(dossier: Dossier) -> Iterator[Block]:
     flagged = found.triangles[found.triangles["flagged"]]
     yield Paragraph(
         "Merz-Wüthrich rests on Mack’s assumptions. Each was tested on every whole triangle with "
-        f"enough data, and {w.some(len(flagged), 'result')} of {found.summary['tested'].sum():,} "
-        f"{'is' if len(flagged) == 1 else 'are'} flagged. One triangle gives these tests little "
+        f"enough data. That made {w.some(found.summary['tested'].sum(), 'test')}, of which "
+        f"{len(flagged) or 'none'} raised a flag. One triangle gives these tests little "
         "power, so the lack of a flag does not show that an assumption holds."
     )
     yield table(
         f"About {rate} of the triangles tested would be significant by chance. Flags are set so "
-        f"that {rate} of them are expected to be false. tables/assumptions.csv has every result.",
+        f"that at most {rate} of them are expected to be false. tables/assumptions.csv has all.",
         with_basis(found.summary),
         BASIS
         | {"assumption": ("Assumption", str), "tested": ("Triangles tested", w.count)}
@@ -148,7 +165,9 @@ def assumptions(dossier: Dossier) -> Iterator[Block]:
         yield table(
             "The flags. The statistic is standard normal if the assumption holds.",
             with_basis(flagged),
-            {"triangle": ("Triangle", str), **BASIS, "assumption": ("Assumption in doubt", str)}
+            names(dossier.study)
+            | BASIS
+            | {"assumption": ("Assumption in doubt", str)}
             | {"statistic": ("Statistic", w.signed), "q_value": ("Adjusted p-value", w.p_value)},
         )
 
@@ -167,10 +186,11 @@ def sensitivity(dossier: Dossier) -> Iterator[Block]:
             if changed
             else f"The verdict on each basis held in all {len(others)} repeats."
         )
+        + " Moving the horizon changes what the outcome covers, but not the forecast."
+        * (others["setting"] == "horizon").any().item()
     )
-    prefix = variants["setting"].map({"threshold": "threshold at ", "bins": "bins: "}).fillna("")
     variants = variants.assign(
-        variant=(prefix + variants["variant"]).map(w.capital),
+        variant=[w.capital(w.variant(row)) for row in w.rows(variants)],
         changes=variants["changes"].replace("", "none"),
     )
     for name, rows in variants.groupby("basis", sort=False):

@@ -27,6 +27,11 @@ from cdrtest.study.dossier import Dossier
 from cdrtest.study.run import Study
 
 Columns = dict[str, tuple[str, Format]]
+BANDS = (
+    "Each year’s forecast with its outcome. About two in three should be in the bar, and one in "
+    "200 above the dash."
+)
+MEASURES = {"events less forecast": "event rate less forecast", "above 99.5%": "breach rate"}
 
 
 def tests(dossier: Dossier) -> Iterator[Block]:
@@ -50,11 +55,13 @@ def tests(dossier: Dossier) -> Iterator[Block]:
         yield Heading(f"{w.capital(w.basis(name))}: {result.verdict}")
         yield table(
             f"Tests on {w.basis(name)}, with {w.level(1 - criteria.significance)} intervals in "
-            "brackets. The p-value is before allowing for the other tests.",
-            result.tests.replace(r"-(?=\d)", "−", regex=True),
+            "brackets. “Could detect” is the smallest fault that the test had the power to find. "
+            "The p-value is before allowing for the other tests.",
+            result.tests.replace(r"-(?=\d)", "−", regex=True).assign(
+                purpose=result.tests["test"].str.title() + ". " + result.tests["purpose"]
+            ),
             {
-                "test": ("Test", str),
-                "purpose": ("Purpose", str),
+                "purpose": ("Test and purpose", str),
                 "criterion": ("Criterion for a fail", str),
                 "result": ("Result", str),
                 "could_detect": ("Could detect", str),
@@ -135,17 +142,13 @@ def _bins(dossier: Dossier) -> Iterator[Block]:
     yield table(
         "The bins behind the reliability diagram. A small p-value marks a bin whose events are far "
         "from the number forecast.",
-        bins.assign(range=[w.interval(b.lower, b.upper, _edge) for b in w.rows(bins)]),
+        bins.assign(range=[w.interval(b.lower, b.upper, w.chance) for b in w.rows(bins)]),
         BASIS
         | {"range": ("Probability", w.right), "cases": ("Cases", w.count)}
         | {"expected": ("Events forecast", w.one_place), "events": ("Events seen", w.count)}
         | {"forecast": ("Rate forecast", w.percent), "observed": ("Rate seen", w.percent)}
         | {"p_value": ("p-value", w.p_value)},
     )
-
-
-def _edge(probability: float) -> str:
-    return "<0.1%" if 0 < probability < 0.0005 else w.percent(probability)
 
 
 def _other_scores(study: Study) -> Block:
@@ -157,10 +160,8 @@ def _other_scores(study: Study) -> Block:
             "Skill against the event rate of earlier valuations": cell(
                 overall.loc[name, "historic_skill"], w.percent
             ),
-            "Miscalibration without bins (CORP); lower is better": w.fine_percent(result.score.mcb),
-            "Discrimination without bins (CORP); higher is better": w.fine_percent(
-                result.score.dsc
-            ),
+            "Reliability without bins (CORP); lower is better": w.fine_percent(result.score.mcb),
+            "Resolution without bins (CORP); higher is better": w.fine_percent(result.score.dsc),
             "Area under the ROC curve; 0.5 is chance": cell(result.score.roc_area, w.three_places),
             "Chi-squared test on the bins, p-value if cases were independent": cell(
                 result.score.chi_squared.p_value, w.p_value
@@ -170,19 +171,27 @@ def _other_scores(study: Study) -> Block:
     ]
     rows = [(label, *(column[label] for column in columns)) for label in columns[0]]
     header = ["Measure", *(w.capital(w.basis(name)) for name in study.bases)]
-    other = listing("Other measures. A dash means that the data cannot give one.", header, rows)
+    caption = (
+        "Other measures. CORP fits a rising curve in place of bins. The ROC area is the chance "
+        "that a case with the event had a higher probability than one without. A dash means that "
+        "the data cannot give a figure."
+    )
+    other = listing(caption, header, rows)
     return replace(other, numeric=[False, *[True] * len(columns)])
 
 
 def _breakdowns(study: Study) -> Iterator[Block]:
     parts = study.breakdowns
     years = parts.query("by == 'valuation' and weighting == 'count'")
-    yield Figure(
-        "Year by year. Breaches (top) should lie near the dashed 0.5%, and skill (bottom) above "
-        "zero. Skill has no point in a year whose outcomes were all alike, and an interval that "
-        "reaches the foot of the chart runs on below it.",
-        charts.by_year(years),
-    )
+    if years["cases"].max() == 1:  # one case has no rate and no skill
+        yield Figure(BANDS, charts.bands(study.cases))
+    else:
+        yield Figure(
+            "Year by year. Breaches (top) should lie near the dashed 0.5%, and skill (bottom) "
+            "above zero. Skill has no point in a year whose outcomes were all alike. An interval "
+            "may run on below the chart.",
+            charts.by_year(years),
+        )
     # By count, a few cases with next to no reserve would swamp the mean.
     weighted = parts[parts["weighting"] == "reserve"][["basis", "by", "group", "bias"]]
     parts = parts.drop(columns="bias").merge(weighted)
@@ -212,7 +221,7 @@ def _part(part: Any) -> str:
         "reserve size": f"{w.capital(part.group)} by reserve",
         "total": w.capital(part.group),
     }
-    return named.get(part.by, f"{part.by}: {part.group or 'none'}")
+    return named.get(part.by, f"{w.capital(part.by)}: {part.group or 'none'}")
 
 
 def comparison(dossier: Dossier) -> Iterator[Block]:
@@ -223,10 +232,19 @@ def comparison(dossier: Dossier) -> Iterator[Block]:
         )
         return
     yield Paragraph(better_basis(study))
+    both = study.cases.query("basis in ('paid', 'incurred')").pivot(
+        index=["valuation", "triangle"], columns="basis", values=["standardised", "opening_reserve"]
+    )
+    yield Figure(
+        "The cases common to both. Left: on the dashed line the two bases were equally surprised, "
+        "and a point far from it missed on one alone. Points beyond 5 sds are drawn at 5. Right: "
+        "the further the total is from 100%, the more the two disagree on the reserve itself.",
+        charts.paid_and_incurred(both.dropna()),
+    )
     yield Paragraph(
         "The two bases have different reserves, and so different events: their raw QPS cannot be "
         "compared. Each is therefore measured against its own baseline, on the cases that both can "
-        "score. With no tail, paid also projects to a smaller ultimate than incurred. The view on "
+        "score. With no tail, paid also tends to a smaller ultimate than incurred. The view on "
         "equal terms gives paid the tail implied by the oldest origin’s ratio of incurred to paid, "
         "and gives both the same threshold in money."
     )
@@ -236,6 +254,7 @@ def comparison(dossier: Dossier) -> Iterator[Block]:
         "both err on the same side, and more reliable only where calibration could be tested.",
         views.assign(
             interval=w.intervals(views, "", w.signed_percent),
+            measure=views["measure"].replace(MEASURES),
             better=views["better"].replace("", "neither"),
         ),
         {"view": ("View", str), "measure": ("Measure", str), "cases": ("Cases", w.count)}

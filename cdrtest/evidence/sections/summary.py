@@ -4,11 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from cdrtest.evidence import charts
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import (
     VERDICT_TINTS,
     Block,
     Bullets,
+    Figure,
     Heading,
     Paragraph,
     Table,
@@ -16,8 +20,11 @@ from cdrtest.evidence.document import (
 )
 from cdrtest.study.dossier import Dossier
 from cdrtest.study.run import BasisResult, Study
+from cdrtest.study.verdicts import WORST_FIRST
 
 WELL_COVERED = 0.95
+LONG_TAIL = 0.02
+"""Development past the horizon, over the reserve, that is worth a place on page one."""
 
 
 def page_one(dossier: Dossier) -> list[Block]:
@@ -25,10 +32,15 @@ def page_one(dossier: Dossier) -> list[Block]:
     verdict, *others = statements(study)
     subject = Paragraph(
         "This pack tests a forecast of the claims development result (CDR): the change in "
-        f"estimated ultimate claims over one year. The forecast is {model(study)}."
+        f"estimated ultimate claims over one year, where a rise is adverse. The forecast is "
+        f"{model(study)}. “The event” is {event(study)}."
     )
     steps = Bullets(actions(dossier))
-    return [subject, verdict, _murphy(study), *others, Heading("What to do"), steps]
+    zones = Figure(
+        "Where outcomes fell in their forecasts. A right forecast gives about the top bar.",
+        charts.zones(study.cases),
+    )
+    return [subject, verdict, zones, _murphy(study), *others, Heading("What to do"), steps]
 
 
 def statements(study: Study) -> list[Paragraph]:
@@ -39,6 +51,7 @@ def statements(study: Study) -> list[Paragraph]:
         Paragraph(better_basis(study), "Paid against incurred."),
         Paragraph(_fragile(study), "Sensitivity."),
         Paragraph(_tested(study), "How much was tested."),
+        Paragraph(" ".join(study.backtest.forecasters[study.model].caveats()), "Caution."),
     ]
     return [paragraph for paragraph in found if paragraph.text]
 
@@ -52,11 +65,11 @@ def fault(test: Any) -> str:
     """What a row of the register found, in plain words."""
     high = test.estimate > test.expected
     return {
-        "tail": "its 99.5th percentile is passed too often",
+        "tail": "its 99.5th percentile is breached too often",
         "spread": "it is too narrow",
         "bias": f"outcomes run {'worse' if high else 'better'} than it forecasts",
         "uniformity": "outcomes do not follow its distribution",
-        "events": f"the threshold is passed {'more' if high else 'less'} often than it forecasts",
+        "events": f"the event comes {'more' if high else 'less'} often than it forecasts",
         "calibration": "its probabilities do not match the observed rates",
         "skill": "it scores worse than always forecasting the average rate",
     }[test.test]
@@ -67,7 +80,8 @@ def _verdict(study: Study) -> str:
     worst = [name for name, result in study.bases.items() if result.verdict == study.verdict]
     for basis in sorted(study.coverage["basis"], key=lambda name: name not in worst):
         alike[_judgement(study.bases.get(basis))].append(basis)
-    return " ".join(f"On {w.bases(names)} {words}" for words, names in alike.items())
+    text = " ".join(f"On {w.bases(names)} {words}" for words, names in alike.items())
+    return text + " This is not a pass." * (study.verdict == "inconclusive")
 
 
 def model(study: Study) -> str:
@@ -85,15 +99,15 @@ def _judgement(result: BasisResult | None) -> str:
         return f"the forecast fails {share} tests: {faults}."
     if result.verdict == "amber":
         blind = sum(test.verdict == "inconclusive" for test in tests)
-        rest = f" There is too little data for {blind} of the {len(tests)} tests." * bool(blind)
-        return f"the forecast fails no test, but there are signs that {faults}.{rest}"
+        rest = f"; {blind} of the {len(tests)} tests had too little data" * bool(blind)
+        return f"the forecast fails no test, but there are signs that {faults}{rest}."
     if result.verdict == "pass":
         return (
             f"the forecast passes {share} tests, with enough data to have shown a material fault."
         )
     return (
-        f"there is too little data to tell. No fault was found, but {share} tests lacked the power "
-        "to find a material one. This is not a pass."
+        f"there is too little data to tell: no fault was found, but {share} tests lacked the power "
+        "to find a material one."
     )
 
 
@@ -120,8 +134,7 @@ def _murphy(study: Study) -> Table:
         ["", "", *map(VERDICT_TINTS.__getitem__, verdicts)]
     ]
     return Table(
-        "Murphy’s decomposition of the quadratic probability score (QPS). The event is "
-        f"{event(study)}; a positive CDR is adverse.",
+        "Murphy’s decomposition of the quadratic probability score (QPS) for the event.",
         ["Term", "Meaning", *(w.capital(w.basis(name)) for name in study.bases)],
         [*rows, ["Verdict", f"the worst of the tests in {w.section('tests')}", *verdicts]],
         [False, False, *[True] * len(scores)],
@@ -139,7 +152,7 @@ def _tail(study: Study) -> str:
             stretches.append(f"{w.one_place(top.sd_factor)} times as wide {on}")
         if test.verdict == "inconclusive":
             rate = (
-                f"rates below {w.percent(test.detectable)}" if test.detectable > 0 else "any rate"
+                f"a rate below {w.percent(test.detectable)}" if test.detectable > 0 else "any rate"
             )
             blind.append(f"{rate} {on}")
     text = (
@@ -151,9 +164,11 @@ def _tail(study: Study) -> str:
         f"; weighted by reserve, {w.joined(map(w.percent, weighted))}." if weighted.any() else "."
     )
     if stretches:
-        text += f" To hold by count, the forecast would have had to be {w.joined(stretches)}."
+        text += (
+            f" For only one case in 200 to breach, the forecast had to be {w.joined(stretches)}."
+        )
     if blind:
-        text += f" The cases are too few to be sure of detecting {w.joined(blind)}."
+        text += f" The cases are too few to be sure of detecting {w.joined(blind, 'or')}."
     return text
 
 
@@ -162,12 +177,12 @@ def _skill(study: Study) -> str:
     for name, result in study.bases.items():
         score, (low, high) = result.score, result.score.skill_interval
         seen, due = (w.percent(x) for x in (score.event_rate.observed, score.event_rate.expected))
-        rates.append(f"{seen} of cases on {w.basis(name)} (forecast: {due})")
+        rates.append(f"{seen} of cases on {w.basis(name)}, against {due} forecast")
         standing = "above" if low > 0 else "below" if high < 0 else ""
         skill = f"is clearly {standing} zero" if standing else "cannot be told from zero"
         alike[skill if score.uncertainty else "is undefined (all outcomes are alike)"].append(name)
     skills = ", and ".join(f"on {w.bases(names)} {skill}" for skill, names in alike.items())
-    return f"It came in {w.joined(rates)}. Skill {skills}."
+    return f"It came in {', and in '.join(rates)}. Skill {skills}."
 
 
 def better_basis(study: Study) -> str:
@@ -197,11 +212,14 @@ def better_basis(study: Study) -> str:
 def _fragile(study: Study) -> str:
     changed = study.sensitivity[study.sensitivity["verdict_changed"]]
     moves = [
-        f"“{verdict}” on {w.basis(name)} with a change to the "
-        + w.joined(rows["setting"].unique(), "or")
-        for (name, verdict), rows in changed.groupby(["basis", "verdict"], sort=False)
+        f"“{verdict}” on {w.basis(name)} ({w.joined(map(w.variant, w.rows(rows)), 'or')})"
+        if len(rows) <= 2
+        else f"“{verdict}” on {w.basis(name)} ({len(rows)} conventions)"
+        for verdict in WORST_FIRST
+        for name, rows in changed[changed["verdict"] == verdict].groupby("basis", sort=False)
     ]
-    return f"The verdict becomes {'; '.join(moves)} ({w.section('sensitivity')})." if moves else ""
+    lead = f"Under other conventions in {w.section('sensitivity')}, the verdict becomes"
+    return f"{lead} {w.joined(moves)}." if moves else ""
 
 
 def _tested(study: Study) -> str:
@@ -213,7 +231,21 @@ def _tested(study: Study) -> str:
     text = f"The scored cases hold {w.joined(shares)}. A case is one triangle at one valuation."
     if unknown := study.coverage["reserve_unknown"].sum():
         text += f" These shares omit {w.some(unknown, 'case')} with no reserve to measure."
-    return text
+    return text + _untested_tail(study)
+
+
+def _untested_tail(study: Study) -> str:
+    if study.config.method.tail != 1 or study.config.method.extend_horizon:
+        return ""
+    added = []
+    for name, own in study.cases.groupby("basis", sort=False):
+        years = own.groupby("valuation")[["beyond_horizon", "opening_reserve"]].sum()
+        share, latest = (np.divide(*sums) for sums in (years.sum(), years.iloc[-1]))
+        if share >= LONG_TAIL:
+            lately = f" ({w.percent(latest)} at {years.index[-1]} alone)" * (len(years) > 1)
+            added.append(f"{w.percent(share)} to the tested reserves on {w.basis(name)}{lately}")
+    lead = " Development past a triangle’s greatest age is not tested: one more year of it"
+    return f"{lead} would have added {w.joined(added)}." if added else ""
 
 
 def actions(dossier: Dossier) -> list[str]:
@@ -235,6 +267,12 @@ def actions(dossier: Dossier) -> list[str]:
             f"Do not set capital from this forecast’s 99.5th percentile on {where} until it is "
             "widened or replaced."
         )
+    doubted = tests.query("test == 'tail' and verdict == 'amber' and material")
+    if len(doubted):
+        steps.append(
+            f"Do not rely on the 99.5th percentile on {w.bases(doubted['basis'])} without other "
+            "evidence. The breach rate would be a fail if more data bore it out."
+        )
     if where := on("fail", "bias", "spread", "uniformity"):
         steps.append(
             f"Review the forecast’s centre and width on {where}. "
@@ -244,7 +282,8 @@ def actions(dossier: Dossier) -> list[str]:
         steps.append(f"Do not take its probabilities of the event at face value on {where}.")
     steps += _challengers(study)
     if amber := tests.loc[tests["verdict"] == "amber", "test"].unique().tolist():
-        steps.append(f"Look into what is amber ({w.joined(amber)}) and test it again next year.")
+        which = f"{w.joined(amber)} test{'s' * (len(amber) > 1)}"
+        steps.append(f"Look into the amber result of the {which} ({w.section('tests')}).")
     if on("inconclusive") and study.verdict != "fail":
         steps.append(
             "Do not cite this back-test as showing that the forecast is right. Add earlier "
@@ -275,7 +314,7 @@ def _challengers(study: Study) -> Iterator[str]:
         verdicts = w.joined(f"{row.verdict} on {w.basis(row.basis)}" for row in w.rows(rows))
         yield (
             f"Consider the challenger “{name}” ({w.section('challengers')}). On common cases it "
-            f"has clearly more skill: {skills}. Its 99.5th percentile was passed by "
+            f"has clearly more skill: {skills}. Its 99.5th percentile was breached by "
             f"{w.joined(map(w.percent, rows['tail']))} of outcomes, and its own verdict is "
             f"{verdicts}."
         )
