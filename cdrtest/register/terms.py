@@ -89,7 +89,8 @@ class Judgement(Terms):
         if not self.forecaster:
             raise ValueError("give the forecaster's name")
         if (self.probability is None) == (self.weight is None):
-            raise ValueError("give a probability or a confidence weight, but not both")
+            both = ", but not both" * (self.weight is not None)
+            raise ValueError(f"give a probability or a confidence weight{both}")
         return self
 
 

@@ -93,3 +93,17 @@ def test_two_thresholds_are_not_read_as_one_with_a_decimal_comma():
     assert order_from({"threshold": "7,5; 10, 20"}).threshold == ("7.5%", "10%", "20%")
     with pytest.raises(InputError, match="one threshold or two"):
         order_from({"threshold": "5,10"})
+
+
+def test_a_form_gives_the_pack_its_names_and_the_users_own_model(
+    client, triangles, send, wait, monkeypatch
+):
+    configs = []
+    monkeypatch.setattr(runs.Worker, "write_pack", lambda _, c, *rest: configs.append(c) or "pass")
+    names = {"entity": "Acme", "unit": "EUR", "preparer": "Zoë", "reviewer": "Ann"}
+    address = send(client, triangles / "long.csv").removeprefix("/api")
+    client.post(address, data={"forecaster": "mw_t", **names}, files={"own": ("own.csv", b"sd")})
+    wait(client, 1)
+    (config,) = configs
+    assert (config.forecasters, config.external.read_bytes()) == (("external", "mw_t"), b"sd")
+    assert config.report.model_dump(exclude_defaults=True) == names
