@@ -7,7 +7,7 @@ from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model
 from cdrtest.options import Options
 from cdrtest.reserving.chain_ladder import SigmaRule
 
-Tail = Annotated[float, Field(gt=0)]
+Tail = Annotated[float, Field(gt=0, lt=20)]  # 102 means 102%, and must not pass as a factor
 
 
 class Link(Options):
@@ -45,5 +45,5 @@ class Method(Options):
             return check(given)
         except ValueError:
             raise ValueError(
-                'give a positive factor, "implied", or { paid = 1.05, incurred = 1.01 }'
+                'give a factor such as 1.02, "implied", or { paid = 1.05, incurred = 1.01 }'
             ) from None

@@ -60,7 +60,7 @@ class Book:
             if not self.history:
                 raise InputError(
                     f"{self.source}: too short a history, {first} to {last}. A back-test needs "
-                    "five origins and one more diagonal, so six years. `cdrtest cdr` needs five."
+                    "five origins and one more diagonal, so six years. Add earlier years."
                 )
             return self.history if wanted == "all" else [last - 1]
         for year in wanted:

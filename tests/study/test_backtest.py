@@ -157,7 +157,8 @@ def test_a_key_cannot_overwrite_a_result_column():
         ({"bases": "booked"}, "--column booked=NAME"),
         ({"exclude": [{"triangle": "t7", "origin": 2003, "age": 1}]}, "no triangle 't7'"),
         ({"exclude": [{"origin": 2003, "age": 12}]}, "in years from 1"),
-        ({"tail": 0}, "positive factor"),
+        ({"tail": 0}, "a factor such as 1.02"),
+        ({"tail": 102}, "a factor such as 1.02"),
     ],
 )
 def test_bad_options_name_their_remedy(options, message):
