@@ -205,7 +205,7 @@ def opened(path: Path, write: bool = False, create: bool = False) -> Iterator[Ch
         raise NotFound(f"There is no register at {path}. The first forecast makes one.")
     address = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
     try:
-        with closing(sqlite3.connect(address, 60, isolation_level=None, uri=True)) as db:
+        with closing(sqlite3.connect(address, timeout=60, isolation_level=None, uri=True)) as db:
             db.row_factory = sqlite3.Row
             db.execute("BEGIN IMMEDIATE" if write or create else "BEGIN")
             if create and not db.execute("SELECT 1 FROM sqlite_master").fetchall():
