@@ -1,5 +1,7 @@
 """Time `load` beside the bare parser on large files: python benchmarks/reading.py"""
 
+import subprocess
+import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -65,8 +67,36 @@ def seconds(work):
 
 
 def compare(name, ours, bare):
-    ours, bare = seconds(ours), seconds(bare)
-    print(f"{name:32} {ours:6.2f} s   pandas alone {bare:6.2f} s   ratio {ours / bare:.1f}")
+    report(name, seconds(ours), seconds(bare))
+
+
+def report(name, ours, bare):
+    print(f"{name:44} {ours:6.2f} s   pandas alone {bare:6.2f} s   ratio {ours / bare:.1f}")
+
+
+FRESH = """
+import sys, time
+if {hide}:
+    sys.modules["pyarrow"] = None
+from {module} import {function} as read
+start = time.process_time()
+read(sys.argv[1])
+print(time.process_time() - start)
+"""
+
+
+def compare_fresh(name, path, runs=7):
+    """The first call in a new process, which pays for fresh memory. The two take turns."""
+    for hide in (False, True):
+        scripts = [
+            FRESH.format(hide=hide, module=module, function=function)
+            for module, function in (("cdrtest", "load"), ("pandas", "read_csv"))
+        ]
+        times = [
+            [float(subprocess.check_output([sys.executable, "-c", x, path])) for x in scripts]
+            for _ in range(runs)
+        ]
+        report(f"{name}, {'no ' * hide}pyarrow", *np.median(times, axis=0))
 
 
 def main(folder):
@@ -74,6 +104,14 @@ def main(folder):
     for rows in (44_000, 5_000_000):
         long_table(rows).to_csv(text, index=False)
         compare(f"long CSV, {rows:,} rows", lambda: load(text), lambda: pd.read_csv(text))
+    compare_fresh("fresh process, one key", text)
+    table = long_table(5_000_000)
+    company, line = np.divmod(pd.factorize(table.pop("segment"))[0], 3)
+    table.insert(0, "line", np.array(["Motor", "Home", "Liability"], dtype=object)[line])
+    table.insert(0, "company", [f"Insurer {k}" for k in company])
+    table.to_csv(text, index=False)
+    del table
+    compare_fresh("fresh process, two keys", text)
     transactions(1_000_000).to_csv(text, index=False)
     compare(
         "1,000,000 transactions", lambda: load(text, transactions=True), lambda: pd.read_csv(text)

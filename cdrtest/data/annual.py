@@ -6,12 +6,12 @@ import numpy as np
 
 from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.data import limits
-from cdrtest.data.extracts import FLOWS, Content, Context, Extract
+from cdrtest.data.extracts import FLOWS, Content, Context, Extract, nearest_first
 from cdrtest.data.numbers import UNKNOWN, Cells
 from cdrtest.data.options import AmbiguousInput, ReadOptions
 from cdrtest.data.timeline import Timeline, read_timeline
 from cdrtest.data.triangles import Reading
-from cdrtest.data.vocabulary import describe
+from cdrtest.data.vocabulary import describe, terms_of
 from cdrtest.errors import InputError
 
 
@@ -22,10 +22,17 @@ class Annual:
     keys: dict[str, Cells]
     context: Context
     reading: Reading
+    run_off: bool
+    """Amounts run past the latest origin, which projections would do too."""
 
     @property
     def count(self) -> int:
         return int(self.amounts[0][1].shape[2])
+
+    def is_one_diagonal(self) -> bool:
+        claims = [v for c, v in self.amounts if c.measure != "premium"]
+        dates = {int(i + j) for v in claims for i, j in np.argwhere(np.isfinite(v).any(axis=2))}
+        return len(dates) == 1
 
 
 def to_years(extract: Extract, options: ReadOptions) -> Annual:
@@ -59,7 +66,9 @@ def to_years(extract: Extract, options: ReadOptions) -> Annual:
         else:
             flow = content.measure in (*FLOWS, "booked", "premium")
             values = _at_year_ends(_settled(values, time, padded) if flow else values + 0.0, time)
-        annual.append((replace(content, form=form), _by_origin_year(values, time, source)))
+        terms = time.terms | terms_of([content.heading, *nearest_first(extract.context)])
+        content = replace(content, form=form, terms=terms)
+        annual.append((content, _by_origin_year(values, time, source)))
         if content.measure != "premium":
             forms.append(f"{form} ({why})")
     seen = np.any([~np.isnan(v).all(axis=0).all(axis=0) for _, v in annual], axis=0)
@@ -80,7 +89,28 @@ def to_years(extract: Extract, options: ReadOptions) -> Annual:
         str((time.valued[known].max() - time.first) // 12),
         tuple(dict.fromkeys(notes)),
     )
-    return Annual(annual, int(time.year.min()), extract.keys, extract.context, reading)
+    beyond = time.valued[known].max() >= 12 * time.year.max() + time.first + 12
+    run_off = beyond and _may_project(extract, options) and not time.confirmed
+    return Annual(annual, int(time.year.min()), extract.keys, extract.context, reading, run_off)
+
+
+def refuse_projections(parts: list[Annual]) -> None:
+    """Run-off is believed when another table or block is valued in the same year."""
+    sure = {part.reading.as_at for part in parts if not part.run_off}
+    for part in parts:
+        if (last := part.reading.as_at) not in sure:
+            origin = part.first_origin + len(part.amounts[0][1]) - 1
+            raise AmbiguousInput(
+                f"{part.reading.source}: amounts run to {last} but origins stop at {origin}, so "
+                f"it may hold projections. Give the latest real valuation: --as-at {origin} to "
+                f"leave them out, or --as-at {last} for a book in run-off.",
+                "as_at",
+            )
+
+
+def _may_project(extract: Extract, options: ReadOptions) -> bool:
+    wide = extract.layout.startswith("wide")
+    return options.as_at is None and (wide or any(c.projected for c, _ in extract.amounts))
 
 
 def _nonzero(values: Floats) -> Bools:
@@ -122,8 +152,7 @@ def _known(
     if count := (held & ~known).sum():
         notes.append(f"{count} cells after --as-at {options.as_at} are left out")
     youngest = np.flatnonzero(held.any(axis=1))[time.year[held.any(axis=1)].argmax()]
-    doubtful = extract.layout.startswith("wide") or any(c.projected for c, _ in extract.amounts)
-    if doubtful and options.as_at is None:
+    if _may_project(extract, options):
         oldest = np.flatnonzero(held.any(axis=0))[-1]
         if (
             held[youngest, oldest]
@@ -196,8 +225,11 @@ def _form(content: Content, values: Floats, source: str, options: ReadOptions) -
     sample = -sample if booked_negative else sample
     before, after = sample[:, :-1], sample[:, 1:]
     links = (before > 0) & ~np.isnan(after)
-    falls = (links & (after < before * (0.95 if content.measure == "paid" else 0.75))).sum()
-    falling = falls >= 2 and falls > links.sum() / 4
+    drops = links & (after < before * (0.95 if content.measure == "paid" else 0.75))
+    falls, each = drops.sum(), links.sum(axis=(0, 1))
+    # A column is stated in one way throughout, so a few odd triangles do not make it increments.
+    most = 2 * (drops.sum(axis=(0, 1)) > each / 4).sum() >= np.count_nonzero(each)
+    falling = falls >= 2 and falls > links.sum() / 4 and most
     if content.measure not in FLOWS:
         releases = (sample < 0).sum() > np.isfinite(sample).sum() / 5
         moves = options.incremental and (falling if content.measure == "booked" else releases)

@@ -19,11 +19,13 @@ def assemble(parts: list[Annual], options: ReadOptions) -> TriangleSet:
     source = parts[0].reading.source
     keys = segment_keys(parts, options)
     names = names_of(keys)
-    same = pd.factorize(names.str.casefold())[0] if len(parts) > 1 else np.arange(len(names))
-    positions = np.split(same, np.cumsum([part.count for part in parts])[:-1])
-    kept = np.unique(same, return_index=True)[1]
-    keys, names = keys.iloc[kept].reset_index(drop=True).astype(str), names[kept]
-    if not names.is_unique or any(len(np.unique(at)) < len(at) for at in positions):
+    positions = [np.arange(len(names))]
+    if len(parts) > 1:
+        same = pd.factorize(names.str.casefold())[0]
+        positions = np.split(same, np.cumsum([part.count for part in parts])[:-1])
+        kept = np.unique(same, return_index=True)[1]
+        keys, names = keys.iloc[kept].reset_index(drop=True), names[kept]
+    if not names.is_unique or any(np.bincount(at).max() > 1 for at in positions):
         raise InputError(f"{source}: two triangles have the same name once keys are joined by '/'.")
 
     first = min(part.first_origin for part in parts)
@@ -36,6 +38,7 @@ def assemble(parts: list[Annual], options: ReadOptions) -> TriangleSet:
         )
     shape = (origins, max(values.shape[1] for _, values, _, _ in pieces), len(names))
     limits.check_cells(source, *shape)
+    _check_terms(pieces, names)
     amounts: dict[str, Floats] = {}
     # Ratios need the premium, and give way to amounts, as increments do to totals.
     pieces.sort(key=lambda piece: (piece[0].ratio, piece[0].form == "incremental"))
@@ -58,7 +61,26 @@ def assemble(parts: list[Annual], options: ReadOptions) -> TriangleSet:
         for part, at in zip(parts, positions, strict=True)
     ]
     readings[0] = replace(readings[0], notes=(*readings[0].notes, *notes))
-    return _trimmed(TriangleSet(amounts, first, first, names, keys, tuple(readings)))
+    return _trimmed(TriangleSet(amounts, first, first, names, keys.astype(str), tuple(readings)))
+
+
+def _check_terms(pieces: list[tuple[Content, Floats, Annual, Ints]], names: pd.Index) -> None:
+    """The measures of a triangle must be valued in the same month, and be in the same money."""
+    stated: dict[str, dict[str, Ints]] = {}
+    for number, (content, _, part, at) in enumerate(pieces):
+        for term, value in content.terms.items() if content.measure != "premium" else ():
+            values = stated.setdefault(term, {})
+            for other, piece in values.items():
+                if other != value and (clash := at[piece[at] >= 0]).size:
+                    rival, _, elsewhere, _ = pieces[piece[clash[0]]]
+                    raise InputError(
+                        f"{part.reading.source}: for {names[clash[0]]}, the {term} is {value} in "
+                        f"{content.role} but {other} in {rival.role} ({elsewhere.reading.source}). "
+                        "Restate one, or read them apart."
+                    )
+            if value not in values:
+                values[value] = np.full(len(names), -1)
+            values[value][at] = number
 
 
 def _place(

@@ -32,27 +32,56 @@ class Block:
     """The other columns that belong to it, such as keys and premium."""
     titles: list[str] = field(default_factory=list)
     own_titles: list[str] = field(default_factory=list)
+    heading: str = ""
+    """What its columns hold, when they alternate with those of another measure."""
 
 
 def find_blocks(cells: Cells) -> tuple[list[Block], Bools]:
-    """The blocks in reading order, and the cells that they account for."""
+    """The blocks in reading order, and the cells that they account for. `cells` may be edited."""
     filled: Bools = cells != ""
     taken = np.zeros(cells.shape, bool)
     blocks: list[Block] = []
     for row in np.flatnonzero(filled.sum(axis=1) > 2).tolist():
         free = np.flatnonzero(filled[row] & ~taken[row]).tolist()
-        found = list(runs(cells[row], free)) if len(free) > 2 else []
-        headers = {column for run in found for column in run}
-        for run in found:
+        if len(free) < 3:
+            continue
+        found = _alternating(cells, row, taken) or [("", run) for run in runs(cells[row], free)]
+        headers = {column for _, run in found for column in run}
+        for heading, run in found:
             side = _side(cells, row, run, headers)
             if side is None:
                 continue
             for block in _rows(cells, row, run, side):
-                block.beside = _beside(cells, block, headers)
+                block.beside, block.heading = _beside(cells, block, headers), heading
                 lines = [row, *block.rows, *block.margin]
                 taken[np.ix_(lines, [side, *run, *block.beside])] = True
                 blocks.append(block)
     return sorted(blocks, key=lambda block: (block.rows[0], block.columns[0])), taken
+
+
+def _alternating(cells: Cells, row: int, taken: Bools) -> list[tuple[str, list[int]]]:
+    """The runs of measures that take turns under each age, named in this row or the next to it.
+
+    Ages that were merged over their measures are written into each column.
+    """
+    for other in (row + 1, row - 1, row):
+        groups: dict[str, list[int]] = {}
+        for column, cell in enumerate(cells[other].tolist() if 0 <= other < len(cells) else ()):
+            if isinstance(cell, str) and not taken[other, column] and any(map(str.isalpha, cell)):
+                found = label(cell) if other == row else None
+                groups.setdefault(found.affix if found else cell, []).append(column)
+        groups = {text: at for text, at in groups.items() if len(at) > 2 and at[1] > at[0] + 1}
+        if len(groups) < 2 or not any(describe(text).measure in MEASURES for text in groups):
+            continue
+        ages = cells[row].copy()
+        for column in sorted(column for at in groups.values() for column in at):
+            ages[column] = ages[column - 1] if ages[column] == "" else ages[column]
+        if woven := [(text, run) for text, at in groups.items() for run in runs(ages, at)]:
+            cells[row] = ages
+            if other != row:
+                cells[other, [column for _, run in woven for column in run]] = ""
+            return woven
+    return []
 
 
 def _family(found: Label | None) -> object:
@@ -133,6 +162,8 @@ def _rows(cells: Cells, header: int, run: list[int], side: int) -> Iterator[Bloc
     for row in range(header + 1, len(cells)):
         cell = cells[row, side]
         found = label(cell)
+        if found and found.day and found.affix and not _count(cells[row, run]):
+            found = None  # a note such as "As at 30 June 2023"
         if found and (found.kind == "number") == numbered and not describe(found.affix).measure:
             left = cells[row, : min(side, run[0])].tolist() + cells[row, side + 1 : run[0]].tolist()
             keyed = any(x != "" and not is_number(x) for x in left) if waiting else True

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cdrtest.arrays import Floats, Ints
+from cdrtest.data.codes import combine, distinct, examples
 from cdrtest.data.labels import Axis
 from cdrtest.data.numbers import Cells, text_of
 from cdrtest.data.options import ReadOptions
-from cdrtest.data.table import distinct
 from cdrtest.data.vocabulary import Meaning, describe, fold
 
 Context = dict[str, tuple[str, ...]]
@@ -29,6 +29,8 @@ class Content:
     form: str | None = None
     ratio: bool = False
     projected: bool = False
+    terms: dict[str, str] = field(default_factory=dict)
+    """What the measures of one triangle must share, such as the unit, where it is stated."""
 
     @property
     def role(self) -> str:
@@ -46,10 +48,15 @@ class Extract:
     """Each shaped (origin, development, triangle)."""
     keys: dict[str, Cells]
     context: Context
-
     notes: list[str]
     faults: dict[tuple[int, int], str] = field(default_factory=dict)
     """Text among the amounts, by origin and development. It is harmless only in the future."""
+    remarks: tuple[str, ...] = ()
+    """Lines elsewhere in the file, as on a cover sheet, that give an as-at date."""
+
+
+def nearest_first(context: Context) -> list[str]:
+    return [line for layer in reversed(context.values()) for line in reversed(layer)]
 
 
 def named(text: str, options: ReadOptions, whole: bool = False) -> Meaning:
@@ -115,15 +122,6 @@ def key_codes(cells: Cells, fill: bool = False) -> tuple[Ints, Cells]:
     return codes, texts
 
 
-def combine(codes: Sequence[Ints], rows: int) -> tuple[Ints, int]:
-    """One code for each combination, in order of appearance, and their number."""
-    combined, count = np.zeros(rows, np.intp), 1
-    for more in codes:
-        combined, values = distinct(combined * (int(more.max()) + 1) + more if count > 1 else more)
-        count = len(values)
-    return combined, count
-
-
 def triangles_of(
     keys: dict[str, tuple[Ints, Cells]], rows: int
 ) -> tuple[Ints, int, dict[str, Cells]]:
@@ -133,17 +131,5 @@ def triangles_of(
         if "" not in texts:
             return codes, len(texts), {name: texts}
     triangle, count = combine([codes for codes, _ in keys.values()], rows)
-    example = np.empty(count, np.intp)
-    example[triangle] = np.arange(rows)
+    example = examples(triangle, count)
     return triangle, count, {name: texts[codes[example]] for name, (codes, texts) in keys.items()}
-
-
-def first_repeat(cell: Ints, size: int) -> tuple[int, int] | None:
-    """The first two rows that hold the same cell, of `size` possible ones."""
-    seen = np.zeros(size, bool)
-    seen[cell] = True
-    if np.count_nonzero(seen) == len(cell):
-        return None
-    codes, _ = distinct(cell)
-    second = int((codes != np.arange(len(codes))).argmax())
-    return int(codes[second]), second

@@ -4,8 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.data import limits
+from cdrtest.data.codes import distinct
 from cdrtest.data.numbers import Cells, shown_mark, text_of
 from cdrtest.data.options import ReadOptions
 from cdrtest.data.workbooks import read_sheets
@@ -47,10 +49,12 @@ class Grid:
             letters = chr(65 + letter) + letters
         return f"{letters}{row + self.corner[0] + 1}"
 
-    def lines(self, rows: int) -> tuple[str, ...]:
-        """The text of the first rows."""
-        lines = (" ".join(filter(None, map(text_of, row))) for row in self.head[:rows].tolist())
-        return tuple(filter(None, lines))
+    def lines(self, rows: int, holding: re.Pattern[str] | None = None) -> tuple[str, ...]:
+        """The text of the first rows, or of those among them with a cell `holding` this."""
+        top = self.head[:rows].tolist()
+        if holding:
+            top = [r for r in top if holding.search(" ".join(x for x in r if type(x) is str))]
+        return tuple(filter(None, (" ".join(filter(None, map(text_of, row))) for row in top)))
 
     def cells(self) -> Cells:
         return self.head
@@ -76,7 +80,13 @@ class _TextGrid(Grid):
     def records(self) -> Iterator[list[str]]:
         try:
             with self.path.open(encoding=self.encoding, newline="") as text:
-                yield from csv.reader(text, delimiter=self.separator, skipinitialspace=True)
+                rows = csv.reader(text, delimiter=self.separator, skipinitialspace=True)
+                top = list(islice(rows, HEAD))
+                # R's write.table gives its row names no heading.
+                short = len(top) > 3 and {len(row) - 1 for row in top[1:]} == {len(top[0])}
+                if short and self.separator in " \t" and top[1][-1] and len(top[0]) > 2:
+                    top[0].insert(0, "")
+                yield from chain(top, rows)
         except csv.Error as error:
             raise InputError(f"{self.file}: {error}. Look for an unclosed quote.") from None
 
@@ -95,7 +105,7 @@ class _TextGrid(Grid):
             for i, cells in enumerate(sample)
             if not all(map(plain.fullmatch, cells)) or (marks[i][1] and not sure[i])
         ]
-        body = self._parse(start, decimal=mark, dtype=dict.fromkeys(text, object), text=text)
+        body = self._parse(start, text, decimal=mark)
         # Text further down, or a mark that the first rows did not explain, needs a closer look.
         again = [
             i
@@ -105,19 +115,29 @@ class _TextGrid(Grid):
             and (cells.dtype.kind != "f" or not (sure[i] or _whole(cells)))
         ]
         if again:
-            body |= self._parse(start, usecols=again, dtype=object, text=again)
+            body |= self._parse(start, again, usecols=again)
         return list(body.values())
 
     def _parse(self, start: int, text: list[int], **how: Any) -> dict[int, Cells]:
         names = range(self.head.shape[1])
+        body: dict[Any, Any] = {}
+        # Keys repeat, and take far less memory as codes.
+        codes: dict[Any, dict[str, int]] = {
+            i: {} for i in text if len(set(self.head[start:, i])) < (HEAD - start) / 4
+        }
+        line = np.mean([len(",".join(row)) + 1 for row in self.head[start - 1 :].tolist()])
+        rows, room = 0, int(1.2 * self.path.stat().st_size / line)
+        # Once it has freed a block this large, glibc reuses the parser's buffers between chunks.
+        np.empty(30_000_000, np.uint8)
         try:
             with pd.read_csv(
                 self.path,
                 compression=None,
                 sep=self.separator,
-                encoding=self.encoding,
+                encoding=self.encoding.removesuffix("-sig"),  # pandas skips the mark itself
                 skiprows=start,
                 names=list(names),
+                dtype=dict.fromkeys(text, object),
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 keep_default_na=False,
@@ -126,19 +146,37 @@ class _TextGrid(Grid):
                 chunksize=100_000,
                 **how,
             ) as chunks:
-                parts = [
-                    {i: _narrow(chunk[i].to_numpy()) for i in names if i in chunk}
-                    for chunk in chunks
-                ]
+                for chunk in chunks:
+                    for i, column in chunk.items():
+                        more = column.to_numpy()
+                        more = _coded(more, codes[i]) if i in codes else more
+                        body[i] = _filled(body.get(i), rows, more, room)
+                    rows += len(chunk)
         except (pd.errors.ParserError, OverflowError) as error:
             reason = str(error).split("error: ")[-1].strip()
             raise InputError(f"{self.file}: {reason}. Check that row's quotes and marks.") from None
-        return {i: np.concatenate([part.pop(i) for part in parts]) for i in list(parts[0])}
+        body = {i: cells[:rows] for i, cells in body.items()}
+        for i, known in codes.items():
+            body[i] = pd.Categorical.from_codes(body[i], pd.Index(list(known), dtype=object))
+        return body
 
 
-def _narrow(values: Cells) -> Cells:
-    small = values.dtype.kind == "i" and np.abs(values).max(initial=0) < 2**15
-    return values.astype(np.int16) if small else values
+def _coded(cells: Cells, known: dict[str, int]) -> Cells:
+    codes, texts = distinct(cells)
+    return np.array([known.setdefault(text, len(known)) for text in texts], np.int32).take(codes)
+
+
+def _filled(column: Cells | None, rows: int, more: Cells, room: int) -> Cells:
+    """With `more` after its first rows. It stays narrow: fresh memory costs more than parsing."""
+    if more.dtype == np.int64 and -(2**15) < more.min(initial=0) <= more.max(initial=0) < 2**15:
+        more = more.astype(np.int16)
+    old, end = more[:0] if column is None else column, rows + len(more)
+    kind = np.result_type(old, more)
+    if column is None or len(column) < end or kind != column.dtype:
+        column = np.empty(room if end <= room else 2 * end, kind)
+        column[:rows] = old[:rows]
+    column[rows:end] = more
+    return column
 
 
 def _whole(values: Cells) -> bool:
@@ -202,7 +240,6 @@ def read_grids(path: Path, options: ReadOptions) -> list[Grid]:
         raise InputError(f"{path.name}: past the limit of {limits.FILE_BYTES:,} bytes. Split it.")
     with path.open("rb") as file:
         start = file.read(50_000)
-        plain = start.isascii() and all(map(bytes.isascii, iter(lambda: file.read(2**18), b"")))
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return [
             Grid(path.name, _cells(np.array(rows, dtype=object, ndmin=2)), name, hidden=hidden)
@@ -210,7 +247,7 @@ def read_grids(path: Path, options: ReadOptions) -> list[Grid]:
         ]
     if start.startswith(b"PAR1"):
         return [_parquet(path)]
-    encoding = "utf-8" if plain else _encoding(path)
+    encoding = _encoding(path)
     separator = _separator(start.decode(encoding, "ignore"))
     grid = _TextGrid(path.name, np.empty(0), separator=separator, path=path, encoding=encoding)
     head = _rectangle(islice(grid.records(), HEAD), path.name)
@@ -218,12 +255,17 @@ def read_grids(path: Path, options: ReadOptions) -> list[Grid]:
 
 
 def _encoding(path: Path) -> str:
+    # Valid UTF-8 is no accident, but a guess on a few bytes can take it for something else.
+    with suppress(UnicodeError), path.open(encoding="utf-8", newline="") as text:
+        while text.read(2**16):
+            pass
+        return "utf-8-sig"
     from charset_normalizer import from_path
 
-    match = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    match = from_path(path, cp_isolation=["utf_16", "cp1252"], threshold=1).best()
     if match is None:
         raise InputError(f"{path.name}: not text or a workbook. Save it as CSV UTF-8 or xlsx.")
-    return match.encoding.replace("utf_8", "utf-8-sig")
+    return match.encoding
 
 
 def _separator(text: str) -> str:

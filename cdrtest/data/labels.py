@@ -91,6 +91,9 @@ def label(cell: object, order: str | None = None, splits: bool = True) -> Label 
         return Label("number", 0, affix="years later")
     if (words := text.split()) and words[0] in _COUNTING.split() and "later" in words:
         return Label("number", _COUNTING.split().index(words[0]), affix="years later")
+    ends = re.split(r" - | to |(?<=[./]\d{4})-", text)
+    if found := _from_to(*ends) if len(ends) == 2 else None:
+        return found
     if found := _period(text, order, splits):
         return found
     m = re.fullmatch(r"(\D*?)[ _.]*(\d(?:.*\d)?)(?:st|nd|rd|th)?[ _]*(\D*)", text)
@@ -107,8 +110,18 @@ def label(cell: object, order: str | None = None, splits: bool = True) -> Label 
         return None
     if link := re.fullmatch(r"(\d{1,3}) *(?:-|:|/|to|->) *(\d{1,3})", m[2]):
         return Label("number", int(link[2]), affix=f"{affix} link")
-    found = label(m[2], order, splits) if affix else None
+    # Letters that mean nothing may lead a number, as R's X12, but S.19.01.01 is no date.
+    found = label(m[2], order, splits) if affix and (meaning.plain or "." not in m[2]) else None
     return found and found._replace(affix=affix)
+
+
+def _from_to(start: str, end: str) -> Label | None:
+    """A year or part of one by its first and last days, as 7/1/2019 - 6/30/2020."""
+    for order in ("dmy", "mdy"):
+        a, b = _period(start, order, False), _period(end, order, False)
+        if a and b and a.day <= 1 and (span := b.value - a.value + (b.day != 1)) in (3, 6, 12):
+            return Label("dated", a.value, span)
+    return None
 
 
 def _period(text: str, order: str | None, splits: bool) -> Label | None:

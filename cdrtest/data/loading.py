@@ -1,29 +1,29 @@
 """From files, a frame or a `chainladder.Triangle` to a `TriangleSet`."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from cdrtest.data.annual import to_years
+from cdrtest.data.annual import Annual, refuse_projections, to_years
 from cdrtest.data.assembly import assemble
-from cdrtest.data.blocks import runs
+from cdrtest.data.codes import distinct
 from cdrtest.data.exchange import from_chainladder
 from cdrtest.data.extracts import Context, Extract, named
 from cdrtest.data.grids import HEAD, SUFFIXES, Grid, frame_grid, read_grids
-from cdrtest.data.labels import label
+from cdrtest.data.headers import long_header
 from cdrtest.data.long import read_long
 from cdrtest.data.numbers import is_number, text_of
 from cdrtest.data.options import AmbiguousInput, ReadOptions
 from cdrtest.data.ranges import bare, cropped
 from cdrtest.data.roles import time_columns
-from cdrtest.data.table import Table, distinct, table_under
+from cdrtest.data.table import Table, table_under
 from cdrtest.data.triangles import Reading, TriangleSet
-from cdrtest.data.vocabulary import fold
+from cdrtest.data.vocabulary import AS_AT, fold
 from cdrtest.data.wide import read_wide
 from cdrtest.errors import InputError, suggest
 
@@ -39,6 +39,8 @@ def load(source: Any, **options: Any) -> TriangleSet:
     chosen = ReadOptions.checked(options)
     files: list[Path] = []
     if isinstance(source, pd.DataFrame):
+        if not options and (exported := TriangleSet.from_frame(source)):
+            return exported
         grids = [(frame_grid(source), "")]
     elif hasattr(source, "is_cumulative"):
         frame, chosen = from_chainladder(source, chosen)
@@ -51,9 +53,14 @@ def load(source: Any, **options: Any) -> TriangleSet:
             for grid in read_grids(file, chosen)
         ]
     extracts, passed = _extracts(grids, chosen)
-    triangles = assemble([to_years(extract, chosen) for extract in extracts], chosen)
+    parts = [to_years(extract, chosen) for extract in extracts]
+    parts, summaries = _without_summaries(parts)
+    refuse_projections(parts)
+    triangles = assemble(parts, chosen)
     _check_options_held(triangles, extracts, chosen)
-    return replace(triangles, readings=(*triangles.readings, *passed), files=tuple(files))
+    return replace(
+        triangles, readings=(*triangles.readings, *summaries, *passed), files=tuple(files)
+    )
 
 
 def _files(source: Any) -> list[Path]:
@@ -88,17 +95,21 @@ def _extracts(
     tables: dict[object, tuple[Table, Context]] = {}
     sheets: list[tuple[Grid, Context]] = []
     ignored = [fold(name) for role, name in options.named() if role == "ignore"]
+    tabs = {fold(grid.sheet) for grid, _ in grids}
+    remarks: dict[str, list[str]] = {}
     for grid, file in grids:
-        context: Context = {"file": (file,), "sheet": (grid.sheet,), "title": ()}
+        context: Context = {"file": (file,), "sheet": (_tab(grid.sheet, tabs),), "title": ()}
         if grid.hidden or fold(grid.sheet) in ignored:
             why = "the sheet is hidden; --sheet reads it" if grid.hidden else "as asked"
             found.append(Reading(grid.source, "passed over", notes=(why,)))
             continue
+        whole = grid
         if options.range:
             grid, context["title"] = cropped(grid, options.range)
-        header = _long_header(grid, options)
+        grid, header = long_header(grid, options)
         if header is None:
             sheets.append((bare(grid, options) or grid, context))
+            remarks.setdefault(grid.file, []).extend(whole.lines(HEAD, AS_AT))
             continue
         context["title"] += grid.lines(header)
         table = table_under(grid, header, options)
@@ -112,7 +123,11 @@ def _extracts(
         nothing = Reading(
             grid.source, "passed over", notes=("no triangle or long table was found",)
         )
-        found += read_wide(grid, context, options) or [nothing]
+        dated = tuple(remarks[grid.file])
+        found += [
+            replace(item, remarks=dated) if isinstance(item, Extract) else item
+            for item in read_wide(grid, context, options) or [nothing]
+        ]
 
     extracts = [item for item in found if isinstance(item, Extract)]
     passed = [item for item in found if isinstance(item, Reading)]
@@ -122,6 +137,27 @@ def _extracts(
     if not extracts:
         raise _nothing_found(grids[0][0], passed, options)
     return real or extracts, passed
+
+
+def _without_summaries(parts: list[Annual]) -> tuple[list[Annual], list[Reading]]:
+    """A table of one diagonal, which wide triangles already reach, sums up their results."""
+    reached = {part.reading.as_at for part in parts if part.reading.layout.startswith("wide")}
+    kept, passed = [], []
+    for part in parts:
+        table = part.reading.layout == "long table" and part.reading.as_at in reached
+        if table and part.is_one_diagonal():
+            why = "it is a summary of the latest diagonal"
+            passed.append(Reading(part.reading.source, "passed over", notes=(why,)))
+        else:
+            kept.append(part)
+    return kept, passed
+
+
+def _tab(name: str, tabs: set[str]) -> str:
+    """`Motor Inc` is incurred when there is a `Motor Paid`, and a company when there is not."""
+    short = re.compile(r"(?<![^\W_])inc(?![^\W_])", re.IGNORECASE)
+    paired = short.search(name) and {fold(short.sub(paid, name)) for paid in ("paid", "pd")} & tabs
+    return short.sub("incurred", name) if paired else name
 
 
 def _check_names(
@@ -138,7 +174,7 @@ def _check_names(
     for name in [*(name for _, name in options.named()), *options.key]:
         if fold(name) in map(fold, headings):
             continue
-        columns = (cells for table, _ in tables for cells in table.cells if cells.dtype == object)
+        columns = (cells for table, _ in tables for cells in table.cells if cells.dtype.kind == "O")
         values = {text_of(x) for cells in columns for x in distinct(cells)[1][:30]}
         titles = {x for _, c in (*tables, *sheets) for lines in c.values() for x in lines}
         titles |= {grid.sheet for grid in grids}
@@ -146,28 +182,6 @@ def _check_names(
         if fold(name) not in map(fold, values) and all(fold(name) not in fold(x) for x in titles):
             hint = suggest(name, headings or sorted(x for x in titles if x and not is_number(x)))
             raise InputError(f"{grids[0].file}: no column or title is named '{name}'. {hint}")
-
-
-def _long_header(grid: Grid, options: ReadOptions) -> int | None:
-    """The row that names an origin and an age or valuation, with their labels under it."""
-    head = grid.head[:HEAD]
-    for row in np.flatnonzero((head != "").sum(axis=1) > 2).tolist():
-        headings = [x if isinstance(x, str) and not x[:1].isdigit() else "" for x in head[row]]
-        times = time_columns(headings, options, grid.source)
-        if not (times.origin and times.development):
-            continue
-        origin, development = headings.index(times.origin[0]), headings.index(times.development[0])
-        below = head[row + 1 : row + 8]
-        start = next(
-            (i for i, line in enumerate(below) if label(line[origin]) and label(line[development])),
-            None,
-        )
-        upto = head[row : row + 1 + (start or 0)]
-        if start is not None and not any(
-            any(runs(line, np.flatnonzero(line != "").tolist())) for line in upto
-        ):
-            return int(row)
-    return None
 
 
 def _nothing_found(grid: Grid, passed: list[Reading], options: ReadOptions) -> InputError:

@@ -7,12 +7,19 @@ import numpy as np
 
 from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.data import limits
-from cdrtest.data.extracts import Content, Context, Extract, first_repeat, triangles_of
+from cdrtest.data.codes import distinct, first_repeat
+from cdrtest.data.extracts import (
+    Content,
+    Context,
+    Extract,
+    nearest_first,
+    triangles_of,
+)
 from cdrtest.data.labels import Axis, date_order, label, read_axis
 from cdrtest.data.numbers import Cells, is_number, read_numbers, text_of
 from cdrtest.data.options import AmbiguousInput
 from cdrtest.data.roles import amount_columns, key_columns, time_columns
-from cdrtest.data.table import Table, blank, distinct
+from cdrtest.data.table import Table, blank
 from cdrtest.data.transactions import by_year, claim_movements
 from cdrtest.data.vocabulary import describe, fold
 from cdrtest.errors import InputError
@@ -27,7 +34,7 @@ def read_long(table: Table, context: Context) -> Extract:
     development, step, clock = _development(table, times.development, origins, origin, context)
     notes.append(f"origin from '{times.origin[0]}', development from '{clock}'")
     free = [name for name in table.columns if name not in times.origin + times.development]
-    lines = [line for layer in reversed(context.values()) for line in reversed(layer)]
+    lines = nearest_first(context)
     chosen, kind = amount_columns(table, free, lines)
     if times.claim and not (options.transactions or options.cumulative or options.incremental):
         raise AmbiguousInput(
@@ -40,11 +47,15 @@ def read_long(table: Table, context: Context) -> Extract:
     used = {kind, times.claim, *(name for _, name, _ in chosen)}
     cell = origin * len(development)
     cell += step
+    del origin, step  # A large table has memory for one position a row.
     free = [name for name in free if name not in used]
-    keys = key_columns(table, free, None if summed else cell, origin, kind, times.origin[0])
+    keys = key_columns(
+        table, free, None if summed else cell, len(development), kind, times.origin[0]
+    )
     if unused := [name for name in free if name not in keys]:
         notes.append(f"columns passed over: {', '.join(unused)}")
     triangle, count, labels = triangles_of(keys, len(table))
+    del keys
 
     mark = table.decimal([name for _, name, _ in chosen])
     amounts, faults = [], {}
@@ -54,24 +65,26 @@ def read_long(table: Table, context: Context) -> Extract:
         if summed:
             table.refuse(bad, name, "a number")
         for row in np.flatnonzero(bad)[np.unique(cell[bad], return_index=True)[1]].tolist():
-            faults[int(origin[row]), int(step[row])] = table.fault(row, name, "a number")
+            faults[divmod(int(cell[row]), len(development))] = table.fault(row, name, "a number")
         values = read.values if rows is None else np.where(rows, read.values, np.nan)
         amounts.append((replace(content, ratio=content.ratio or read.percent), values))
     extract = Extract(table.source, "long table", origins, development, [], labels, context, notes)
     if summed:
+        origin, step = np.divmod(cell, len(development))
         amounts = claim_movements(table, amounts, times.claim, clock, step, triangle, notes)
         return by_year(extract, table, amounts, origin, step, triangle, clock)
     shape = (len(origins), len(development), count)
     limits.check_cells(table.source, *shape)
     cell *= count
     cell += triangle
+    del triangle
     dense = _scatter(
         table,
         amounts,
         [rows for _, _, rows in chosen],
         cell,
         shape,
-        [times.origin[0], clock, *keys],
+        [times.origin[0], clock, *labels],
     )
     return replace(extract, amounts=dense, faults=faults)
 
@@ -108,7 +121,7 @@ def _data_rows(table: Table, origin: str, development: str, notes: list[str]) ->
     odd = np.zeros(len(table), bool)
     for name in (origin, development):
         cells = table.column(name)
-        if cells.dtype == object:
+        if cells.dtype.kind == "O":
             codes, written = distinct(cells)
             odd |= np.array([_aside(cell) for cell in written], dtype=bool)[codes]
         elif cells.dtype.kind == "f":
@@ -118,9 +131,8 @@ def _data_rows(table: Table, origin: str, development: str, notes: list[str]) ->
     for row in np.flatnonzero(odd).tolist():
         texts = dict(zip(table.columns, (text_of(c[row]) for c in table.cells), strict=True))
         tags = {t for x in texts.values() if not is_number(x) for t in describe(x).tags}
-        if fold(texts[origin]) == fold(origin) and list(map(fold, texts.values())) != list(
-            map(fold, texts)
-        ):
+        again = [fold(text) in fold(name) for name, text in texts.items()]
+        if fold(origin).startswith(fold(texts[origin]) or "-") and not all(again):
             raise InputError(
                 f"{table.place(row)}: a second table starts here, with other columns. "
                 "Read one with --range, or give each its own sheet."
@@ -164,10 +176,10 @@ def _axis(table: Table, name: str, cells: Cells | None = None) -> tuple[Axis, In
     try:
         order = order or date_order(written, table.source, not table.options.transactions)
     except AmbiguousInput:  # The table's other dates may settle it.
-        texts = [c for cells in table.cells if cells.dtype == object for c in distinct(cells)[1]]
+        texts = [c for cells in table.cells if cells.dtype.kind == "O" for c in distinct(cells)[1]]
         order = date_order(texts, table.source)
     axis, at = read_axis(written, name, order, lambda i: table.place(int((codes == i).argmax())))
-    return axis, at.take(codes, out=codes, mode="clip")
+    return axis, codes if (at == np.arange(len(at))).all() else at.astype(codes.dtype)[codes]
 
 
 def _with_parts(table: Table, names: Sequence[str]) -> list[tuple[str, Axis, Ints]]:

@@ -20,6 +20,8 @@ DASH = -0.0
 """A dash is nil in an account and a filler in a triangle. Its sign keeps it apart from a 0."""
 UNKNOWN = inf
 """`n/a` and the like. Unlike a blank (NaN), it is never taken for a nil movement."""
+UNCALCULATED = "#NOT CALCULATED"
+"""Stands for a formula that was saved without its result."""
 
 _MARKERS = {
     "": nan,
@@ -77,6 +79,18 @@ def is_number(cell: object, zero: bool = True) -> bool:
     return isinstance(cell, int | float) and (zero or cell != 0)
 
 
+def is_error(cell: object) -> bool:
+    """Whether a formula stands here without a result, as in #REF! or #N/A."""
+    return isinstance(cell, str) and re.fullmatch(r"#[A-Z][A-Z/0 ]+[!?]?", cell) is not None
+
+
+def not_a_number(cell: object) -> str:
+    """What is wrong with the cell, and the remedy."""
+    if cell == UNCALCULATED:
+        return "its formula has no stored result. Recalculate the workbook and save it."
+    return f"'{text_of(cell)[:80]}' is not a number. Correct that cell."
+
+
 def shown_mark(cells: Iterable[object]) -> tuple[str | None, str | None]:
     """The decimal mark that these cells show, and a cell that reads both ways."""
     votes, doubt = {".": 0, ",": 0}, None
@@ -96,7 +110,7 @@ def shown_mark(cells: Iterable[object]) -> tuple[str | None, str | None]:
 
 
 def decimal_mark(columns: Iterable[Cells], source: str, separator: str) -> str:
-    written = [cells for cells in columns if cells.dtype == object]
+    written = [cells for cells in columns if cells.dtype.kind == "O"]
     mark, doubt = shown_mark(cell for cells in written for cell in cells)
     for cells in written if doubt and not mark else ():
         # Beside a bare 752, the 0 of 18.180 would not be written if it were a decimal.

@@ -28,7 +28,7 @@ def cropped(grid: Grid, cells: str) -> tuple[Grid, tuple[str, ...]]:
         grid.within(slice(max(top - 1 - up, 0), bottom), slice(max(left - 1 - out, 0), right))
         for up, out in ((0, 0), (1, 0), (0, 1), (1, 1), (1, 2), (2, 2))
     ]
-    part = next((part for part in widened if find_blocks(part.head[:HEAD])[0]), widened[0])
+    part = next((part for part in widened if find_blocks(part.head[:HEAD].copy())[0]), widened[0])
     row, column = part.corner
     above = grid.within(slice(max(row - 2, 0), row), slice(column, right))
     return part, tuple(line for line in above.lines(2) if describe(line).measure in FLOWS)[-1:]
@@ -37,7 +37,11 @@ def cropped(grid: Grid, cells: str) -> tuple[Grid, tuple[str, ...]]:
 def bare(grid: Grid, options: ReadOptions) -> Grid | None:
     """The grid with labels, if it is a chosen range or a whole file of numbers without them."""
     numeric = all(is_number(x) for x in grid.head[:3].ravel() if x != "") and not grid.sheet
-    if (options.range or numeric) and grid.head.size and not find_blocks(grid.head[:HEAD])[0]:
+    if (
+        (options.range or numeric)
+        and grid.head.size
+        and not find_blocks(grid.head[:HEAD].copy())[0]
+    ):
         stepped = (grid.head[0] != "").sum() > (grid.head[len(grid.head) // 2 + 1 :] != "").sum(
             axis=1
         ).min(initial=10**6)

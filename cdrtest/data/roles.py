@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
 from cdrtest.arrays import Bools, Ints
-from cdrtest.data.extracts import FLOWS, Content, combine, content_of, key_codes, named
-from cdrtest.data.numbers import Cells, is_number, text_of
+from cdrtest.data.codes import combine, distinct
+from cdrtest.data.extracts import FLOWS, Content, content_of, key_codes, named
+from cdrtest.data.labels import label
+from cdrtest.data.numbers import Cells, is_error, is_number, text_of
 from cdrtest.data.options import AmbiguousInput, ReadOptions
-from cdrtest.data.table import Table, blank, distinct
+from cdrtest.data.table import Table, blank
 from cdrtest.data.vocabulary import MEASURES, TIMES, UNITS, describe, fold
 
 
@@ -76,11 +79,11 @@ def _time_role(heading: str) -> str:
 
 def _numeric(cells: Cells) -> bool:
     """Whether the column is one of numbers, judged on a spread of its filled cells."""
-    if cells.dtype != object:
+    if cells.dtype.kind != "O":
         return not blank(cells[:1]).all() or not blank(cells).all()
     spread = cells[:: len(cells) // 500 + 1]
     sample = [c for c in spread if len(text_of(c)) > 3 or any(map(str.isdigit, text_of(c)))]
-    return sum(map(is_number, sample)) > len(sample) / 3
+    return sum(is_number(c) or is_error(c) for c in sample) > len(sample) / 3
 
 
 def amount_columns(
@@ -125,7 +128,7 @@ def amount_columns(
             f"--column paid=NAME. The columns are: {', '.join(table.columns)}.",
             "column",
         )
-    for kind in (name for name in free if table.column(name).dtype == object):
+    for kind in (name for name in free if table.column(name).dtype.kind == "O"):
         if by_row := _by_row(table, kind, unnamed[0], titles):
             return chosen + by_row, kind
     content = content_of([unnamed[0], *titles], options)
@@ -190,9 +193,12 @@ def _by_row(
 
 
 def key_columns(
-    table: Table, free: list[str], cell: Ints | None, origin: Ints, kind: str | None, first: str
+    table: Table, free: list[str], cell: Ints | None, steps: int, kind: str | None, first: str
 ) -> dict[str, tuple[Ints, Cells]]:
-    """The columns that tell triangles apart. `cell` is None when rows are to be summed."""
+    """The columns that tell triangles apart.
+
+    `cell` is each row's origin times `steps` plus its development, or None if rows are summed.
+    """
     options = table.options
     ignored = [fold(name) for role, name in options.named() if role == "ignore"]
     keys, sure = {}, set()
@@ -214,11 +220,10 @@ def key_columns(
         return keys
     if options.as_at is None:
         _refuse_projections(table, keys)
-    if kind:
-        cell = combine([cell, distinct(table.column(kind))[0]], len(cell))[0]
+    kinds = [distinct(table.column(kind))[0]] if kind else []
     for name in sorted(keys.keys() - sure, key=lambda n: (-len(keys[n][1]), n)):
         others = [codes for other, (codes, _) in keys.items() if other != name]
-        if _is_remark(*keys[name], others, cell, origin):
+        if _is_remark(*keys[name], others, kinds, cell, steps):
             del keys[name]
     if not options.key and any("code" in describe(name).tags for name in keys):
         stems = {describe(n).tags - {"code"} for n in keys if "code" in describe(n).tags}
@@ -242,16 +247,22 @@ def _codes_like(cells: Cells) -> bool:
     return len(values) * 3 <= len(cells) and not any("." in text_of(v) for v in values)
 
 
-def _is_remark(codes: Ints, texts: Cells, others: list[Ints], cell: Ints, origin: Ints) -> bool:
+def _is_remark(
+    codes: Ints, texts: Cells, others: list[Ints], kinds: list[Ints], cell: Ints, steps: int
+) -> bool:
     """Whether a text column would only cut whole triangles into pieces."""
     rows = len(cell)
-    if len(texts) == 1:
-        return False
+    if len(texts) == 1:  # The day of the extract names nothing.
+        return (found := label(texts[0])) is not None and found.day > 0 and not is_number(texts[0])
     if not texts[codes[0]] and (texts == "")[codes].mean() > 0.5:
         return True
-    group, groups = combine(others, rows)
-    if groups * (int(cell.max()) + 1) < rows or combine([group, cell], rows)[1] < rows:
+    # More rows than there are cells without the column show at once that it is needed.
+    if prod(int(c.max()) + 1 for c in (*others, *kinds, cell)) < rows:
         return False
+    group, groups = combine(others, rows)
+    if combine([group, *kinds, cell], rows)[1] < rows:
+        return False
+    origin = cell // steps
     pieces = combine([group, codes], rows)[1]
     strips = combine([group, origin], rows)[1]
     whole = combine([group, origin, codes], rows)[1] == strips

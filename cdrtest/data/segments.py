@@ -42,6 +42,8 @@ def segment_keys(parts: list[Annual], options: ReadOptions) -> pd.DataFrame:
 
     # As few layers as will keep different triangles apart.
     spoken = [layer for layer in _LAYERS if any(names[layer])]
+    # Words name a segment better than a tab's number does.
+    spoken.sort(key=lambda layer: all(map(str.isdigit, names[layer])))
     layers = min((c for size in range(4) for c in combinations(spoken, size)), key=clashes)
     column = "file" if layers == ("file",) and any(p.keys for p in parts) else "segment"
     column = f"{column} group" if any(column in p.keys for p in parts) else column

@@ -11,13 +11,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.data.codes import distinct
 from cdrtest.data.grids import HEAD, Grid, read_grids
 from cdrtest.data.labels import date_order, label
 from cdrtest.data.numbers import (
+    UNCALCULATED,
     UNKNOWN,
     Cells,
     decimal_mark,
     is_number,
+    not_a_number,
     read_numbers,
     text_of,
 )
@@ -109,6 +112,8 @@ class Table:
 
     def fault(self, row: int, name: str, wanted: str) -> str:
         cell = text_of(self.column(name)[row])[:80]
+        if cell == UNCALCULATED:
+            return f"{self.place(row)}, under '{name}': {not_a_number(cell)}"
         shown = f"'{cell}'" if cell else "a blank"
         return f"{self.place(row)}: {shown} under '{name}' is not {wanted}. Correct that cell."
 
@@ -119,7 +124,7 @@ class Table:
 
     def join(self, other: "Table") -> "Table":
         """This table with the rows of another that has the same columns."""
-        offset = int(self.rows.max(initial=self.sources[-1][1]))
+        offset = int(self.rows[-1]) if len(self) else self.sources[-1][1]
         return replace(
             self,
             cells=[np.concatenate(pair) for pair in zip(self.cells, other.cells, strict=True)],
@@ -135,31 +140,16 @@ def _day(cell: object, order: str | None) -> date | None:
     return found.date() if found and found.kind == "dated" else None
 
 
-def distinct(cells: Cells) -> tuple[Ints, list[Any]]:
-    """Each cell's code, and the distinct cells in order of appearance."""
-    if cells.dtype == object and len(cells) > 10_000 and (cells[:99] == cells[1:100]).mean() > 0.8:
-        # Sorted rows repeat their keys, and comparing neighbours is quicker than hashing.
-        starts = np.append(0, np.flatnonzero(cells[1:] != cells[:-1]) + 1)
-        codes, values = pd.factorize(cells[starts])
-        codes = np.repeat(codes, np.diff(starts, append=len(cells)))
-    else:
-        codes, values = pd.factorize(cells)
-    if codes.min(initial=0) < 0:
-        return np.where(codes < 0, len(values), codes), [*values.tolist(), ""]
-    return codes, values.tolist()
-
-
 def blank(cells: Cells) -> Bools:
-    empty: Bools = cells == "" if cells.dtype == object else cells != cells
+    empty: Bools = cells == "" if cells.dtype.kind == "O" else cells != cells
     return empty
 
 
 def table_under(grid: Grid, header: int, options: ReadOptions) -> Table:
-
     cells = grid.columns(header + 1, options.decimal)
     names = [" ".join(text_of(cell).split()) for cell in grid.head[header]]
     top = grid.corner[0] + header + 2
-    rows: Any = np.arange(top, top + len(cells[0]), dtype=np.int32)
+    rows: Any = pd.RangeIndex(top, top + len(cells[0]))
     table = Table(names, cells, rows, ((grid.source, 0),), options, grid.separator)
     named = [i for i, name in enumerate(names) if name]
     if grid.separator == "," and named[-1] + 1 < len(cells):
@@ -171,7 +161,7 @@ def table_under(grid: Grid, header: int, options: ReadOptions) -> Table:
                     "Put quotes round numbers that hold a comma, or give the last column a heading."
                 )
     table = replace(table, columns=[names[i] for i in named], cells=[cells[i] for i in named])
-    first, *others = sorted(table.cells, key=lambda cells: cells.dtype == object)
+    first, *others = sorted(table.cells, key=lambda cells: cells.dtype.kind == "O")
     empty = blank(first)
     for column in others if empty.any() else ():
         empty[empty] = blank(column[empty])

@@ -3,14 +3,16 @@
 import re
 from calendar import month_name
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from cdrtest.arrays import Bools, Ints
 from cdrtest.data import limits
-from cdrtest.data.extracts import Extract
+from cdrtest.data.extracts import Extract, nearest_first
 from cdrtest.data.labels import Axis, Label, label
 from cdrtest.data.options import AmbiguousInput, ReadOptions
+from cdrtest.data.vocabulary import AS_AT, YEAR_END
 from cdrtest.errors import InputError
 
 _UNITS = {"year": 12, "half-year": 6, "quarter": 3, "month": 1}
@@ -30,6 +32,10 @@ class Timeline:
     cut: float
     """The as-at date on the scale of `valued`, or infinity."""
     words: str
+    terms: dict[str, str]
+    """When in the year the amounts were valued, as far as the file says."""
+    confirmed: bool
+    """A title gives the date of the latest amount."""
 
     @property
     def valued(self) -> Ints:
@@ -54,13 +60,11 @@ def read_timeline(extract: Extract, held: Bools, options: ReadOptions) -> Timeli
     year = (start - shift) // 12
     begins = start - shift - 12 * year
     # Periods counted from 1 are valuations, not ages, when each origin starts at its own number.
-    counted = origins.kind == development.kind == "number" and held.any(axis=1).sum() > 2
-    if (
-        counted
-        and (development.values[held.argmax(axis=1)] == origins.values)[held.any(axis=1)].mean()
-        > 0.5
-    ):
-        month = begins[:, None] + grain * (development.values - origins.values[:, None] + 1)
+    own = origins.values if origins.kind == "number" else (start - start[0]) // grain + 1
+    rows = held.any(axis=1)
+    starts = (development.values[held.argmax(axis=1)] == own)[rows]
+    if development.kind == "number" and starts.sum() > max(rows.sum() / 2, 2):
+        month = begins[:, None] + grain * (development.values - own[:, None] + 1)
         words = "valuation periods"
     elif development.kind == "number":
         ages, words = _ages(extract, held, start, grain, options)
@@ -92,8 +96,20 @@ def read_timeline(extract: Extract, held: Bools, options: ReadOptions) -> Timeli
     elif first != 12:
         words += f", age 1 is {first} months"
     latest = int((12 * year[:, None] + month)[held].max())
-    cut = _cut(extract, given, options, first, shift, int(year[held.any(axis=1)].max()), latest)
-    return Timeline(year, begins, month, first, cut, words)
+    cut = _cut(extract, given, options, first, shift, int(year[rows].max()), latest)
+    stated, sure = _stated_date(extract)
+    terms = {}
+    if not (dated and (origins.kind == "split" or options.year_end)):
+        terms["first age"] = f"{first} months"
+    if dated:
+        terms["month of valuation"] = month_name[(first + shift - 1) % 12 + 1]
+    elif stated and not (given and given.kind == "dated") and extract.layout != "transactions":
+        if not options.year_end:
+            _refuse_part_year(extract, stated, int(min(latest, cut)) + shift)
+        if sure and not ((month[held] - first) % 12).any():
+            terms["month of valuation"] = month_name[stated.date().month]
+    confirmed = bool(stated and sure and stated.value + stated.span == latest + shift)
+    return Timeline(year, begins, month, first, cut, words, terms, confirmed)
 
 
 def _unit(axis: Axis) -> int:
@@ -230,16 +246,6 @@ def _cut(
     if extract.layout == "transactions" and given and given.kind == "dated":
         return np.inf  # These were cut by date before they were summed.
     if given is None:
-        stated = _stated_date(extract)
-        early = stated and 0 < latest - stated.value - stated.span < 12
-        if stated and early and not (dated or split or options.year_end):
-            raise AmbiguousInput(
-                f"{extract.source}: the data are as at {stated.date()}, so the latest diagonal may "
-                f"be a part year. Leave it out with --as-at {stated.date()}, or give --year-end "
-                f"{stated.date().month} if the financial year ends then.",
-                "as_at",
-                "year_end",
-            )
         return np.inf
     if given.kind != "dated":
         cut = 12 * given.value + first
@@ -263,17 +269,50 @@ def _cut(
     return cut - end + (12 if named_by_end else 0)
 
 
-def _stated_date(extract: Extract) -> Label | None:
-    """The date in a title such as "Paid claims as at 30 June 2024"."""
-    for title in extract.context["title"]:
-        words = (
-            re.split(r"[\s,;:()]+", title)
-            if re.search(r"(?i)\b(at|of|to|per|au)\b|valu", title)
-            else []
+def _refuse_part_year(extract: Extract, stated: Label, latest: int) -> None:
+    """Ages of 12, 24, 36 hide a part year. Only a stated date before their end shows it."""
+    short, day = latest - stated.value - stated.span, stated.date()
+    doubt = f"{extract.source}: the data are as at {day}, so the latest diagonal may be a part year"
+    if extract.origins.kind == "split" and 0 <= short < 12:
+        raise AmbiguousInput(
+            f"{doubt}. Leave it out with --as-at {day.year - 1}, or give --year-end {day.month} "
+            "if it is whole.",
+            "as_at",
+            "year_end",
         )
+    if 0 < short < 12 and not any(map(YEAR_END.search, extract.context["title"])):
+        raise AmbiguousInput(
+            f"{doubt}. Leave it out with --as-at {day}, or give --year-end {day.month} if the "
+            "financial year ends then.",
+            "as_at",
+            "year_end",
+        )
+
+
+def _stated_date(extract: Extract) -> tuple[Label | None, bool]:
+    """The date of the data, and whether their own title says "as at" before it."""
+    titles = nearest_first(extract.context)
+    for lines, sure in (
+        (filter(AS_AT.search, titles), True),
+        (extract.remarks, False),
+        (titles, False),
+    ):
+        if dates := [found for found in map(_date_in, lines) if found]:
+            return (dates[0] if sure else max(dates, key=Label.date)), sure
+    return None, False
+
+
+@lru_cache(maxsize=1024)
+def _date_in(line: str) -> Label | None:
+    """The latest date in a line such as "Paid claims as at 30 June 2024"."""
+    words, dates = re.split(r"[\s,;:()_]+", line[:300]), []
+    while words:
         for size in (3, 2, 1):
-            for i in range(len(words)):
-                found = label(" ".join(words[i : i + size]).strip(" ."))
-                if found and found.kind == "dated" and not words[i].isdigit() * (size == 1):
-                    return found
-    return None
+            text = " ".join(words[:size]).strip(" .")
+            found = label(text)
+            # A bare number is too easily something else.
+            if found and found.kind == "dated" and not text.isdigit() and not found.affix:
+                dates.append(found)
+                break
+        words = words[size:]
+    return max(dates, key=Label.date, default=None)

@@ -7,11 +7,12 @@ import pandas as pd
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.data import limits
+from cdrtest.data.codes import distinct
 from cdrtest.data.extracts import FLOWS, Content, Extract
 from cdrtest.data.labels import Axis
 from cdrtest.data.numbers import UNKNOWN
 from cdrtest.data.options import AmbiguousInput
-from cdrtest.data.table import Table, blank, distinct
+from cdrtest.data.table import Table, blank
 from cdrtest.data.timeline import as_at
 from cdrtest.errors import InputError
 
@@ -67,7 +68,7 @@ def _differences(
     table: Table, values: Floats, claim: str, clock: str, step: Ints, triangle: Ints
 ) -> Floats:
     rows = np.flatnonzero(~np.isnan(values))
-    owner = distinct(table.column(claim))[0] * (triangle.max() + 1) + triangle
+    owner = distinct(table.column(claim))[0] * (np.int64(triangle.max()) + 1) + triangle
     rows = rows[np.lexsort((_days(table, clock, step)[rows], step[rows], owner[rows]))]
     change = np.diff(values[rows], prepend=0.0)
     opens = np.diff(owner[rows], prepend=-1) != 0

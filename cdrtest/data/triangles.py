@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.data.vocabulary import is_total
 from cdrtest.errors import InputError, suggest
 
 UNKEYED = "all"
@@ -89,12 +90,18 @@ class TriangleSet:
 
         A cell is unknown when any line that has its origin lacks it. A line adds nothing to an
         origin for which it holds no claims at all, as before it started or once in run-off.
+        One that is called Total is left out of a sum with others.
         """
         for key in keys:
             if key not in self.keys:
                 raise InputError(f"There is no key '{key}'. {suggest(key, self.keys.columns)}")
         group, names = pd.factorize(names_of(self.keys[list(keys)]))
-        order = np.argsort(group, kind="stable")
+        summed = self.keys.drop(columns=list(keys)).to_numpy(object)
+        codes, words = pd.factorize(summed.ravel())
+        marks = np.array([is_total(word) for word in words], bool)
+        again: Bools = np.logical_or.reduce(marks[codes].reshape(summed.shape), axis=1)
+        lines = np.flatnonzero(~again | ~np.isin(group, group[~again]))
+        order = lines[np.argsort(group[lines], kind="stable")]
         starts = np.searchsorted(group[order], np.arange(len(names)))
         written = np.logical_or.reduce(self.observed()[..., order], axis=1, keepdims=True)
         totals = {}
@@ -118,7 +125,27 @@ class TriangleSet:
         keys = self.keys.iloc[self.names.get_indexer(pd.Index(cells.pop("triangle")))]
         cells["age"] += cells["origin"] - 1
         cells = cells.rename(columns={"age": "valuation"})
-        return pd.concat([keys.reset_index(drop=True), cells], axis=1)
+        frame = pd.concat([keys.reset_index(drop=True), cells], axis=1)
+        frame.attrs["cdrtest"] = _fingerprint(frame)
+        return frame
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> "TriangleSet | None":
+        """The set that `to_frame` made this of. None for any other frame, or once it is edited."""
+        if "cdrtest" not in frame.attrs or frame.attrs["cdrtest"] != _fingerprint(frame):
+            return None
+        split = list(frame).index("valuation") - 1
+        keys, origin = frame.iloc[:, :split], frame.iloc[:, split].to_numpy()
+        triangle, names = pd.factorize(names_of(keys))
+        first, last = int(origin.min()), int(frame["valuation"].max())
+        at = (origin - first, frame["valuation"].to_numpy() - origin, triangle)
+        amounts = {}
+        for measure, values in frame.iloc[:, split + 2 :].items():
+            amounts[str(measure)] = np.full([index.max() + 1 for index in at], np.nan)
+            amounts[str(measure)][at] = values
+        keys = keys.iloc[np.unique(triangle, return_index=True)[1]].reset_index(drop=True)
+        reading = Reading("DataFrame", "long table", ", ".join(amounts), "cumulative (as exported)")
+        return cls(amounts, first, last, names, keys, (replace(reading, as_at=str(last)),))
 
     def to_chainladder(self) -> Any:
         """A cumulative `chainladder.Triangle`. That package stores zero as missing."""
@@ -144,10 +171,19 @@ class TriangleSet:
         return replace(changed, last_valuation=int(seen.max(initial=self.first_origin)))
 
 
+def _fingerprint(frame: pd.DataFrame) -> list[object]:
+    """pandas hands `attrs` on to a frame's differences too, so a mere flag would not do."""
+    return [*frame, int(pd.util.hash_pandas_object(frame, index=False).sum())]
+
+
 def names_of(keys: pd.DataFrame) -> pd.Index:
     """The name for each row of keys."""
     if keys.shape[1] == 1:
         names = keys.iloc[:, 0].tolist()
     else:
-        names = ["/".join(filter(None, row)) for row in keys.to_numpy(dtype=object).tolist()]
+        names = [
+            "/".join(filter(None, row))
+            for row in zip(*keys.to_numpy(object).T.tolist(), strict=True)
+        ]
+        names = names or [""] * len(keys)
     return pd.Index([name or UNKEYED for name in names], dtype=str)

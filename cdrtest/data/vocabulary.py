@@ -2,19 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 WORDS = {
     # What is measured
-    "paid": "paid, payment, payments, pmt, pmts, zahlung, zahlungen, bezahlt, gezahlt, paye, "
+    "paid": "paid, pd, payment, payments, pmt, pmts, zahlung, zahlungen, bezahlt, gezahlt, paye, "
     "payes, paiement, paiements, reglement, reglements, regles, pagado, pagados, pagos, pagato, "
     "pagati, pagamenti, betaald, betalingen",
     "incurred": "incurred, incur, incd, aufwand, aufwendungen, charge, charges, incurrido, "
     "incurridos, encourus, schadelast",
     "reported": "reported, rptd, notified, gemeldet",
     "case": "case, outstanding, outstandings, os, o s, oslr, osr, ocr, rbns, "
-    "reported but not settled, einzelreserve, einzelreserven, dossier, pendiente, riservato",
+    "reported but not settled, einzelreserve, einzelreserven, einzelschadenreserve, "
+    "einzelschadenreserven, dossier, pendiente, riservato",
     "bulk": "bulk",
     "ibnr": "ibnr, incurred but not reported",
     "provision": "best estimate",
@@ -29,7 +31,8 @@ WORDS = {
     "frequency, severity, severities, average, averages, avg, per claim, residual, residuals, "
     "ignore",
     "other": "mean, median, salvage, subrogation, recovery, recoveries, exposure, exposures, "
-    "unpaid, difference, diff, variance, ytd, year to date, weights",
+    "unpaid, difference, diff, variance, ytd, year to date, weights, paid to incurred, "
+    "paid to reported",
     # These mean something only among known words: not in "Open market" or "Acme Inc".
     "other?": "closed, open, rate, index, check",
     "incurred?": "inc",
@@ -71,7 +74,7 @@ WORDS = {
     # Rows and columns that are not cells
     "total": "total, totals, subtotal, sum, all years, latest, diagonal, in current year, summe, "
     "gesamt, totale, totaal",
-    "prior": "prior, earlier, older, previous, pre, and before, vorjahre, anterieurs",
+    "prior": "prior, earlier, older, previous, pre, and before, vorjahre, anterieurs, <, ≤",
     "claim": "claim no, claim number, claim id, claim ref, claim reference, claim nr, claim num, "
     "claim key, schadennummer",
     "key": "segment, lob, line, class, company, entity, group, gr, portfolio, product, region, "
@@ -90,6 +93,10 @@ WORDS = {
 MEASURES = ("paid", "incurred", "reported", "case", "bulk", "ibnr", "provision", "booked")
 UNITS = frozenset({"year", "quarter", "month", "period"})
 TIMES = frozenset({"origin", "underwriting", "notice", "development", "valuation"})
+_TOTALS = {
+    *("total", "totals", "grandtotal", "subtotal", "gesamt", "summe", "totale", "totaal"),
+    *("all", "alllines", "allclasses", "allsegments", "totalnonlife", "totalnonlifebusiness"),
+}
 _IN_NAMES = {"gross", "net", "key", "code", "name", "total", "prior"}
 _WEAK = {"filler", "amount", "with", "without"}
 
@@ -108,6 +115,30 @@ _NOISE = re.compile(
     r"\b[crz]0\d{3}\b|\bs(\.\d\d)+|\b(table|exhibit|part) *\d+\w?\b|^\(?\w{1,2}[.)] ",
     re.IGNORECASE,
 )
+AS_AT = re.compile(
+    r"\bas (at|of)\b|\b(at|per|au)\b ?\d|valu(ed|ation)|evaluated|stichtag", re.IGNORECASE
+)
+YEAR_END = re.compile(r"\byears? end(ed|ing)\b", re.IGNORECASE)
+_TERMS = {
+    ("unit", "thousands"): r"(?<![\d,.])000s?\b|thousand|\bk ?[€$£]|[€$£] ?k\b|\b[tk]eur\b",
+    ("unit", "millions"): r"(?<!\d )million|\bmio\b|\bm[€$£]|([€$£]|eur|usd|gbp) ?mn?\b",
+    ("currency", "EUR"): r"€|\b[tk]?eur\b",
+    ("currency", "GBP"): r"£|\bgbp\b",
+    **{("currency", code): rf"\b{code}\b" for code in ("USD", "CHF", "CAD", "AUD", "JPY")},
+}
+
+
+def terms_of(lines: Iterable[str]) -> dict[str, str]:
+    """The unit and the currency, each from the first line that states one."""
+    found: dict[str, str] = {}
+    for line in lines:
+        found = dict(_terms(line)) | found
+    return found
+
+
+@lru_cache(maxsize=8192)
+def _terms(line: str) -> list[tuple[str, str]]:
+    return [term for term, words in _TERMS.items() if re.search(words, line, re.IGNORECASE)]
 
 
 @dataclass(frozen=True)
@@ -138,6 +169,11 @@ class Meaning:
         return None if "paid" in found else "reported" if reported else "provision"
 
 
+def is_total(name: str) -> bool:
+    """Whether a segment's name is that of a sum of others, as `Grand total` or `All lines`."""
+    return fold(name) in _TOTALS
+
+
 def fold(text: str) -> str:
     """Letters and digits alone, without case or accents."""
     return "".join(c for c in unicodedata.normalize("NFKD", text).casefold() if c.isalnum())
@@ -149,7 +185,7 @@ def describe(text: str) -> Meaning:
     if colon and describe(caption).plain and "key" in describe(caption).tags:
         text = rest  # as in "Line of business: Motor"
     text = _NOISE.sub(" ", unicodedata.normalize("NFKC", text[:300]).replace("_", " "))
-    spaced = re.finditer(r"(?:[^\W\d_](?!(?<=[a-z])[A-Z]))*[^\W\d_]|\d+|[%+]", text)
+    spaced = re.finditer(r"(?:[^\W\d_](?!(?<=[a-z])[A-Z]))*[^\W\d_]|\d+|[%+<≤]", text)
     words = [(part, m.span()) for m in spaced for part in _split(fold(m[0]) or m[0])]
     found: list[tuple[set[str], int, int]] = []
     while words:

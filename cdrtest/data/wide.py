@@ -8,41 +8,46 @@ import numpy as np
 from cdrtest.arrays import Floats, Ints
 from cdrtest.data import limits
 from cdrtest.data.blocks import Block, add_titles, check_edges, find_blocks, staircases
+from cdrtest.data.codes import combine, first_repeat
 from cdrtest.data.extracts import (
     FLOWS,
     Content,
     Context,
     Extract,
-    combine,
     content_of,
-    first_repeat,
     key_codes,
     named,
+    nearest_first,
     triangles_of,
 )
 from cdrtest.data.grids import Grid
 from cdrtest.data.labels import Axis, date_order, label, read_axis
-from cdrtest.data.numbers import Cells, Numbers, decimal_mark, is_number, read_numbers, text_of
+from cdrtest.data.numbers import (
+    UNCALCULATED,
+    Cells,
+    Numbers,
+    decimal_mark,
+    is_number,
+    not_a_number,
+    read_numbers,
+    text_of,
+)
 from cdrtest.data.options import AmbiguousInput, ReadOptions
 from cdrtest.data.triangles import Reading
-from cdrtest.data.vocabulary import describe, fold
+from cdrtest.data.vocabulary import AS_AT, MEASURES, describe, fold
 from cdrtest.errors import InputError
 
 
 def read_wide(grid: Grid, context: Context, options: ReadOptions) -> list[Extract | Reading]:
     """Each block on the sheet, or the reason why it was passed over."""
-    cells = grid.cells()
+    cells = grid.cells().copy()
     blocks, taken = find_blocks(cells)
     add_titles(blocks, cells, taken)
     bodies = (cells[np.ix_(block.rows, block.columns)].ravel() for block in blocks)
     mark = options.decimal or decimal_mark(bodies, grid.source, grid.separator)
     # Lines that name nothing may still give the date of the whole sheet.
-    top = grid.lines(min((block.header for block in blocks), default=0))
-    dates = [
-        x
-        for x in top
-        if not (describe(x).name or describe(x).measure) and "valuation" in describe(x).tags
-    ]
+    top = grid.lines(min((block.header for block in blocks), default=0), AS_AT)
+    dates = [line for line in top if not (describe(line).name or describe(line).measure)]
     context = context | {"title": (*context["title"], *dates)}
     found = [_read_block(grid, cells, block, context, options, mark) for block in blocks]
     for row, column in staircases(cells, taken):
@@ -62,6 +67,11 @@ def read_wide(grid: Grid, context: Context, options: ReadOptions) -> list[Extrac
                 "sheet",
             )
         found.append(Reading(place, "passed over", notes=("it holds no claims amounts",)))
+    if not found and (lost := np.argwhere(cells == UNCALCULATED)).size:
+        title = content_of([*grid.lines(lost[0, 0]), *context["sheet"]], options)
+        if title.measure in MEASURES:
+            place = f"{grid.source}, cell {grid.address(*lost[0])}"
+            raise InputError(f"{place}: {not_a_number(UNCALCULATED)}")
     return found
 
 
@@ -90,8 +100,8 @@ def _read_block(
     source = f"{grid.source}, cells {':'.join(corners)}"
     last = label(cells[block.header, block.columns[-1]])
     affix = last.affix if last else ""
-    context = context | {"title": (*context["title"], *block.titles)}
-    lines = [affix, *(line for layer in reversed(context.values()) for line in reversed(layer))]
+    context = context | {"title": (*context["title"], *block.titles, block.heading)}
+    lines = [affix, *nearest_first(context)]
     notes: list[str] = []
     gathers = text_of(cells[block.header, block.columns[-1]]).endswith("+")
     if gathers and sum(is_number(x, zero=False) for x in cells[block.rows, block.columns[-1]]) != 1:
@@ -151,7 +161,7 @@ def _read_block(
             at = (int(row[i]), int(column[j]))
             faults[at[::-1] if turned else at] = (
                 f"{grid.source}, cell {grid.address(block.rows[i], block.columns[j])}: "
-                f"'{text_of(body[i, j])[:80]}' is not a number. Correct that cell."
+                f"{not_a_number(body[i, j])}"
             )
         # A workbook stores 65% as 0.65, which beside a far larger premium can only be a ratio.
         tiny = (

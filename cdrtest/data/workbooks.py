@@ -7,8 +7,11 @@ import zlib
 from typing import Any, NamedTuple
 
 from cdrtest.data import limits
+from cdrtest.data.numbers import UNCALCULATED
 from cdrtest.data.vocabulary import fold
 from cdrtest.errors import InputError, suggest
+
+_FORMULA = re.compile(rb"<c( [^<>]*)><f(?:[^<>]*/>|[^<>]*>[^<]*</f>)(<v ?/>|<v>[^<]*</v>)?</c>")
 
 
 class Sheet(NamedTuple):
@@ -22,7 +25,7 @@ def read_sheets(file: str, content: bytes, wanted: tuple[str, ...]) -> list[Shee
 
     try:
         if content.startswith(b"PK"):
-            _check_package(file, zipfile.ZipFile(io.BytesIO(content)))
+            content = _checked_package(file, content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = []
         for sheet in book.sheets_metadata:
@@ -54,7 +57,10 @@ def read_sheets(file: str, content: bytes, wanted: tuple[str, ...]) -> list[Shee
     return sheets
 
 
-def _check_package(file: str, package: zipfile.ZipFile) -> None:
+def _checked_package(file: str, content: bytes) -> bytes:
+    """The package within the limits, and with its uncalculated formulas marked."""
+    package = zipfile.ZipFile(io.BytesIO(content))
+    marked = {}
     if sum(entry.file_size for entry in package.infolist()) > limits.UNPACKED_BYTES:
         raise InputError(
             f"{file}: unpacked, it is past the limit of {limits.UNPACKED_BYTES:,} bytes. "
@@ -67,6 +73,29 @@ def _check_package(file: str, package: zipfile.ZipFile) -> None:
             rows = re.findall(rb' r="[A-Z]+(\d{4,7})"[^>/]*>', xml)
             columns = max(column_number(letters.decode()) for letters in wide)
             limits.check_area(file, max(map(int, rows), default=0), columns)
+        if b"<f" in xml and (shown := _mark_uncalculated(xml, package)) != xml:
+            marked[name] = shown
+    if not marked:
+        return content
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as archive:
+        for name in dict.fromkeys(package.namelist()):
+            archive.writestr(name, marked.get(name) or package.read(name))
+    return copy.getvalue()
+
+
+def _mark_uncalculated(xml: bytes, package: zipfile.ZipFile) -> bytes:
+    """Programs write formulas with no result, or all with 0. Neither is a blank or an amount."""
+    stale = b"fullCalcOnLoad" in package.read("xl/workbook.xml")
+    zeros = stale and all(m[2] in (None, b"<v>0</v>") for m in _FORMULA.finditer(xml))
+
+    def mark(cell: re.Match[bytes]) -> bytes:
+        empty = cell[2] in (b"<v></v>", b"<v/>", b"<v />") and b't="str"' not in cell[1]
+        if cell[2] and not (empty or zeros):
+            return cell[0]
+        place = re.sub(rb' t="\w*"', b"", cell[1])
+        return b'<c%b t="str"><v>%b</v></c>' % (place, UNCALCULATED.encode())
+
+    return _FORMULA.sub(mark, xml)
 
 
 def column_number(letters: str) -> int:

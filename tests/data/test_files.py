@@ -99,6 +99,37 @@ def test_an_error_cell_in_a_workbook_is_not_a_blank(tmp_path):
         load(tmp_path / "a.xlsx")
 
 
+@pytest.mark.parametrize("stored", ["", 0])
+@pytest.mark.parametrize("place", ["C3", "E4", "B7"])
+def test_a_formula_without_a_result_is_not_a_blank_or_a_zero(tmp_path, place, stored):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(wide(PAID)):
+            sheet.write_row(number, 0, row)
+        sheet.write_formula(place, "=B2*2", None, stored)
+    with pytest.raises(InputError, match=f"cell {place}: its formula has no stored result"):
+        load(tmp_path / "a.xlsx")
+
+
+def test_formulas_without_results_do_no_harm_outside_the_triangle(tmp_path):
+    rows = [*wide(PAID, future="=NA()"), ["Total", *["=SUM(B2:B7)"] * len(AGES)]]
+    assert_holds(read(tmp_path, {"A": rows}), "paid", PAID)
+    with pytest.raises(InputError, match="sheet 'Incurred', cell A1: its formula"):
+        read(tmp_path, {"A": rows, "Incurred": [["=A!A1"] * 7] * 7})
+
+
+def test_columns_that_change_after_the_first_chunk(tmp_path):
+    line, cell = np.divmod(np.arange(110_000), 55)
+    origin, age = np.nonzero(np.add.outer(range(10), range(10)) < 10)
+    names = np.array([f"{'x' * 99 * (k < 9)}東{k}" for k in range(2000)], dtype=object)
+    frame = pd.DataFrame({"line": names[line], "origin": 2014 + origin[cell]})
+    frame = frame.assign(valuation=frame["origin"] + age[cell], paid=line + cell)
+    frame.loc[len(frame) - 1, "paid"] = 70_000
+    frame.to_csv(tmp_path / "a.csv", index=False, encoding="utf-8-sig")
+    again = load(tmp_path / "a.csv", cumulative=True).to_frame()
+    pd.testing.assert_frame_equal(again, frame, check_dtype=False)
+
+
 def test_a_hidden_sheet_is_recorded_as_passed_over(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
         for name, values in (("New", PAID), ("Old", HOME)):

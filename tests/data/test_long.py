@@ -117,6 +117,25 @@ def measures(*headings, values):
 
 IBNR = CASE * 2
 BOTH = {
+    "headings in two rows": [
+        ["Accident", "Development", "Cumulative", "Cumulative"],
+        ["year", "year", "paid", "incurred"],
+        *measures(values=[PAID, INCURRED])[1:],
+    ],
+    "merged headings": [
+        ["AY", "Age", "Paid", "", "Incurred", ""],
+        ["", "", "In year", "To date", "In year", "To date"],
+        *measures(values=[MOVED, PAID, np.diff(INCURRED, prepend=0), INCURRED])[1:],
+    ],
+    "forms above": [
+        ["", "", "Incremental", "Cumulative"],
+        *measures("Paid", "Incurred", values=[MOVED, INCURRED]),
+    ],
+    "counts marked below": [
+        ["AY", "Age", "Paid", "Case", "Reported"],
+        ["", "years", "£000", "£000", "count"],
+        *measures(values=[PAID, CASE, HOME])[1:],
+    ],
     "outstanding": measures("Paid", "Outstanding", values=[PAID, CASE]),
     "incurred and case": measures("Case incurred", "Case reserves", values=[INCURRED, CASE]),
     "bulk": measures("Paid", "Incurred", "Bulk", values=[PAID, INCURRED + IBNR, IBNR]),
@@ -205,7 +224,27 @@ def test_an_ambiguity_names_the_option_that_settles_it(tmp_path, name):
     assert_holds(read(tmp_path, content, **settled), "paid", PAID)
 
 
+def test_a_few_falling_triangles_do_not_make_increments(tmp_path):
+    def market(*books):
+        rows = ([f"co {k}", *r] for k, x in enumerate(books) for r in measures(values=[x])[1:])
+        return [["company", *PLAIN[0]], *rows]
+
+    assert_holds(read(tmp_path, market(PAID, HOME, MOVED)), "paid", MOVED, "co 2")
+    with pytest.raises(InputError, match="--incremental"):
+        read(tmp_path, market(PAID, MOVED, MOVED))
+
+
+def test_the_time_of_an_extract_is_no_key(tmp_path):
+    assert list(read(tmp_path, extra("Loaded", lambda *_: "2024-01-15 03:22:11")).names) == ["all"]
+
+
+def test_row_names_without_a_heading(tmp_path):
+    rows = [PLAIN[0], *([number, *row] for number, row in enumerate(PLAIN[1:], 1))]
+    assert_holds(load(save(tmp_path / "r.txt", rows, " ")), "paid", PAID)
+
+
 FAULTS = {
+    "row 2: '#REF!' under 'incurred'": extra("incurred", lambda *_: "#REF!"),
     "row 4: 'about 9' under 'paid'": edited(PLAIN, 3, 2, "about 9"),
     "row 4: '20019'": edited(PLAIN, 3, 0, 20019),
     "row 4: a blank under 'age'": edited(PLAIN, 3, 1, ""),

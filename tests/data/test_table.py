@@ -49,6 +49,11 @@ def test_text_is_not_a_number(tmp_path, text):
         table.numbers("x")
 
 
+def test_a_few_bytes_of_utf8(tmp_path):
+    (tmp_path / "a.csv").write_text("x\n−5\n", encoding="utf-8")
+    assert read_table(tmp_path / "a.csv").numbers("x") == [-5]
+
+
 def test_one_column_with_decimal_commas(tmp_path):
     (tmp_path / "a.csv").write_text("value\n1,5\n2\n2,25\n", encoding="utf-8")
     assert read_table(tmp_path / "a.csv").numbers("value").tolist() == [1.5, 2, 2.25]

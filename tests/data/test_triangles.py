@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from cdrtest import InputError
-from cdrtest.data import load, sample_path
+from cdrtest.data import TriangleSet, load, sample_path
+from cdrtest.data.triangles import names_of
 from cdrtest.output import csv_text
 from tests.data.books import PAID, read, upper, wide
 from tests.synthetic import market, messy_market
@@ -27,6 +28,30 @@ def test_the_long_layout_reads_back_exactly(tmp_path, build):
     assert_same(load(triangles.to_frame()), triangles)
     (tmp_path / "a.csv").write_text(csv_text(triangles.to_frame()), encoding="utf-8")
     assert_same(load(tmp_path / "a.csv"), triangles)
+
+
+@pytest.mark.parametrize("keys", [{}, {"year": ["7"]}, {"Notes": ["Projected"], "paid to": [""]}])
+@pytest.mark.parametrize("values", [PAID[:, ::-1], np.zeros((6, 6)), PAID[:1, :1]])
+def test_any_set_comes_back_from_its_frame(keys, values):
+    keys = pd.DataFrame(keys, index=range(1), dtype=str)
+    amounts = {"paid": upper(values)[..., None].copy()}
+    triangles = TriangleSet(amounts, 70, 69 + len(values), names_of(keys), keys)
+    again = load(triangles.to_frame())
+    np.testing.assert_equal(dict(again.amounts), amounts)
+    assert (again.first_origin, list(again.names)) == (70, list(triangles.names))
+
+
+def test_an_edited_frame_is_read_afresh(tmp_path):
+    frame = read(tmp_path, wide(PAID)).to_frame()
+    frame["paid"] = frame.groupby("origin")["paid"].diff().fillna(frame["paid"])
+    with pytest.raises(InputError, match="--incremental"):
+        load(frame)
+
+
+def test_a_total_segment_is_not_counted_twice(tmp_path):
+    book = read(tmp_path, {"Fire": wide(PAID), "Marine": wide(PAID), "Total": wide(2 * PAID)})
+    for lines in (book, book.select([2])):
+        np.testing.assert_equal(lines.total_by([]).amounts["paid"][..., 0], upper(2 * PAID))
 
 
 def test_to_chainladder_and_back():

@@ -56,6 +56,12 @@ def keyed(*blocks, once=False):
 
 
 ONE = {
+    "prior years by sign": [wide(PAID)[0], ["<=2017", *HOME[0]], *wide(PAID)[1:]],
+    "policy periods": wide(PAID, down=[f"7/1/{y} - 6/30/{y + 1}" for y in YEARS], across=MONTHS),
+    "valuations counted from 1": calendar(AGES),
+    "a form's code below": [*wide(PAID), [], ["S.19.01.01"]],
+    "fiscal years stated": [["Years ended June 30, 2023"], *wide(PAID)],
+    "an earlier review": {"Notes": [["As at 30/6/2023"], ["As at 31/12/2023"]], "A": wide(PAID)},
     "ages from 0": wide(PAID, across=range(N)),
     "15, 27": wide(PAID, across=[m + 3 for m in MONTHS]),
     "6, 18": wide(PAID, across=[m - 6 for m in MONTHS]),
@@ -151,7 +157,27 @@ def test_one_paid_triangle(tmp_path, name):
     assert_holds(triangles, "paid", PAID)
 
 
+WOVEN = [
+    [a[0], *(x for pair in zip(a[1:], b[1:], strict=True) for x in pair)]
+    for a, b in zip(wide(PAID, "AY"), wide(INCURRED), strict=True)
+]
+TURNS = ["", *["Paid", "Incurred"] * N]
+SUMMARY = [
+    ["AY", "Age", "Paid", "Ultimate"],
+    *([year, N - i, PAID[i, N - 1 - i], PAID[i, -1]] for i, year in enumerate(YEARS)),
+]
 BOTH = {
+    "alternating, under merged ages": [
+        ["AY", *(x for months in MONTHS for x in (months, ""))],
+        TURNS,
+        *WOVEN[1:],
+    ],
+    "alternating, over ages": [TURNS, *WOVEN],
+    "alternating, in one row": [["AY", *map("{} {}".format, TURNS[1:], WOVEN[0][1:])], *WOVEN[1:]],
+    "short tabs": {"MTPL_Pd": wide(PAID, "AY"), "MTPL_Inc": wide(INCURRED, "AY")},
+    "summary below": [*wide(PAID), [], *wide(INCURRED, "Incurred"), [], *SUMMARY],
+    "summary above": [*SUMMARY, [], *wide(PAID), [], *wide(INCURRED, "Incurred")],
+    "summary sheet": {"Results": SUMMARY, "Paid": wide(PAID), "Case": wide(CASE, "AY")},
     "side by side": beside([["Paid"], *wide(PAID, "AY")], [["Incurred"], *wide(INCURRED, "AY")]),
     "touching": beside(wide(PAID), wide(INCURRED, "Incurred"), gap=0),
     "one origin column": [
@@ -355,7 +381,19 @@ def test_bare_numbers_are_counted_from_one(tmp_path):
 
 
 JUNE = [["Paid claims as at 30 June 2023"], *A]
+NEXT_YEAR = [FULL[0], *(row[: N + 2 - i] for i, row in enumerate(FULL[1:]))]
 SETTLED = {
+    "one projected diagonal": (NEXT_YEAR, "as_at", {"as_at": 2023}),
+    "a cell past the diagonal": (edited(wide(PAID), 4, 4, 9999), "as_at", {"as_at": 2023}),
+    "bare mid-year date": ([["Paid - 30/06/2023"], *A], "year_end", {"year_end": 6}),
+    "mid-year tab": ({"Paid Q2 2023": A}, "year_end", {"year_end": 6}),
+    "mid-year cover": ({"Cover": [JUNE[0]], "Paid": A}, "year_end", {"year_end": 6}),
+    "mid-year footnote": ([*wide(PAID), [], ["* at 30 June 2023"]], "year_end", {"year_end": 6}),
+    "split years begun": (
+        [["As at 31 Dec 2023"], *wide(PAID, down=[f"{y}/{y + 1}" for y in YEARS])],
+        "year_end",
+        {"year_end": 12},
+    ),
     "rectangle": (FULL, "as_at", {"as_at": "31/12/2023"}),
     "no measure": (A, "measure", {"measure": "paid"}),
     "unknown title": ([["Utbetalt"], *A], "measure", {"column": {"paid": "utbetalt"}}),
@@ -386,7 +424,30 @@ def test_a_mid_year_date_cuts_the_part_year(tmp_path):
     assert read(tmp_path, JUNE, as_at="2023-06-30").last_valuation == 2022
 
 
+def test_a_year_alone_does_not_vouch_for_a_part_year(tmp_path):
+    with pytest.raises(InputError, match="part year"):
+        read(tmp_path, JUNE, as_at=2023)
+
+
+def test_run_off_is_believed_when_something_else_gives_the_date(tmp_path):
+    closed = wide(PAID)[:-2]
+    assert read(tmp_path, [["As at 31 December 2023"], *closed]).last_valuation == 2023
+    assert_holds(read(tmp_path, {"Old": closed, "New": wide(HOME)}), "paid", HOME, "New")
+    with pytest.raises(InputError, match="--as-at 2023 for a book in run-off"):
+        read(tmp_path, closed)
+
+
 FAULTS = {
+    "first age is 15 months in incurred but 12": [
+        *wide(PAID, across=MONTHS),
+        *wide(INCURRED, "Incurred", [months + 3 for months in MONTHS]),
+    ],
+    "March in incurred but December": {
+        "Paid": [["Paid as at 31 Dec 2023"], *A],
+        "Incurred": [["Incurred as at 31 March 2024"], *B],
+    },
+    "millions in case but thousands": [["Paid (£000)"], *A, ["Outstanding (£m)"], *B],
+    "USD in incurred but EUR": [["Paid (EUR)"], *A, ["Incurred (USD)"], *B],
     "cell C3: '#REF!'": {"S": edited(wide(PAID), 2, 2, "#REF!")},
     "cell B7: 'tbc'": edited(wide(PAID), 6, 1, "tbc"),
     "cell A3: '20019'": edited(wide(PAID), 2, 0, 20019),
