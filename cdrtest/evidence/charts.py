@@ -65,13 +65,15 @@ def chart(draw: Callable[..., Figure]) -> Callable[..., str]:
 def _panels(
     names: Any, *heights: float, left: float = 0.66, key: bool = True
 ) -> tuple[Figure, Iterator[tuple[Any, ...]]]:
-    """A column of axes for each basis, placed by hand because automatic layout is slow."""
-    below, above, gap = 0.42 + 0.26 * key, 0.24, 0.5
-    height = sum(heights) + gap * (len(heights) - 1) + below + above
-    figure, span = Figure((WIDTH, height)), WIDTH / max(len(names), 1.5)
+    """A column of axes for each basis, two abreast. Automatic layout would be slow."""
+    above, gap, abreast = 0.24, 0.5, min(len(names), 2)
+    row = above + sum(heights) + gap * (len(heights) - 1) + 0.42
+    height = row * -(-len(names) // 2) + 0.26 * key
+    figure, span = Figure((WIDTH, height)), WIDTH / max(abreast, 1.5)
     columns = []
     for k, name in enumerate(names):
-        x, top, axes = (WIDTH - span * len(names)) / 2 + k * span + left, height - above, []
+        x = (WIDTH - span * abreast) / 2 + k % 2 * span + left
+        top, axes = height - above - k // 2 * row, []
         for tall in heights:
             box = x / WIDTH, (top - tall) / height, (span - left - 0.18) / WIDTH, tall / height
             axes.append(figure.add_axes(box))

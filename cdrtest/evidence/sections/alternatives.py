@@ -55,8 +55,7 @@ def _ranking(study: Study) -> Iterator[Block]:
     yield Bullets([f"{name}: {w.FORECASTERS[name]}." for name in study.config.forecasters])
     ranked = study.ranking[study.ranking["cases"] > 0]
     yield Figure(
-        "Forecasters in order of QPS. More skill is better. An interval that reaches the left edge "
-        "runs on beyond it.",
+        "Forecasters in order of QPS. More skill is better. An interval may run off to the left.",
         charts.challengers(ranked, "skill"),
     )
     yield Figure(

@@ -57,8 +57,8 @@ def surprises(dossier: Dossier) -> Iterator[Block]:
         | {"beyond_horizon": ("Beyond the horizon", money)},
     )
     smooth = (
-        " A figure beyond 100 sds means that the forecast sd was next to nothing, as after a "
-        "history with almost no movement. It is a real miss, though it may be small in money."
+        " A figure beyond 100 sds means that the forecast sd was next to nothing beside the "
+        "outcome, as after a history with almost no movement. The miss may be small in money."
     )
     captions = {
         "sd": "The cases furthest from their forecasts, in sds. The main origin added most to the "

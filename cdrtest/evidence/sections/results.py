@@ -44,7 +44,8 @@ def tests(dossier: Dossier) -> Iterator[Block]:
         [
             f"Fail: the fault is as large as the criterion, and significant at "
             f"{w.level(criteria.significance)} after allowing for the other tests (Holm’s method).",
-            "Amber: the fault is significant taken alone, but falls short of a fail.",
+            "Amber: the fault is significant taken alone, but is smaller than the criterion, or is "
+            "not significant after allowing for the other tests.",
             "Inconclusive: no fault was found, but the test had less than "
             f"{w.level(criteria.power)} power to find one as large as the criterion.",
             "Pass: no fault was found, and the test had that power or showed the opposite of a "

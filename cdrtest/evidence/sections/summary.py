@@ -118,7 +118,7 @@ def _murphy(study: Study) -> Table:
         "resolution": ("− Resolution", "credit for telling risky cases from safe ones"),
         "remainder": ("+ Remainder", "what grouping the forecasts into bins leaves over"),
         "qps": ("= QPS", "mean squared error of the probabilities; lower is better"),
-        "skill": ("Skill", "1 − QPS ÷ uncertainty; above zero beats the average rate"),
+        "skill": ("Skill", "1 − QPS / uncertainty; above zero beats the average rate"),
     }
     scores = [result.score for result in study.bases.values()]
     rows = [
