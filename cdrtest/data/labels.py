@@ -22,8 +22,18 @@ from cdrtest.errors import InputError
 Kind = Literal["number", "year", "split", "relative", "dated"]
 
 _MONTHS = (
-    "jan|ene|gen feb|fev mar|mrz apr|avr|abr may|mai|mag jun|juin|giu jul|juil|lug aug|aou|ago "
-    "sep|set oct|okt|ott nov dec|dez|dic"
+    "january januar janner janvier enero gennaio januari",
+    "february februar fevrier febrero febbraio februari",
+    "march marz maerz mrz mars marzo maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio mei",
+    "june juni juin junio giugno",
+    "july juli juillet julio luglio",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre",
+    "october oktober octobre octubre ottobre",
+    "november novembre noviembre",
+    "december dezember decembre diciembre dicembre",
 )
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d\d|\d{4})")
@@ -148,10 +158,10 @@ def _period(text: str, order: str | None, splits: bool) -> Label | None:
             return _dated(_year(m["y"]), (int(m["n"]) - 1) * span + 1, span=span)
     parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
     numbers, names = [p for p in parts if p.isdigit()], [p for p in parts if not p.isdigit()]
-    if len(names) == 1 and len(numbers) in (1, 2) and len(names[0]) < 10:
+    if len(names) == 1 and len(numbers) in (1, 2) and len(names[0]) > 2:
         numbers.sort(key=len)
-        for month, starts in enumerate(_MONTHS.split(), 1):
-            if re.match(starts, fold(names[0])) and len(numbers[-1]) in (2, 4):
+        for month, spellings in enumerate(_MONTHS, 1):
+            if f" {fold(names[0])}" in f" {spellings}" and len(numbers[-1]) in (2, 4):
                 day = int(numbers[0]) if len(numbers) == 2 else None
                 return _dated(_year(numbers[-1]), month, day)
     return None

@@ -23,7 +23,7 @@ from cdrtest.data.ranges import bare, cropped
 from cdrtest.data.roles import time_columns
 from cdrtest.data.table import Table, table_under
 from cdrtest.data.triangles import Reading, TriangleSet
-from cdrtest.data.vocabulary import AS_AT, fold
+from cdrtest.data.vocabulary import AS_AT, SHORT, fold
 from cdrtest.data.wide import read_wide
 from cdrtest.errors import InputError, suggest
 
@@ -106,9 +106,12 @@ def _extracts(
         whole = grid
         if options.range:
             grid, context["title"] = cropped(grid, options.range)
-        grid, header = long_header(grid, options)
+        grid, header = long_header(chosen := grid, options)
         if header is None:
             sheets.append((bare(grid, options) or grid, context))
+            if grid is not chosen:
+                why = "a table of the latest diagonal is a summary of the triangles beside it"
+                found.append(Reading(grid.source, "passed over", notes=(why,)))
             remarks.setdefault(grid.file, []).extend(whole.lines(HEAD, AS_AT))
             continue
         context["title"] += grid.lines(header)
@@ -155,9 +158,11 @@ def _without_summaries(parts: list[Annual]) -> tuple[list[Annual], list[Reading]
 
 def _tab(name: str, tabs: set[str]) -> str:
     """`Motor Inc` is incurred when there is a `Motor Paid`, and a company when there is not."""
-    short = re.compile(r"(?<![^\W_])inc(?![^\W_])", re.IGNORECASE)
-    paired = short.search(name) and {fold(short.sub(paid, name)) for paid in ("paid", "pd")} & tabs
-    return short.sub("incurred", name) if paired else name
+    for short, (measure, others) in SHORT.items():
+        word = re.compile(rf"(?<![^\W_]){short}(?![^\W_])", re.IGNORECASE)
+        if word.search(name) and tabs & {fold(word.sub(x, name)) for x in others.split()}:
+            return word.sub(measure, name)
+    return name
 
 
 def _check_names(

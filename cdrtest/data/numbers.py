@@ -98,7 +98,7 @@ def shown_mark(cells: Iterable[object]) -> tuple[str | None, str | None]:
         if isinstance(cell, str) and ("." in cell or "," in cell):
             tidy = _tidy(cell)
             fits = [mark for mark in votes if _value(tidy, mark) is not None]
-            if len(fits) == 2 and "%" not in cell:
+            if len(fits) == 2 and not re.search("[%e]", tidy):
                 doubt = doubt or cell
             elif len(fits) == 2:
                 votes["." if "." in cell else ","] += 1

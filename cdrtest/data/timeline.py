@@ -106,7 +106,7 @@ def read_timeline(extract: Extract, held: Bools, options: ReadOptions) -> Timeli
     elif stated and not (given and given.kind == "dated") and extract.layout != "transactions":
         if not options.year_end:
             _refuse_part_year(extract, stated, int(min(latest, cut)) + shift)
-        if sure and not ((month[held] - first) % 12).any():
+        if sure and not 0 < stated.day < 28 and not ((month[held] - first) % 12).any():
             terms["month of valuation"] = month_name[stated.date().month]
     confirmed = bool(stated and sure and stated.value + stated.span == latest + shift)
     return Timeline(year, begins, month, first, cut, words, terms, confirmed)

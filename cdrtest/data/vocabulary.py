@@ -8,7 +8,7 @@ from functools import lru_cache
 
 WORDS = {
     # What is measured
-    "paid": "paid, pd, payment, payments, pmt, pmts, zahlung, zahlungen, bezahlt, gezahlt, paye, "
+    "paid": "paid, payment, payments, pmt, pmts, zahlung, zahlungen, bezahlt, gezahlt, paye, "
     "payes, paiement, paiements, reglement, reglements, regles, pagado, pagados, pagos, pagato, "
     "pagati, pagamenti, betaald, betalingen",
     "incurred": "incurred, incur, incd, aufwand, aufwendungen, charge, charges, incurrido, "
@@ -97,6 +97,8 @@ _TOTALS = {
     *("total", "totals", "grandtotal", "subtotal", "gesamt", "summe", "totale", "totaal"),
     *("all", "alllines", "allclasses", "allsegments", "totalnonlife", "totalnonlifebusiness"),
 }
+SHORT = {"pd": ("paid", "inc incurred rptd reported os"), "inc": ("incurred", "paid pd")}
+"""Words that are a measure only in a tab whose twin has one of these others in their place."""
 _IN_NAMES = {"gross", "net", "key", "code", "name", "total", "prior"}
 _WEAK = {"filler", "amount", "with", "without"}
 

@@ -234,6 +234,11 @@ def test_a_few_falling_triangles_do_not_make_increments(tmp_path):
         read(tmp_path, market(PAID, MOVED, MOVED))
 
 
+def test_property_damage_is_not_paid(tmp_path):
+    rows = extra("Cover", lambda *_: "PD")
+    assert list(read(tmp_path, {"Motor PD": rows}).names) == ["PD"]
+
+
 def test_the_time_of_an_extract_is_no_key(tmp_path):
     assert list(read(tmp_path, extra("Loaded", lambda *_: "2024-01-15 03:22:11")).names) == ["all"]
 

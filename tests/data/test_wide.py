@@ -59,6 +59,8 @@ ONE = {
     "prior years by sign": [wide(PAID)[0], ["<=2017", *HOME[0]], *wide(PAID)[1:]],
     "policy periods": wide(PAID, down=[f"7/1/{y} - 6/30/{y + 1}" for y in YEARS], across=MONTHS),
     "valuations counted from 1": calendar(AGES),
+    "a name like a month": [["Marine 2023"], *wide(PAID)],
+    "exponents": wide(PAID, style=lambda x: f"{x:.3E}" if x < 10_000 else int(x)),
     "a form's code below": [*wide(PAID), [], ["S.19.01.01"]],
     "fiscal years stated": [["Years ended June 30, 2023"], *wide(PAID)],
     "an earlier review": {"Notes": [["As at 30/6/2023"], ["As at 31/12/2023"]], "A": wide(PAID)},
