@@ -106,10 +106,11 @@ def _extracts(
         whole = grid
         if options.range:
             grid, context["title"] = cropped(grid, options.range)
-        grid, header = long_header(chosen := grid, options)
+        as_given = grid
+        grid, header = long_header(grid, options)
         if header is None:
             sheets.append((bare(grid, options) or grid, context))
-            if grid is not chosen:
+            if grid is not as_given:
                 why = "a table of the latest diagonal is a summary of the triangles beside it"
                 found.append(Reading(grid.source, "passed over", notes=(why,)))
             remarks.setdefault(grid.file, []).extend(whole.lines(HEAD, AS_AT))

@@ -42,9 +42,8 @@ def bare(grid: Grid, options: ReadOptions) -> Grid | None:
         and grid.head.size
         and not find_blocks(grid.head[:HEAD].copy())[0]
     ):
-        stepped = (grid.head[0] != "").sum() > (grid.head[len(grid.head) // 2 + 1 :] != "").sum(
-            axis=1
-        ).min(initial=10**6)
+        widths = (grid.head != "").sum(axis=1)
+        stepped = (widths[len(widths) // 2 + 1 :] < widths[0]).any()
         return _with_labels(grid) if options.range or stepped else None
     return None
 
