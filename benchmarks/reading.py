@@ -57,12 +57,12 @@ def workbook(path, sheets, size=15):
 
 
 def seconds(work):
-    """The least CPU time of three runs."""
+    """The least time of three runs, by the clock: pandas parses on every core."""
     times = []
     for _ in range(3):
-        start = time.process_time()
+        start = time.perf_counter()
         work()
-        times.append(time.process_time() - start)
+        times.append(time.perf_counter() - start)
     return min(times)
 
 
@@ -79,9 +79,9 @@ import sys, time
 if {hide}:
     sys.modules["pyarrow"] = None
 from {module} import {function} as read
-start = time.process_time()
+start = time.perf_counter()
 read(sys.argv[1])
-print(time.process_time() - start)
+print(time.perf_counter() - start)
 """
 
 

@@ -3,18 +3,18 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from cdrtest.data import limits
-from cdrtest.data.codes import distinct
 from cdrtest.data.numbers import Cells, shown_mark, text_of
 from cdrtest.data.options import ReadOptions
 from cdrtest.data.workbooks import read_sheets
@@ -105,78 +105,64 @@ class _TextGrid(Grid):
             for i, cells in enumerate(sample)
             if not all(map(plain.fullmatch, cells)) or (marks[i][1] and not sure[i])
         ]
-        body = self._parse(start, text, decimal=mark)
-        # Text further down, or a mark that the first rows did not explain, needs a closer look.
-        again = [
-            i
-            for i, cells in body.items()
-            if i not in text
-            and cells.dtype.kind != "i"
-            and (cells.dtype.kind != "f" or not (sure[i] or _whole(cells)))
-        ]
-        if again:
-            body |= self._parse(start, again, usecols=again)
-        return list(body.values())
+        # pandas finds text sooner than it obeys an order to keep it, so words are left to it.
+        words = [i for i in text if any(re.match("[A-DF-Za-df-z]", cell) for cell in sample[i])]
+        body = self._parse(start, text, words, decimal=mark)
 
-    def _parse(self, start: int, text: list[int], **how: Any) -> dict[int, Cells]:
+        def settled(i: int, column: pd.Series) -> bool:
+            if i in text:
+                return isinstance(column.dtype, pd.StringDtype)
+            kind = column.dtype.kind
+            return kind == "i" or (kind == "f" and (sure[i] or _whole(column.to_numpy())))
+
+        # Text further down, or a mark that the first rows did not explain, needs a closer look.
+        if again := [i for i, column in body.items() if not settled(i, column)]:
+            body |= self._parse(start, again, [], usecols=again)
+        return [_compact(body.pop(i)) for i in list(body)]
+
+    def _parse(
+        self, start: int, text: list[int], words: list[int], **how: Any
+    ) -> dict[int, pd.Series]:
         names = range(self.head.shape[1])
-        body: dict[Any, Any] = {}
-        # Keys repeat, and take far less memory as codes.
-        codes: dict[Any, dict[str, int]] = {
-            i: {} for i in text if len(set(self.head[start:, i])) < (HEAD - start) / 4
-        }
-        line = np.mean([len(",".join(row)) + 1 for row in self.head[start - 1 :].tolist()])
-        rows, room = 0, int(1.2 * self.path.stat().st_size / line)
-        # Once it has freed a block this large, glibc reuses the parser's buffers between chunks.
-        np.empty(30_000_000, np.uint8)
         try:
-            with pd.read_csv(
-                self.path,
-                compression=None,
-                sep=self.separator,
-                encoding=self.encoding.removesuffix("-sig"),  # pandas skips the mark itself
-                skiprows=start,
-                names=list(names),
-                dtype=dict.fromkeys(text, object),
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                keep_default_na=False,
-                na_values={i: [""] for i in names if i not in text},  # type: ignore[misc]
-                low_memory=False,
-                chunksize=100_000,
-                **how,
-            ) as chunks:
-                for chunk in chunks:
-                    for i, column in chunk.items():
-                        more = column.to_numpy()
-                        more = _coded(more, codes[i]) if i in codes else more
-                        body[i] = _filled(body.get(i), rows, more, room)
-                    rows += len(chunk)
+            # pandas uses every core only for a whole file with `low_memory`. A column that then
+            # comes out of mixed type is parsed again as text, so its warning is no news.
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                body: Any = pd.read_csv(
+                    self.path,
+                    compression=None,
+                    sep=self.separator,
+                    encoding=self.encoding.removesuffix("-sig"),  # pandas skips the mark itself
+                    skiprows=start,
+                    names=list(names),
+                    dtype={i: "str" for i in text if i not in words} or None,
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    keep_default_na=False,
+                    na_values={i: [""] for i in names if i not in text},  # type: ignore[misc]
+                    **how,
+                )
         except (pd.errors.ParserError, OverflowError) as error:
             reason = str(error).split("error: ")[-1].strip()
             raise InputError(f"{self.file}: {reason}. Check that row's quotes and marks.") from None
-        body = {i: cells[:rows] for i, cells in body.items()}
-        for i, known in codes.items():
-            body[i] = pd.Categorical.from_codes(body[i], pd.Index(list(known), dtype=object))
-        return body
+        return {i: body.pop(i) for i in list(body)}
 
 
-def _coded(cells: Cells, known: dict[str, int]) -> Cells:
-    codes, texts = distinct(cells)
-    return np.array([known.setdefault(text, len(known)) for text in texts], np.int32).take(codes)
-
-
-def _filled(column: Cells | None, rows: int, more: Cells, room: int) -> Cells:
-    """With `more` after its first rows. It stays narrow: fresh memory costs more than parsing."""
-    if more.dtype == np.int64 and -(2**15) < more.min(initial=0) <= more.max(initial=0) < 2**15:
-        more = more.astype(np.int16)
-    old, end = more[:0] if column is None else column, rows + len(more)
-    kind = np.result_type(old, more)
-    if column is None or len(column) < end or kind != column.dtype:
-        column = np.empty(room if end <= room else 2 * end, kind)
-        column[:rows] = old[:rows]
-    column[rows:end] = more
-    return column
+def _compact(column: pd.Series) -> Cells:
+    """Keys as codes and years as short integers, which later steps pass over more quickly."""
+    if isinstance(column.dtype, pd.StringDtype) and column[:HEAD].nunique() < HEAD / 4:
+        # Sorted rows repeat their keys, and comparing neighbours is quicker than hashing.
+        changes = np.append(True, column.array[1:] != column.array[:-1])
+        codes, texts = pd.factorize(column.array[changes])
+        runs = np.diff(np.flatnonzero(changes), append=len(column))
+        coded = pd.Categorical.from_codes(
+            codes.astype(np.int32).repeat(runs), pd.Index(texts, dtype=object), validate=False
+        )
+        return cast(Cells, coded)
+    cells = column.to_numpy()
+    if cells.dtype == np.int64 and -(2**15) < cells.min(initial=0) <= cells.max(initial=0) < 2**15:
+        return cells.astype(np.int16)
+    return cells
 
 
 def _whole(values: Cells) -> bool:
@@ -297,7 +283,7 @@ def _parquet(path: Path) -> Grid:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise InputError(f"{file}: Parquet needs `pip install 'cdrtest[parquet]'`.") from None
+        raise InputError(f"{file}: Parquet needs `pip install pyarrow`.") from None
     try:
         stored = pyarrow.parquet.ParquetFile(io.BytesIO(path.read_bytes()))
         limits.check_area(file, stored.metadata.num_rows, stored.metadata.num_columns)

@@ -6,7 +6,7 @@ FILE_BYTES = 1_000_000_000
 UNPACKED_BYTES = 1_000_000_000
 SHEET_CELLS = 50_000_000
 YEARS = 150
-CELLS = 50_000_000
+CELLS = 120_000_000
 
 
 def check_cells(source: str, origins: int, ages: int, triangles: int) -> None:

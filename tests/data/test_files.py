@@ -75,7 +75,7 @@ def test_parquet(tmp_path, monkeypatch):
     frame.to_parquet(tmp_path / "a.parquet")
     pd.testing.assert_frame_equal(load(tmp_path / "a.parquet").to_frame(), frame)
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(InputError, match=r"cdrtest\[parquet\]"):
+    with pytest.raises(InputError, match=r"pip install pyarrow"):
         load(tmp_path / "a.parquet")
 
 

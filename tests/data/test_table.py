@@ -76,3 +76,13 @@ def test_what_is_unclear_is_refused(tmp_path):
         read_table(save(path, {"A": [["x"], [1], [2]], "B": [["x"], [3], [4]]}))
     with pytest.raises(InputError, match="no header"):
         read_table(save(path, [[1], [2]]))
+
+
+def test_a_column_keeps_its_type_all_the_way_down_a_large_file(tmp_path):
+    """pandas types such a file piece by piece."""
+    rows = 700_000
+    lines = ["name,amount", *["Motor,15"] * 500, *["007,16"] * rows, "007,n/a"]
+    (tmp_path / "large.csv").write_text("\n".join(lines), encoding="utf-8")
+    table = read_table(tmp_path / "large.csv")
+    assert set(table.texts("name")) == {"Motor", "007"}
+    assert np.nansum(table.numbers("amount")) == 500 * 15 + rows * 16
