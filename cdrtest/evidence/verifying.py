@@ -91,7 +91,7 @@ def verify(
         if manifest.seeds != {"bootstrap": config.seed}:
             found.faults.append((NAME, "its seeds are not those of its config"))
         if recompute and config.report.withhold_inputs and inputs.CELLS not in manifest.files:
-            found.doubts.append((inputs.CELLS, "withheld, so only the hashes can be checked"))
+            found.notes.append("The inputs are withheld, so only the hashes can be checked.")
         elif recompute:
             _compare(folder, manifest, _again(folder, manifest, config, progress), found)
     except _UNREADABLE as error:

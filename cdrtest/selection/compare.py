@@ -81,14 +81,16 @@ def _findings(fit: Fit) -> str:
 
 def _reasoning(ranked: list[Fit], best: Fit | None, criterion: Criterion) -> list[str]:
     label, lowest = criterion.upper(), ranked[0]
-    words = [f"{lowest.name} has the lowest {label}."]
+    words = [f"Candidate {lowest.name} has the lowest {label}."]
     if lowest is not best:
         words.append(f"It fails the tail check{_findings(lowest)}, so it is not recommended.")
     if best is None:
         return [*words, "No candidate passes the tail check, and none is recommended."]
     if lowest is not best:
         behind = best.score(criterion) - lowest.score(criterion)
-        words.append(f"{best.name}, {behind:.3f} higher, is the best that does not fail it.")
+        words.append(
+            f"Candidate {best.name}, {behind:.3f} higher, is the best that does not fail it."
+        )
     elif best.tail_ok:
         words.append("It passes the tail check.")
     else:
@@ -96,7 +98,7 @@ def _reasoning(ranked: list[Fit], best: Fit | None, criterion: Criterion) -> lis
     for rival in ranked:
         gap = rival.score(criterion) - best.score(criterion)
         if rival is not best and 0 <= gap < CLOSE:
-            words.append(f"{rival.name} is only {gap:.3f} behind and remains plausible.")
+            words.append(f"Candidate {rival.name} is only {gap:.3f} behind and remains plausible.")
             words += [
                 f"Its {what} is {_figure(rival.consequences[what])} against {_figure(value)}."
                 for what, value in best.consequences.items()

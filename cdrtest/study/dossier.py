@@ -6,7 +6,6 @@ from functools import cached_property
 
 import pandas as pd
 
-from cdrtest.data.checks import check
 from cdrtest.forecasters.calibrated import Model, Modelled
 from cdrtest.study.backtest import Progress
 from cdrtest.study.books import Book
@@ -81,7 +80,7 @@ class Dossier:
 
 def compile_dossier(config: Config, books: Sequence[Book], progress: Progress) -> Dossier:
     study = run_study(config, books, progress)
-    checks = pd.concat([check(book.triangles).assign(source=book.source) for book in books])
+    checks = study.summary.checks
     best = study.ranking.loc[study.ranking["rank"] == 1, "forecaster"]
     ahead = {"forecasters": tuple(dict.fromkeys([study.model, *best])), "threshold_on": "own"}
     outlook = run_outlook(books, config.model_copy(update=ahead), progress)

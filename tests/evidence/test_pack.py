@@ -100,9 +100,9 @@ def test_withheld_inputs_appear_nowhere(tmp_path, cli):
     ]
     assert shown == []
     done = cli("verify", tmp_path / "pack")
-    assert done.code == 3
+    assert done.code == 0
     assert "withheld" in done.out
-    assert cli("verify", tmp_path / "pack", "--hashes-only").code == 0
+    assert "Nothing was recomputed" in done.out
 
 
 def test_strict_fails_a_failing_model_and_still_writes_the_pack(tmp_path, cli, monkeypatch):
