@@ -14,10 +14,14 @@ from cdrtest.study.roster import FORECASTERS
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-@each_page
+def pages_with(pattern):
+    pages = [page for page in PAGES if re.search(pattern, page.read_text(encoding="utf-8"))]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pages_with("```(sh|python|toml)")
 def test_examples_run(page, cli, tmp_path, monkeypatch):
     for folder in ("triangles", "configs"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
@@ -36,7 +40,7 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
                     assert done.code == 0, f"{line}\n{done.err}"
 
 
-@each_page
+@pages_with(r"\]\(")
 def test_links_lead_somewhere(page):
     text = FENCE.sub("", page.read_text(encoding="utf-8"))
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):

@@ -150,7 +150,9 @@ def _known(
     if not (filled & known).any():
         raise InputError(f"{source}: no cell is as early as --as-at {options.as_at}.")
     if count := (held & ~known).sum():
-        notes.append(f"{count} cells after --as-at {options.as_at} are left out")
+        notes.append(
+            f"{count} cells of a triangle lie after --as-at {options.as_at} and are left out"
+        )
     youngest = np.flatnonzero(held.any(axis=1))[time.year[held.any(axis=1)].argmax()]
     if _may_project(extract, options):
         oldest = np.flatnonzero(held.any(axis=0))[-1]

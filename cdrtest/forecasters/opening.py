@@ -19,7 +19,7 @@ ZERO_VARIANCE = "zero variance"
 FAULTS = (
     "fewer than five origins",
     "no cell on the opening diagonal",
-    "a needed factor has no usable link",
+    "a needed factor with no usable link",
     "a negative latest cell",
     "paid is unknown on the opening diagonal",
     "reserve not positive",

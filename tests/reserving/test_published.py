@@ -78,7 +78,7 @@ def test_meyers_2019_mack_results(reference, basis):
     paid = cells.query("valuation == 1997").groupby(cells.GRCODE + "/" + cells.LOB).paid.sum()
     # The rest have a negative reserve when incurred is read as paid, so they are in the ledger.
     scored = totals.reserve.notna().to_numpy()
-    assert scored.sum() > 150
+    assert scored.sum() == {"paid": 200, "incurred": 164}[basis]
     ultimate = (totals.reserve + paid.reindex(names)).to_numpy()
     assert ultimate[scored] == approx(printed.estimate[scored], abs=1)
     assert totals.mack_se.to_numpy()[scored] == approx(printed.se[scored], abs=1)

@@ -19,7 +19,7 @@ def spoil(reason, cells):
             cells[:5] = 0
         case "no cell on the opening diagonal":
             cells[np.arange(9), 8 - np.arange(9)] = np.nan
-        case "a needed factor has no usable link":
+        case "a needed factor with no usable link":
             cells[:8, 0] = 0
         case "a negative latest cell":
             cells[8, 0] = -1
@@ -39,7 +39,7 @@ def spoil(reason, cells):
     [
         "fewer than five origins",
         "no cell on the opening diagonal",
-        "a needed factor has no usable link",
+        "a needed factor with no usable link",
         "a negative latest cell",
         "reserve not positive",
         "too few links to estimate a variance",
