@@ -116,9 +116,7 @@ def _lessons(basis: str) -> Iterator[pd.DataFrame]:
             opening = Opening(
                 basis, year, Method(), _cut(triangles, year), triangles.names, everyone
             )
-            cdr = opening.outcome(_cut(triangles, year + 1)).cdr
-            judged = np.flatnonzero((opening.fault < 0) & ~np.isnan(cdr))
-            yield lessons(opening.select(judged), cdr[judged])
+            yield lessons(*opening.judged(_cut(triangles, year + 1)))
 
 
 def build() -> dict[str, Any]:

@@ -153,6 +153,11 @@ class Opening:
         return sd
 
     @property
+    def mack_se(self) -> Floats:
+        """Mack's standard error of the whole run-off."""
+        return np.sqrt(risk.mack_total(self.fit)) * self.tail
+
+    @property
     def sd_split(self) -> dict[str, Floats]:
         """process_sd and estimation_sd, whose squares sum to that of `sd`."""
         parts = vars(self.variance_by_step).items()
@@ -188,6 +193,12 @@ class Opening:
         """Each origin's next cell, given the whole block's cells a year later."""
         following = self.known[measure].following(closing[measure])
         return following if len(self) == len(self.block_names) else following[:, self.chosen]
+
+    def judged(self, closing: Mapping[str, Cells]) -> tuple["Opening", Floats]:
+        """The triangles that can be forecast and have an outcome, and their CDRs."""
+        cdr = self.outcome(closing).cdr
+        kept = np.flatnonzero((self.fault < 0) & ~np.isnan(cdr))
+        return self.select(kept), cdr[kept]
 
     def outcome(self, closing: Mapping[str, Cells]) -> Outcome:
         fit, following = self.fit, self.following(closing, self.measure)

@@ -24,15 +24,19 @@ class Movement:
 
 
 def reproject(fit: Fit, following: Floats) -> Movement:
-    """`following` has each origin's next cell, real or simulated, and 0 where none develops.
+    """`following` has each origin's next cell, real or simulated, and 0 where none develops."""
+    surprise = following - moving(fit) * fit.factor
+    opening, closing = fit.to_ultimate[1:], to_ultimate(closing_factors(fit, surprise))[1:]
+    return Movement(surprise * opening, following * (closing - opening))
+
+
+def closing_factors(fit: Fit, surprise: Floats) -> Floats:
+    """From each next cell less its expected value.
 
     Each step gains one link and keeps the opening ones, so the refit is an update of the factor.
     """
     latest = moving(fit)
-    surprise = following - latest * fit.factor
-    closing = fit.factor + surprise * ((latest > 0) * inverse(fit.volume + latest))
-    opening = fit.to_ultimate[1:]
-    return Movement(surprise * opening, following * (to_ultimate(closing)[1:] - opening))
+    return fit.factor + surprise * ((latest > 0) * inverse(fit.volume + latest))
 
 
 def beyond_horizon(fit: Fit, following: Floats, closing_ultimate: Floats) -> Floats:

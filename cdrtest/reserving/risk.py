@@ -53,7 +53,7 @@ def one_year_by_origin(fit: Fit) -> Variance:
 
 def mack_total(fit: Fit) -> Floats:
     latest = moving(fit)
-    passing = latest + _younger(latest, fit.factor)
+    passing = latest + projected_younger(latest, fit.factor)
     total: Floats = _link_variance(fit, passing, fit.volume).total.sum(axis=0)
     return total
 
@@ -84,11 +84,12 @@ def _link_variance(fit: Fit, start: Floats, volume: Floats) -> Variance:
 
 def _by_step(fit: Fit, latest: Floats, volume: Floats) -> Variance:
     link = _link_variance(fit, latest, volume)
-    reach = (1 + _younger(latest, fit.factor) * inverse(volume + latest)) ** 2
+    reach = (1 + projected_younger(latest, fit.factor) * inverse(volume + latest)) ** 2
     return Variance(link.process * reach, link.estimation * reach)
 
 
-def _younger(latest: Floats, factor: Floats) -> Floats:
+def projected_younger(latest: Floats, factor: Floats) -> Floats:
+    """M at each age."""
     younger = np.zeros_like(latest)
     for age in range(1, len(latest)):
         younger[age] = (younger[age - 1] + latest[age - 1]) * factor[age - 1]

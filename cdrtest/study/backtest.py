@@ -141,10 +141,9 @@ class Teacher:
         while self.lessons and self.lessons[0][0] < valuation:
             year, book = self.lessons.pop(0)
             for block in book.blocks(year, self.settings.bases, self.settings.method):
-                cdr = block.opening.outcome(block.closing).cdr
-                judged = np.flatnonzero((block.opening.fault < 0) & ~np.isnan(cdr))
-                for learner in self.learners if len(judged) else ():
-                    learner.observe(block.opening.select(judged), cdr[judged])
+                opening, cdr = block.opening.judged(block.closing)
+                for learner in self.learners if len(opening) else ():
+                    learner.observe(opening, cdr)
 
 
 def _blocks(

@@ -11,7 +11,6 @@ import pandas as pd
 from cdrtest.arrays import Floats, Ints
 from cdrtest.forecasters.method import Method
 from cdrtest.forecasters.opening import Opening
-from cdrtest.reserving import risk
 from cdrtest.study.books import Book
 from cdrtest.study.settings import Settings
 
@@ -93,7 +92,7 @@ def _batches(opening: Opening) -> Iterator[_Batch]:
             "valuation": opening.valuation,
             "basis": opening.basis,
             "reserve": opening.reserve,
-            "mack_se": np.sqrt(risk.mack_total(opening.fit)) * opening.tail,
+            "mack_se": opening.mack_se,
             "reason": reason,
             "tail": opening.tail,
             "horizon": opening.fit.horizon,

@@ -50,16 +50,11 @@ class Dossier:
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, but for the cases and the exclusions, by the name of its file."""
         study = self.study
-
-        def by_basis(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-            table = pd.concat(parts, keys=list(study.bases), names=["basis"])
-            return table.reset_index("basis").reset_index(drop=True)
-
         return {
             "tests": study.tests,
             "scores": study.summary.scores,
-            "bins": by_basis([result.score.bins for result in study.bases.values()]),
-            "levels": by_basis([result.levels for result in study.bases.values()]),
+            "bins": study.by_basis(lambda result: result.score.bins),
+            "levels": study.by_basis(lambda result: result.levels),
             "breakdowns": study.breakdowns,
             "comparison": study.comparison,
             "movement": self.movement,

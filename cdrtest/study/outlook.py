@@ -134,8 +134,12 @@ def _latest_openings(
 
 
 def _totals(opening: Opening) -> dict[str, Floats]:
-    mack_se = np.sqrt(risk.mack_total(opening.fit)) * opening.tail
-    return {"reserve": opening.reserve, "mw_sd": opening.sd, "mack_se": mack_se, **opening.sd_split}
+    return {
+        "reserve": opening.reserve,
+        "mw_sd": opening.sd,
+        "mack_se": opening.mack_se,
+        **opening.sd_split,
+    }
 
 
 def _by_origin(opening: Opening) -> dict[str, Floats]:

@@ -5,7 +5,7 @@ years. `tail` is the share of outcomes above the 99.5th percentile. NaN is undef
 infinite bound means that the data cannot bound it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -98,7 +98,11 @@ class Study:
     @property
     def tests(self) -> pd.DataFrame:
         """The registers of all bases."""
-        tables = {basis: result.tests for basis, result in self.bases.items()}
+        return self.by_basis(lambda result: result.tests)
+
+    def by_basis(self, table: Callable[[BasisResult], pd.DataFrame]) -> pd.DataFrame:
+        """One table of each basis, stacked under a first column that names it."""
+        tables = {basis: table(result) for basis, result in self.bases.items()}
         return pd.concat(tables, names=["basis"]).reset_index("basis").reset_index(drop=True)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from cdrtest.reserving import risk
 from cdrtest.reserving.chain_ladder import to_ultimate, usable_links
+from cdrtest.reserving.reprojection import closing_factors
 from cdrtest.study.books import Book
 from cdrtest.study.run import Study
 
@@ -52,8 +53,7 @@ def worked_case(study: Study) -> WorkedCase | None:
 
     moving = risk.moving(fit)
     following = np.where(fit.developing, opening.following(block.closing, opening.measure), 0)
-    refit = (fit.volume * fit.factor + following) * risk.inverse(fit.volume + moving)
-    closing_factor = np.where(moving > 0, refit, fit.factor)
+    closing_factor = closing_factors(fit, following - moving * fit.factor)
     steps = {
         "links": fit.links,
         "volume": fit.volume,
@@ -63,8 +63,7 @@ def worked_case(study: Study) -> WorkedCase | None:
         "latest": fit.latest,
         "ultimate": fit.ultimate * opening.tail,
         "settled": np.where(fit.in_reserve, opening.cells(opening.settled).latest, 0),
-        "younger": (fit.ultimate.cumsum(axis=0) - fit.ultimate)
-        * risk.inverse(fit.to_ultimate[:-1]),
+        "younger": risk.projected_younger(moving, fit.factor),
         "variance": opening.variance_by_step.total * opening.tail**2,
         "following": following,
         "closing_factor": closing_factor,
