@@ -1,7 +1,6 @@
 """From a config to the files of a pack."""
 
 import hashlib
-import json
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -75,8 +74,7 @@ def render(
 
 def _results(dossier: Dossier, tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
     study = dossier.study
-    texts = study.summary.files()
-    summary = json.loads(texts["summary.json"]) | {
+    findings = {
         "title": study.config.report.title,
         "model": study.model,
         "verdict": study.verdict,
@@ -86,7 +84,7 @@ def _results(dossier: Dossier, tables: Mapping[str, pd.DataFrame]) -> dict[str, 
         "tests": study.tests,
         "coverage": study.coverage,
     }
-    texts["summary.json"] = json_text(summary)
+    texts = study.summary.files(**findings)
     texts |= {f"tables/{name}.csv": csv_text(table) for name, table in tables.items()}
     for name, models in dossier.models.items():
         for basis, model in models.items():

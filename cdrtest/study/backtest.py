@@ -11,7 +11,7 @@ import pandas as pd
 from cdrtest.arrays import Floats, Ints
 from cdrtest.data import load
 from cdrtest.errors import InputError
-from cdrtest.forecasters.opening import ZERO_VARIANCE, Opening, Outcome
+from cdrtest.forecasters.opening import ZERO_VARIANCE, Opening
 from cdrtest.forecasters.protocol import Forecaster, Learner
 from cdrtest.study.books import Block, Book, check_links
 from cdrtest.study.forecasting import LEVELS, admit, describe, distributions, exceedance
@@ -65,9 +65,12 @@ class Backtest:
 
     def by_origin(self, cases: pd.DataFrame | None = None) -> pd.DataFrame:
         """The CDR of these cases, or of all, by origin and by cause."""
-        rows = Rows(ORIGIN_COLUMNS, ["basis"])
+        wanted = (self.cases if cases is None else cases)[list(CASE[:3])].drop_duplicates()
+        rows, years = Rows(ORIGIN_COLUMNS, ["basis"]), set(wanted["valuation"])
         for first, block in _blocks(self.books, self.settings, self._labels):
             opening = block.opening
+            if opening.valuation not in years:
+                continue
             moved = opening.outcome(block.closing).by_origin
             figures = {
                 "opening_reserve": opening.reserve_by_origin,
@@ -79,7 +82,6 @@ class Backtest:
                 values = {name: figure[age, held] for name, figure in figures.items()}
                 labels = {"origin": opening.valuation - age, **_labels_of(opening)}
                 rows.add(None, first + opening.chosen[held], values | labels)
-        wanted = (self.cases if cases is None else cases)[list(CASE[:3])].drop_duplicates()
         return wanted.merge(rows.frame(self._labels))
 
     def require_cases(self) -> "Backtest":
@@ -117,10 +119,10 @@ def run_backtest(
     ledger = Rows(EXCLUSION_COLUMNS, ["basis", "forecaster", "reason"])
     for first, block in _blocks(books, settings, labels):
         teacher.teach_before(block.opening.valuation)
-        outcome = block.opening.outcome(block.closing)
+        facts = _facts(block)
         for name, forecaster in forecasters.items():
             progress(f"Valuation {block.opening.valuation}, {block.opening.basis}, {name}")
-            for positions, values in _judge(forecaster, block, outcome, settings):
+            for positions, values in _judge(forecaster, block.opening, facts, settings):
                 values |= {"forecaster": name, **_labels_of(block.opening)}
                 group = (values["valuation"], values["basis"], name, values.get("threshold"))
                 rows = ledger if "reason" in values else cases
@@ -161,10 +163,9 @@ def _labels_of(opening: Opening) -> dict[str, Any]:
 
 
 def _judge(
-    forecaster: Forecaster, block: Block, outcome: Outcome, settings: Settings
+    forecaster: Forecaster, opening: Opening, facts: dict[str, Floats], settings: Settings
 ) -> Iterator[tuple[Ints, dict[str, Any]]]:
     """Rows of the ledger, which have a reason, and rows of cases."""
-    opening = block.opening
     admitted, refusals = admit(forecaster, opening)
     base = opening.reserve
     if settings.threshold_on == "incurred":
@@ -172,16 +173,15 @@ def _judge(
         base = opening.on("incurred").reserve if held else np.zeros_like(base)
     for reason, fails in (
         ("incurred reserve not positive", ~(base > 0)),
-        (NO_NEXT_DIAGONAL, np.isnan(outcome.cdr)),
+        (NO_NEXT_DIAGONAL, np.isnan(facts["cdr"])),
     ):
         if fails.any():
             refusals.append((reason, admitted[fails[admitted]]))
             admitted = admitted[~fails[admitted]]
     for reason, refused in refusals:
-        cdr = outcome.cdr[refused] if reason == ZERO_VARIANCE else np.nan
+        cdr = facts["cdr"][refused] if reason == ZERO_VARIANCE else np.nan
         yield refused, {"reason": reason, "opening_reserve": opening.reserve[refused], "cdr": cdr}
 
-    facts = _facts(block, outcome)
     for batch, distribution in distributions(forecaster, opening, admitted):
         case = facts if len(batch) == len(opening) else {k: v[batch] for k, v in facts.items()}
         cdr = case["cdr"]
@@ -193,9 +193,10 @@ def _judge(
             yield batch, case | event | exceedance(distribution, limit)
 
 
-def _facts(block: Block, outcome: Outcome) -> dict[str, Floats]:
+def _facts(block: Block) -> dict[str, Floats]:
     """The figures of each case that no forecaster changes."""
     opening = block.opening
+    outcome = opening.outcome(block.closing)
     paid = opening.following(block.closing, opening.settled) - opening.cells(opening.settled).latest
     paid_in_year = np.where(outcome.counted, paid, 0).sum(axis=0)
     return {

@@ -43,8 +43,8 @@ class Summary:
             f"where about {cases / 200:,.{0 if cases >= 1000 else 2}f} should."
         )
 
-    def files(self) -> dict[str, str]:
-        """The text of each result file."""
+    def files(self, **more: object) -> dict[str, str]:
+        """The text of each result file. `more` is added to summary.json."""
         backtest = self.backtest
         summary = {
             "format_version": FORMAT_VERSION,
@@ -59,7 +59,7 @@ class Summary:
         return {
             "cases.csv": csv_text(backtest.cases),
             "exclusions.csv": csv_text(backtest.exclusions),
-            "summary.json": json_text(summary),
+            "summary.json": json_text(summary | more),
         }
 
 
