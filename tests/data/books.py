@@ -3,8 +3,10 @@
 import csv
 
 import numpy as np
+import pytest
 import xlsxwriter
 
+from cdrtest import InputError
 from cdrtest.data import load
 
 N = 6
@@ -86,3 +88,10 @@ def assert_holds(triangles, measure, values, name=None, first=YEARS[0]):
     assert name is not None or len(triangles) == 1
     assert triangles.first_origin == first
     np.testing.assert_allclose(triangles.amounts[measure][..., at], upper(values), rtol=1e-12)
+
+
+def assert_settled(folder, content, option, settled):
+    with pytest.raises(InputError, match=f"--{option.replace('_', '-')}") as refusal:
+        read(folder, content)
+    assert option in refusal.value.options
+    assert_holds(read(folder, content, **settled), "paid", PAID)

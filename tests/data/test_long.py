@@ -17,6 +17,7 @@ from tests.data.books import (
     YEARS,
     N,
     assert_holds,
+    assert_settled,
     edited,
     long,
     read,
@@ -217,11 +218,7 @@ SETTLED = {
 
 @pytest.mark.parametrize("name", SETTLED)
 def test_an_ambiguity_names_the_option_that_settles_it(tmp_path, name):
-    content, option, settled = SETTLED[name]
-    with pytest.raises(InputError, match=f"--{option.replace('_', '-')}") as refusal:
-        read(tmp_path, content)
-    assert option in refusal.value.options
-    assert_holds(read(tmp_path, content, **settled), "paid", PAID)
+    assert_settled(tmp_path, *SETTLED[name])
 
 
 def test_a_few_falling_triangles_do_not_make_increments(tmp_path):

@@ -18,6 +18,7 @@ from tests.data.books import (
     YEARS,
     N,
     assert_holds,
+    assert_settled,
     beside,
     edited,
     read,
@@ -415,11 +416,7 @@ SETTLED = {
 
 @pytest.mark.parametrize("name", SETTLED)
 def test_an_ambiguity_names_the_option_that_settles_it(tmp_path, name):
-    content, option, settled = SETTLED[name]
-    with pytest.raises(InputError, match=f"--{option.replace('_', '-')}") as refusal:
-        read(tmp_path, content)
-    assert option in refusal.value.options
-    assert_holds(read(tmp_path, content, **settled), "paid", PAID)
+    assert_settled(tmp_path, *SETTLED[name])
 
 
 def test_a_mid_year_date_cuts_the_part_year(tmp_path):
