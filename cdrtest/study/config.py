@@ -64,8 +64,12 @@ class Config(Settings):
 
     def _clash(self, one: Book, other: Book) -> bool:
         """Would a triangle's name and valuation no longer tell two cases apart?"""
-        years = set(one.years(self.valuations)) & set(other.years(self.valuations))
-        return bool(years) and bool(one.triangles.names.isin(other.triangles.names).any())
+        if not one.triangles.names.isin(other.triangles.names).any():
+            return False
+        if one.triangles.last_valuation == other.triangles.last_valuation:
+            return True  # in next year's forecast, which needs no history to score
+        years = [set(book.years(self.valuations) if book.history else ()) for book in (one, other)]
+        return bool(years[0] & years[1])
 
 
 def read_config(path: Path) -> Config:

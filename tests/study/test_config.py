@@ -3,6 +3,7 @@ import pytest
 from cdrtest import InputError
 from cdrtest.study.backtest import run_backtest
 from cdrtest.study.config import config_for, read_config
+from cdrtest.study.outlook import run_outlook
 from tests.synthetic import market
 
 
@@ -37,6 +38,13 @@ def test_sources_with_the_same_triangle_names_stay_apart(tmp_path):
     config = read_config(write(tmp_path, text))
     cases = run_backtest(config.books(), config).cases
     assert set(cases.triangle) == {"motor.csv/all", "home.csv/all"}
+
+
+def test_next_year_is_forecast_for_sources_too_short_to_back_test(tmp_path):
+    text = "[[source]]\nfiles = 'motor.csv'\n[[source]]\nfiles = 'home.csv'"
+    config = config_for([write(tmp_path, text)], {"as_at": 2005}, {})
+    forecasts = run_outlook(config.books(), config).forecasts
+    assert set(forecasts.triangle) == {"motor.csv/all", "home.csv/all"}
 
 
 def test_flags_prevail_over_the_config(tmp_path):
