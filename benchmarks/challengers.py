@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.data import load, sample_path
-from cdrtest.forecasters.calibrated import Calibrated
-from cdrtest.study.backtest import run_backtest
-from cdrtest.study.books import Book
+from cdrtest.forecasters.learned.calibrated import Calibrated
+from cdrtest.options.settings import settings_from
+from cdrtest.study.engine.backtest import run_backtest
+from cdrtest.study.engine.books import Book
 from cdrtest.study.roster import FORECASTERS
-from cdrtest.study.settings import settings_from
 
 EXTRACTS = [load(sample_path(name)) for name in ("clrd", "clrd2025")]
 FOLDS = 5

@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from cdrtest.study.criteria import Criteria
-from cdrtest.study.verdicts import judge, overall
+from cdrtest.options.criteria import Criteria
+from cdrtest.study.analyses.verdicts import judge, overall
 from cdrtest.validation import Dependence, percentiles, score
 from cdrtest.validation.paired import difference, excess_difference
 from cdrtest.validation.scoring import skill_of

@@ -7,16 +7,16 @@ from cdrtest.errors import InputError
 
 if TYPE_CHECKING:
     from cdrtest.data import TriangleSet, load
-    from cdrtest.study.backtest import backtest
-    from cdrtest.study.outlook import cdr
+    from cdrtest.study.engine.backtest import backtest
+    from cdrtest.study.engine.outlook import cdr
     from cdrtest.validation import score
 
 __all__ = ["InputError", "TriangleSet", "backtest", "cdr", "load", "score"]
 _HOMES = {
     "TriangleSet": "data",
     "load": "data",
-    "backtest": "study.backtest",
-    "cdr": "study.outlook",
+    "backtest": "study.engine.backtest",
+    "cdr": "study.engine.outlook",
     "score": "validation",
 }
 

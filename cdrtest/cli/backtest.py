@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
-    from cdrtest.study.books import Book
-    from cdrtest.study.summary import Summary
+    from cdrtest.study.analyses.summary import Summary
+    from cdrtest.study.engine.books import Book
 
 app = typer.Typer()
 Valuations = Annotated[
@@ -54,9 +54,9 @@ def backtest(
     """Back-test the one-year CDR forecast and print its scores."""
     from cdrtest.errors import InputError
     from cdrtest.output import write_files
-    from cdrtest.study.backtest import run_backtest
+    from cdrtest.study.analyses.summary import summarise
     from cdrtest.study.config import config_for
-    from cdrtest.study.summary import summarise
+    from cdrtest.study.engine.backtest import run_backtest
 
     if (out / "manifest.json").exists():
         raise InputError(f"{out} holds an evidence pack. Choose another folder with --out.")

@@ -10,7 +10,7 @@ from cdrtest.cli.reading import with_reading_options
 from cdrtest.cli.terminal import note, progress, say, show
 
 if TYPE_CHECKING:
-    from cdrtest.study.outlook import Outlook
+    from cdrtest.study.engine.outlook import Outlook
 
 app = typer.Typer()
 MOST_SHOWN = 30
@@ -29,9 +29,9 @@ def cdr(
 ) -> None:
     """Forecast next year's CDR from the latest diagonal."""
     from cdrtest.output import csv_text
-    from cdrtest.study.books import data_checks
     from cdrtest.study.config import config_for
-    from cdrtest.study.outlook import run_outlook
+    from cdrtest.study.engine.books import data_checks
+    from cdrtest.study.engine.outlook import run_outlook
 
     config = config_for(files, reading, model)
     with progress() as step:

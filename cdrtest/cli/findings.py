@@ -10,7 +10,7 @@ from cdrtest.cli.terminal import say, show
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cdrtest.study.run import Study
+    from cdrtest.study.study import Study
 
 
 def show_findings(study: Study) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdrtest.data.options import AmbiguousInput, ReadOptions
 from cdrtest.errors import InputError, suggest
+from cdrtest.options.reading import AmbiguousInput, ReadOptions
 
 
 def sample_path(name: str) -> Path:

@@ -9,23 +9,23 @@ from typing import Any
 
 import pandas as pd
 
-from cdrtest.data.annual import Annual, refuse_projections, to_years
-from cdrtest.data.assembly import assemble
-from cdrtest.data.codes import distinct
+from cdrtest.data.assemble.annual import Annual, refuse_projections, to_years
+from cdrtest.data.assemble.assembly import assemble
 from cdrtest.data.exchange import from_chainladder
-from cdrtest.data.extracts import Context, Extract, named
-from cdrtest.data.grids import HEAD, SUFFIXES, Grid, frame_grid, read_grids
-from cdrtest.data.headers import long_header
-from cdrtest.data.long import read_long
-from cdrtest.data.numbers import is_number, text_of
-from cdrtest.data.options import AmbiguousInput, ReadOptions
-from cdrtest.data.ranges import bare, cropped
-from cdrtest.data.roles import time_columns
-from cdrtest.data.table import Table, table_under
+from cdrtest.data.files.grids import HEAD, SUFFIXES, Grid, frame_grid, read_grids
+from cdrtest.data.layouts.extracts import Context, Extract, named
+from cdrtest.data.layouts.headers import long_header
+from cdrtest.data.layouts.long import read_long
+from cdrtest.data.layouts.ranges import bare, cropped
+from cdrtest.data.layouts.roles import time_columns
+from cdrtest.data.layouts.table import Table, table_under
+from cdrtest.data.layouts.wide import read_wide
+from cdrtest.data.parse.codes import distinct
+from cdrtest.data.parse.numbers import is_number, text_of
+from cdrtest.data.parse.vocabulary import AS_AT, SHORT, fold
 from cdrtest.data.triangles import Reading, TriangleSet
-from cdrtest.data.vocabulary import AS_AT, SHORT, fold
-from cdrtest.data.wide import read_wide
 from cdrtest.errors import InputError, suggest
+from cdrtest.options.reading import AmbiguousInput, ReadOptions
 
 
 def load(source: Any, **options: Any) -> TriangleSet:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Bools, Floats, Ints
-from cdrtest.data.vocabulary import is_total
+from cdrtest.data.parse.vocabulary import is_total
 from cdrtest.errors import InputError, suggest
 
 UNKEYED = "all"

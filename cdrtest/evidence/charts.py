@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from cdrtest.evidence import words
-from cdrtest.study.run import BasisResult
-from cdrtest.study.verdicts import TAIL
+from cdrtest.study.analyses.verdicts import TAIL
+from cdrtest.study.study import BasisResult
 
 # From Okabe and Ito's palette, which the colour-blind can tell apart.
 BLUE, RED, SKY, GREY, BAND = "#0072b2", "#d55e00", "#9fcdea", "#555d68", "#dde1e6"

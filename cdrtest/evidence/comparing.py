@@ -6,7 +6,7 @@ from pathlib import Path
 from cdrtest.errors import InputError
 from cdrtest.evidence import inputs
 from cdrtest.evidence.manifest import Manifest, held, sha256
-from cdrtest.study.changes import Changes, Edition, changes
+from cdrtest.study.analyses.changes import Changes, Edition, changes
 
 
 def diff(old: Path, new: Path) -> Changes:

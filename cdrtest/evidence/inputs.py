@@ -12,8 +12,8 @@ import pandas as pd
 from cdrtest.data import Reading, TriangleSet
 from cdrtest.evidence.manifest import Input, Role, sha256
 from cdrtest.output import csv_text, json_text
-from cdrtest.study.books import Book
 from cdrtest.study.config import Config
+from cdrtest.study.engine.books import Book
 
 CELLS, LAYOUT = "inputs/cells.csv", "inputs/triangles.json"
 

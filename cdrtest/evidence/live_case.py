@@ -6,8 +6,8 @@ from xlsxwriter.utility import xl_col_to_name
 
 from cdrtest.evidence import words as w
 from cdrtest.evidence.sheets import FIGURE, MONEY, SHARE, WHOLE, Formula, Sheet
+from cdrtest.study.analyses.worked_case import WorkedCase
 from cdrtest.study.config import Config
-from cdrtest.study.worked_case import WorkedCase
 
 STEPS = {
     "links": ("Usable links", WHOLE),

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cdrtest.evidence import words as w
 from cdrtest.evidence.sheets import FIGURE, MONEY, SHARE, WHOLE, Formula, Sheet
-from cdrtest.study.run import Study
+from cdrtest.study.study import Study
 from cdrtest.validation import Score
 
 CASE_HEADER = (

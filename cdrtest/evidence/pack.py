@@ -19,10 +19,10 @@ from cdrtest.evidence.report import report
 from cdrtest.evidence.sections.summary import actions, statements
 from cdrtest.evidence.workbook import workbook
 from cdrtest.output import csv_text, json_text
-from cdrtest.study.backtest import Progress
 from cdrtest.study.config import Config
 from cdrtest.study.dossier import Dossier, compile_dossier
-from cdrtest.study.run import Study
+from cdrtest.study.engine.backtest import Progress
+from cdrtest.study.study import Study
 
 
 def write_pack(

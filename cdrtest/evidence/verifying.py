@@ -14,9 +14,9 @@ from cdrtest.evidence.manifest import NAME, DamagedManifest, Manifest, held, sha
 from cdrtest.evidence.matching import FITTED, Matcher
 from cdrtest.evidence.pack import locked_forecasts, render
 from cdrtest.evidence.pdf import fonts_in, foreign_characters
-from cdrtest.study.backtest import Progress
 from cdrtest.study.config import Config
 from cdrtest.study.dossier import compile_dossier
+from cdrtest.study.engine.backtest import Progress
 
 CORE = ("cases.csv", "exclusions.csv", "summary.json")
 """What any release must reproduce."""

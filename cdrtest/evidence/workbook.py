@@ -13,8 +13,8 @@ from cdrtest.evidence.document import Document, Paragraph
 from cdrtest.evidence.live_case import live_case
 from cdrtest.evidence.live_scores import live_scores
 from cdrtest.evidence.sheets import FIGURE, MONEY, SHARE, WHOLE, Sheet
-from cdrtest.study.run import Study
-from cdrtest.study.worked_case import worked_case
+from cdrtest.study.analyses.worked_case import worked_case
+from cdrtest.study.study import Study
 
 MOST_CASES = 200_000
 MOST_ROWS = 5_000

@@ -11,8 +11,8 @@ import numpy as np
 from cdrtest.forecasters.distributions import Draws
 from cdrtest.forecasters.opening import Opening
 from cdrtest.forecasters.protocol import Declined, Forecaster
-from cdrtest.reserving import simulation
-from cdrtest.reserving.chain_ladder import usable_links
+from cdrtest.reserving.chain_ladder import simulation
+from cdrtest.reserving.chain_ladder.fit import usable_links
 
 CHUNK = 10_000
 """Draws to a random stream. It is fixed, so that the draws do not depend on the threads."""

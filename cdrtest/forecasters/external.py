@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,8 @@ from cdrtest.errors import InputError, suggest
 from cdrtest.forecasters.distributions import Draws, Normal, Quantiles
 from cdrtest.forecasters.opening import Opening
 from cdrtest.forecasters.protocol import Declined, Distribution, Forecaster
+from cdrtest.options.own_model import Form
 
-Form = Literal["normal", "quantiles", "draws"]
 COLUMNS = ("triangle", "valuation", "basis", "mean", "sd", "cdr")
 MIN_DRAWS = 100
 

@@ -14,12 +14,12 @@ from pydantic import TypeAdapter
 
 from cdrtest.arrays import Floats
 from cdrtest.data import TriangleSet, load, sample_path
-from cdrtest.forecasters.calibrated import Measures, Model, Modelled, learn, lessons
-from cdrtest.forecasters.method import Method
+from cdrtest.forecasters.learned.calibrated import Measures, Model, Modelled, learn, lessons
+from cdrtest.forecasters.learned.regression import Regression
+from cdrtest.forecasters.learned.views import MEASURES
 from cdrtest.forecasters.opening import Opening
 from cdrtest.forecasters.protocol import Declined
-from cdrtest.forecasters.regression import Regression
-from cdrtest.forecasters.views import MEASURES
+from cdrtest.options.method import Method
 from cdrtest.reserving.cells import Cells
 from cdrtest.selection import Record
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Bools, Floats, Ints
-from cdrtest.forecasters.method import Method
-from cdrtest.reserving import chain_ladder, reprojection, risk
+from cdrtest.options.method import Method
 from cdrtest.reserving.cells import Cells
+from cdrtest.reserving.chain_ladder import fit as chain_ladder
+from cdrtest.reserving.chain_ladder import reprojection, risk
 
 MIN_ORIGINS = 5
 # Below this share of the ultimate, a reserve, sd or CDR is rounding error.

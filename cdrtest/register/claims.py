@@ -12,7 +12,7 @@ from cdrtest.arrays import Floats
 from cdrtest.errors import InputError, suggest
 from cdrtest.register.history import details, history
 from cdrtest.register.scores import find_forecaster
-from cdrtest.study.forecasting import LEVELS
+from cdrtest.study.engine.forecasting import LEVELS
 from cdrtest.validation.counts import count_distribution
 
 GRID = 2**18

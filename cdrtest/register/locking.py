@@ -16,11 +16,11 @@ from cdrtest.register.judgements import holds
 from cdrtest.register.resolving import Resolution, events_of, resolve_in
 from cdrtest.register.snapshots import Comparison
 from cdrtest.register.store import Chain, Receipt, opened, to_json, today
-from cdrtest.study.backtest import Progress, count_reasons
-from cdrtest.study.books import Book
 from cdrtest.study.config import Config, Source
-from cdrtest.study.forecasting import LEVELS
-from cdrtest.study.outlook import run_outlook
+from cdrtest.study.engine.backtest import Progress, count_reasons
+from cdrtest.study.engine.books import Book
+from cdrtest.study.engine.forecasting import LEVELS
+from cdrtest.study.engine.outlook import run_outlook
 
 Case = tuple[str, str, float]
 """Triangle, basis and threshold."""

@@ -11,11 +11,11 @@ from typing import Any
 import pandas as pd
 
 from cdrtest.data import TriangleSet
-from cdrtest.forecasters.method import Method
+from cdrtest.options.method import Method
 from cdrtest.register import snapshots
 from cdrtest.register.snapshots import RESTATED_COLUMNS, Comparison
 from cdrtest.register.store import Chain, opened, to_json
-from cdrtest.study.books import Book
+from cdrtest.study.engine.books import Book
 
 RESOLVED_COLUMNS = [
     *("event", "triangle", "valuation", "basis", "threshold_amount", "cdr", "outcome"),

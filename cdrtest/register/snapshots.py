@@ -12,7 +12,7 @@ import pandas as pd
 from cdrtest.arrays import Bools, Floats
 from cdrtest.data import TriangleSet
 from cdrtest.register.store import Chain, to_json
-from cdrtest.study.books import Book
+from cdrtest.study.engine.books import Book
 
 MEASURES = ("paid", "incurred", "booked")
 RESTATED_COLUMNS = ["lock", "triangle", "measure", "origin", "age", "locked", "restated"]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from cdrtest.options import Options
+from cdrtest.options.base import Options
 
 TERMS = ("wording", "due", "basis", "group", "claim", "amount")
 """Two events with the same terms, letter case aside, are one."""

@@ -11,10 +11,11 @@ from pydantic import model_validator
 
 from cdrtest.data import ReadOptions, load, sample_path
 from cdrtest.errors import InputError
-from cdrtest.study.books import Book
-from cdrtest.study.criteria import Analysis, Criteria
-from cdrtest.study.report_options import Report
-from cdrtest.study.settings import Distinct, Settings, Several, Valuations, nested
+from cdrtest.options.base import Several
+from cdrtest.options.criteria import Analysis, Criteria
+from cdrtest.options.report import Report
+from cdrtest.options.settings import Distinct, Settings, Valuations, nested
+from cdrtest.study.engine.books import Book
 
 
 class Source(ReadOptions):

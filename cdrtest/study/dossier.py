@@ -6,14 +6,14 @@ from functools import cached_property
 
 import pandas as pd
 
-from cdrtest.forecasters.calibrated import Model, Modelled
-from cdrtest.study.backtest import Progress
-from cdrtest.study.books import Book
+from cdrtest.forecasters.learned.calibrated import Model, Modelled
+from cdrtest.study.analyses.crosscheck import crosscheck
+from cdrtest.study.analyses.market import Position, position
 from cdrtest.study.config import Config
-from cdrtest.study.crosscheck import crosscheck
-from cdrtest.study.market import Position, position
-from cdrtest.study.outlook import Outlook, run_outlook
-from cdrtest.study.run import Study, run_study
+from cdrtest.study.engine.backtest import Progress
+from cdrtest.study.engine.books import Book
+from cdrtest.study.engine.outlook import Outlook, run_outlook
+from cdrtest.study.study import Study, run_study
 
 MOVEMENT = (
     *("opening_reserve", "paid_in_year", "closing_reserve", "cdr", "actual_vs_expected"),

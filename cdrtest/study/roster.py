@@ -16,8 +16,8 @@ from cdrtest.forecasters.protocol import Forecaster
 from cdrtest.forecasters.standard_formula import StandardFormula
 
 if TYPE_CHECKING:
-    from cdrtest.study.books import Book
-    from cdrtest.study.settings import Settings
+    from cdrtest.options.settings import Settings
+    from cdrtest.study.engine.books import Book
 
 
 def standard_formula(settings: Settings, books: Sequence[Book]) -> StandardFormula:
@@ -51,7 +51,7 @@ def _external(settings: Settings, books: Sequence[Book]) -> External:
 
 
 def _calibrated(settings: Settings, books: Sequence[Book]) -> Forecaster:
-    from cdrtest.forecasters.calibrated import Calibrated
+    from cdrtest.forecasters.learned.calibrated import Calibrated
 
     return Calibrated()
 
@@ -73,3 +73,10 @@ FORECASTERS: dict[str, Callable[[Settings, Sequence[Book]], Forecaster]] = {
     "calibrated": _calibrated,
     "industry": _industry,
 }
+
+
+def set_up(settings: Settings, books: Sequence[Book]) -> dict[str, Forecaster]:
+    for name in settings.forecasters:
+        if name not in FORECASTERS:
+            raise InputError(f"forecasters: no forecaster '{name}'. {suggest(name, FORECASTERS)}")
+    return {name: FORECASTERS[name](settings, books) for name in settings.forecasters}

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from cdrtest.errors import InputError
 from cdrtest.register import NotFound
 from cdrtest.register.store import now
-from cdrtest.study.changes import Changes
+from cdrtest.study.analyses.changes import Changes
 from cdrtest.study.config import Config
 from cdrtest.web.uploads import Order, Uploads
 from cdrtest.web.worker import Worker

@@ -15,12 +15,12 @@ from pydantic import Field
 from cdrtest.data import ReadOptions
 from cdrtest.data.checks import check
 from cdrtest.errors import InputError
-from cdrtest.forecasters.method import Link
+from cdrtest.options.base import Several
+from cdrtest.options.method import Link
+from cdrtest.options.report import Report
 from cdrtest.register import NotFound
-from cdrtest.study.books import Book
 from cdrtest.study.config import Config, config_for
-from cdrtest.study.report_options import Report
-from cdrtest.study.settings import Several
+from cdrtest.study.engine.books import Book
 
 EXAMPLE = "insurer.xlsx"
 MOST_FILES = 100

@@ -11,9 +11,9 @@ from cdrtest.evidence.document import Figure, Paragraph, Table
 from cdrtest.evidence.manifest import Manifest, software
 from cdrtest.evidence.report import report
 from cdrtest.forecasters.merz_wuthrich import MwNormal, MwT
-from cdrtest.study.books import Book
 from cdrtest.study.config import Config
 from cdrtest.study.dossier import compile_dossier
+from cdrtest.study.engine.books import Book
 from tests.synthetic import market, triangle_set
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from cdrtest.data import load
 from cdrtest.evidence.sections.summary import actions, statements
-from cdrtest.study.books import Book
 from cdrtest.study.config import Config
 from cdrtest.study.dossier import compile_dossier
+from cdrtest.study.engine.books import Book
 from tests.synthetic import mack_squares, market, triangle_set
 
 

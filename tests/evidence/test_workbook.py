@@ -10,9 +10,9 @@ import xlsxwriter
 from cdrtest.evidence.document import Document
 from cdrtest.evidence.sheets import MONEY, Sheet
 from cdrtest.evidence.workbook import workbook
-from cdrtest.study.books import Book
 from cdrtest.study.config import Config
-from cdrtest.study.run import run_study
+from cdrtest.study.engine.books import Book
+from cdrtest.study.study import run_study
 from tests.synthetic import mack_squares, market, messy_market, triangle_set
 
 STUDIES = {

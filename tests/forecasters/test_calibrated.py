@@ -7,12 +7,12 @@ from scipy import stats
 
 import cdrtest
 from cdrtest.data import load, sample_path
-from cdrtest.forecasters import regression, views
-from cdrtest.forecasters.method import Method
+from cdrtest.forecasters.learned import regression, views
+from cdrtest.options.method import Method
+from cdrtest.options.settings import settings_from
 from cdrtest.selection import Basis, skewed_t
-from cdrtest.study.backtest import run_backtest
-from cdrtest.study.books import Book
-from cdrtest.study.settings import settings_from
+from cdrtest.study.engine.backtest import run_backtest
+from cdrtest.study.engine.books import Book
 from tests.synthetic import FIRST, market, messy_market, triangle_set
 
 FORECAST = ["mean", "sd", "probability", "q995"]

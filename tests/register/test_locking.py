@@ -4,8 +4,8 @@ import pytest
 import cdrtest
 from cdrtest import InputError, register
 from cdrtest.data import sample_path
-from cdrtest.study.backtest import run_backtest
-from cdrtest.study.summary import summarise
+from cdrtest.study.analyses.summary import summarise
+from cdrtest.study.engine.backtest import run_backtest
 
 
 def assert_equals_backtest(path, config):

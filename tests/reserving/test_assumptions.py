@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from cdrtest.data import load, sample_path
-from cdrtest.reserving.assumptions import assumptions
 from cdrtest.reserving.cells import Cells
+from cdrtest.reserving.chain_ladder.assumptions import assumptions
 
 
 def simulated(n=1500, intercept=0.0, power=0.5, inflation=0.0, persistence=0.0):

@@ -1,9 +1,9 @@
 import pytest
 
 from cdrtest import InputError
-from cdrtest.study.backtest import run_backtest
 from cdrtest.study.config import config_for, read_config
-from cdrtest.study.outlook import run_outlook
+from cdrtest.study.engine.backtest import run_backtest
+from cdrtest.study.engine.outlook import run_outlook
 from tests.synthetic import market
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from cdrtest.reserving import risk
-from cdrtest.study.books import Book
-from cdrtest.study.crosscheck import crosscheck
-from cdrtest.study.settings import settings_from
+from cdrtest.options.settings import settings_from
+from cdrtest.reserving.chain_ladder import risk
+from cdrtest.study.analyses.crosscheck import crosscheck
+from cdrtest.study.engine.books import Book
 from tests.synthetic import mack_squares, market, messy_market, triangle_set
 
 

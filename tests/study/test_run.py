@@ -6,9 +6,9 @@ import pytest
 
 from cdrtest import InputError, load
 from cdrtest.cli.findings import show_findings
-from cdrtest.study.books import Book
 from cdrtest.study.config import Config, read_config
-from cdrtest.study.run import run_study
+from cdrtest.study.engine.books import Book
+from cdrtest.study.study import run_study
 
 QUICK = {"sensitivity": False}
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from benchmarks.size_and_power import Design, rates, simulate
-from cdrtest.study.criteria import Criteria
-from cdrtest.study.verdicts import judge, overall
+from cdrtest.options.criteria import Criteria
+from cdrtest.study.analyses.verdicts import judge, overall
 from cdrtest.validation import percentiles, score
 
 LARGE, SMALL = Design(400, 11, 0, 0), Design(12, 5, 0, 0)

@@ -20,10 +20,10 @@ from cdrtest.evidence.sections.appendices import SMALL_BOOK
 from cdrtest.evidence.sections.causes import YEAR, names
 from cdrtest.evidence.sections.results import BASIS, Columns, with_basis
 from cdrtest.evidence.sections.summary import event
-from cdrtest.forecasters.calibrated import Model
+from cdrtest.forecasters.learned.calibrated import Model
 from cdrtest.register import Evidence
 from cdrtest.study.dossier import Dossier
-from cdrtest.study.run import Study
+from cdrtest.study.study import Study
 
 LARGEST = 10
 WILD = 10

@@ -21,7 +21,7 @@ from cdrtest.evidence.sections.basis import MOST_LISTED
 from cdrtest.evidence.sections.causes import YEAR, by_columns, names
 from cdrtest.evidence.sections.results import BANDS, BASIS, Columns, with_basis
 from cdrtest.output import plain
-from cdrtest.study.run import Study
+from cdrtest.study.study import Study
 
 SMALL_BOOK = 30
 WORST = 30

@@ -13,10 +13,10 @@ from cdrtest.evidence.document import (
     table,
 )
 from cdrtest.evidence.sections.summary import fault
-from cdrtest.study.crosscheck import AGREEMENT
+from cdrtest.options.report import Finding
+from cdrtest.study.analyses.crosscheck import AGREEMENT
 from cdrtest.study.dossier import Dossier
-from cdrtest.study.report_options import Finding
-from cdrtest.study.run import FEW_YEARS
+from cdrtest.study.study import FEW_YEARS
 
 OPEN = "to be agreed"
 BEARING = (

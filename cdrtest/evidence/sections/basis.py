@@ -8,7 +8,7 @@ from cdrtest.evidence import words as w
 from cdrtest.evidence.document import Block, Heading, Paragraph, listing, table
 from cdrtest.evidence.sections.summary import model, triangles_scored
 from cdrtest.study.dossier import Dossier
-from cdrtest.study.run import Study
+from cdrtest.study.study import Study
 
 NOT_STATED = "not stated"
 MOST_LISTED = 15

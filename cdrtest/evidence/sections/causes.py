@@ -19,9 +19,9 @@ from cdrtest.evidence.document import (
 )
 from cdrtest.evidence.sections.basis import MOST_LISTED
 from cdrtest.evidence.sections.results import BASIS, Columns, with_basis
+from cdrtest.study.analyses.market import VALUATIONS, Position
 from cdrtest.study.dossier import Dossier
-from cdrtest.study.market import VALUATIONS, Position
-from cdrtest.study.run import Study
+from cdrtest.study.study import Study
 
 HEAT_STEPS = (0.5, 1, 2, 3)
 HEAT = ("#5fa8d8", "#8fc2e4", "#bcdaef", "#e3eff8", "", "#fceadb", "#f8d0ad", "#f2af78", "#e98c47")

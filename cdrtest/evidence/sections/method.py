@@ -15,9 +15,9 @@ from cdrtest.evidence.document import (
     table,
 )
 from cdrtest.evidence.sections.summary import event
+from cdrtest.study.analyses.worked_case import WorkedCase, worked_case
 from cdrtest.study.dossier import Dossier
-from cdrtest.study.run import Study
-from cdrtest.study.worked_case import WorkedCase, worked_case
+from cdrtest.study.study import Study
 
 BASES = {
     "paid": "On paid, the chain ladder projects paid claims. The reserve is the ultimate less "

@@ -24,7 +24,7 @@ from cdrtest.evidence.document import (
 )
 from cdrtest.evidence.sections.summary import better_basis, event
 from cdrtest.study.dossier import Dossier
-from cdrtest.study.run import Study
+from cdrtest.study.study import Study
 
 Columns = dict[str, tuple[str, Format]]
 BANDS = (

@@ -18,9 +18,9 @@ from cdrtest.evidence.document import (
     Table,
     cell,
 )
+from cdrtest.study.analyses.verdicts import WORST_FIRST
 from cdrtest.study.dossier import Dossier
-from cdrtest.study.run import BasisResult, Study
-from cdrtest.study.verdicts import WORST_FIRST
+from cdrtest.study.study import BasisResult, Study
 
 WELL_COVERED = 0.95
 LONG_TAIL = 0.02

@@ -1,0 +1,1 @@
+"""Records to triangles: the time axis, pairing, sums and copies."""

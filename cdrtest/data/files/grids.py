@@ -1,0 +1,292 @@
+"""Files and frames as grids of cells. A blank cell is the empty string."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.data import limits
+from cdrtest.data.files.workbooks import read_sheets
+from cdrtest.data.parse.numbers import Cells, shown_mark, text_of
+from cdrtest.errors import InputError
+from cdrtest.options.reading import ReadOptions
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS)
+HEAD = 200
+"""A table's header is looked for in this many rows."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One sheet. `head` holds its first rows, which for a workbook is all of them."""
+
+    file: str
+    head: Cells
+    sheet: str = ""
+    separator: str = ""
+    hidden: bool = False
+    corner: tuple[int, int] = (0, 0)
+    """The sheet's row and column at which the grid starts."""
+
+    @property
+    def source(self) -> str:
+        return f"{self.file}, sheet '{self.sheet}'" if self.sheet else self.file
+
+    def address(self, row: int, column: int) -> str:
+        letters, column = "", column + self.corner[1] + 1
+        while column:
+            column, letter = divmod(column - 1, 26)
+            letters = chr(65 + letter) + letters
+        return f"{letters}{row + self.corner[0] + 1}"
+
+    def lines(self, rows: int, holding: re.Pattern[str] | None = None) -> tuple[str, ...]:
+        """The text of the first rows, or of those among them with a cell `holding` this."""
+        top = self.head[:rows].tolist()
+        if holding:
+            top = [r for r in top if holding.search(" ".join(x for x in r if type(x) is str))]
+        return tuple(filter(None, (" ".join(filter(None, map(text_of, row))) for row in top)))
+
+    def cells(self) -> Cells:
+        return self.head
+
+    def columns(self, start: int, decimal: str | None) -> list[Cells]:
+        """The columns from row `start` down. Those of plain numbers may come as numbers."""
+        return list(self.head[start:].T)
+
+    def within(self, rows: slice, columns: slice) -> "Grid":
+        cells = self.cells()[rows, columns]
+        return Grid(
+            self.file, cells, self.sheet, self.separator, corner=(rows.start, columns.start)
+        )
+
+
+@dataclass(frozen=True)
+class _TextGrid(Grid):
+    """Delimited text longer than its head. A table's body is left to pandas' fast parser."""
+
+    path: Path = Path()
+    encoding: str = "utf-8"
+
+    def records(self) -> Iterator[list[str]]:
+        try:
+            with self.path.open(encoding=self.encoding, newline="") as text:
+                rows = csv.reader(text, delimiter=self.separator, skipinitialspace=True)
+                top = list(islice(rows, HEAD))
+                # R's write.table gives its row names no heading.
+                short = len(top) > 3 and {len(row) - 1 for row in top[1:]} == {len(top[0])}
+                if short and self.separator in " \t" and top[1][-1] and len(top[0]) > 2:
+                    top[0].insert(0, "")
+                yield from chain(top, rows)
+        except csv.Error as error:
+            raise InputError(f"{self.file}: {error}. Look for an unclosed quote.") from None
+
+    def cells(self) -> Cells:
+        return _rectangle(self.records(), self.file)
+
+    def columns(self, start: int, decimal: str | None) -> list[Cells]:
+        sample = self.head[start:].T
+        shown = shown_mark(sample.ravel())[0]
+        mark = "," if (decimal or shown) == "," and self.separator != "," else "."
+        plain = re.compile(rf"(-?(0|[1-9]\d*)([{mark}]\d+)?([eE][-+]?\d+)?)?")
+        marks = [shown_mark(cells) for cells in sample]
+        sure = [(decimal or seen) == mark for seen, _ in marks]
+        text = [
+            i
+            for i, cells in enumerate(sample)
+            if not all(map(plain.fullmatch, cells)) or (marks[i][1] and not sure[i])
+        ]
+        # pandas finds text sooner than it obeys an order to keep it, so words are left to it.
+        words = [i for i in text if any(re.match("[A-DF-Za-df-z]", cell) for cell in sample[i])]
+        body = self._parse(start, text, words, decimal=mark)
+
+        def settled(i: int, column: pd.Series) -> bool:
+            if i in text:
+                return isinstance(column.dtype, pd.StringDtype)
+            kind = column.dtype.kind
+            return kind == "i" or (kind == "f" and (sure[i] or _whole(column.to_numpy())))
+
+        # Text further down, or a mark that the first rows did not explain, needs a closer look.
+        if again := [i for i, column in body.items() if not settled(i, column)]:
+            body |= self._parse(start, again, [], usecols=again)
+        return [_compact(body.pop(i)) for i in list(body)]
+
+    def _parse(
+        self, start: int, text: list[int], words: list[int], **how: Any
+    ) -> dict[int, pd.Series]:
+        names = range(self.head.shape[1])
+        try:
+            # pandas uses every core only for a whole file with `low_memory`. A column that then
+            # comes out of mixed type is parsed again as text, so its warning is no news.
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                body: Any = pd.read_csv(
+                    self.path,
+                    compression=None,
+                    sep=self.separator,
+                    encoding=self.encoding.removesuffix("-sig"),  # pandas skips the mark itself
+                    skiprows=start,
+                    names=list(names),
+                    dtype={i: "str" for i in text if i not in words} or None,
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    keep_default_na=False,
+                    na_values={i: [""] for i in names if i not in text},  # type: ignore[misc]
+                    **how,
+                )
+        except (pd.errors.ParserError, OverflowError) as error:
+            reason = str(error).split("error: ")[-1].strip()
+            raise InputError(f"{self.file}: {reason}. Check that row's quotes and marks.") from None
+        return {i: body.pop(i) for i in list(body)}
+
+
+def _compact(column: pd.Series) -> Cells:
+    """Keys as codes and years as short integers, which later steps pass over more quickly."""
+    if isinstance(column.dtype, pd.StringDtype) and column[:HEAD].nunique() < HEAD / 4:
+        # Sorted rows repeat their keys, and comparing neighbours is quicker than hashing.
+        changes = np.append(True, column.array[1:] != column.array[:-1])
+        codes, texts = pd.factorize(column.array[changes])
+        runs = np.diff(np.flatnonzero(changes), append=len(column))
+        coded = pd.Categorical.from_codes(
+            codes.astype(np.int32).repeat(runs), pd.Index(texts, dtype=object), validate=False
+        )
+        return cast(Cells, coded)
+    cells = column.to_numpy()
+    if cells.dtype == np.int64 and -(2**15) < cells.min(initial=0) <= cells.max(initial=0) < 2**15:
+        return cells.astype(np.int16)
+    return cells
+
+
+def _whole(values: Cells) -> bool:
+    return not (np.abs(values - np.rint(np.nan_to_num(values))) > 0).any()
+
+
+@dataclass(frozen=True)
+class _FrameGrid(Grid):
+    frame: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def cells(self) -> Cells:
+        return _frame_cells(self.frame)
+
+    def columns(self, start: int, decimal: str | None) -> list[Cells]:
+        body = self.frame.iloc[start - self.frame.columns.nlevels :]
+        return [_frame_column(column) for _, column in body.items()]
+
+
+def _frame_column(column: pd.Series) -> Cells:
+    if column.dtype.kind in "iuf":
+        return column.to_numpy(float if column.hasnans else None, na_value=np.nan)
+    codes, distinct = pd.factorize(column)
+    return np.array([*map(_cell, distinct), ""], dtype=object)[codes]
+
+
+def _frame_cells(frame: pd.DataFrame) -> Cells:
+    header = frame.columns.to_frame().to_numpy(object).T
+    return _cells(np.vstack([header, frame.to_numpy(object)]))
+
+
+def _cells(values: Cells) -> Cells:
+    return np.fromiter(map(_cell, values.flat), object, values.size).reshape(values.shape)
+
+
+def _cell(value: Any) -> Any:
+    """Text, a float or a date."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, float):
+        return value if value == value else ""
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    if isinstance(value, int | np.number) and not isinstance(value, bool):
+        return _cell(float(value))
+    return value if hasattr(value, "isocalendar") else str(getattr(value, "value", value))
+
+
+def frame_grid(frame: pd.DataFrame, file: str = "DataFrame") -> Grid:
+    # An index is data when it has a name, or labels the rows of a wide triangle.
+    wide = sum(any(c.isdigit() for c in str(name)) for name in frame) > frame.shape[1] / 2
+    if any(frame.index.names) or (wide and not frame.index.equals(pd.RangeIndex(len(frame)))):
+        names = [name or "" for name in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+    return _FrameGrid(file, _frame_cells(frame.head(HEAD)), frame=frame)
+
+
+def read_grids(path: Path, options: ReadOptions) -> list[Grid]:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file.")
+    if path.stat().st_size > limits.FILE_BYTES:
+        raise InputError(f"{path.name}: past the limit of {limits.FILE_BYTES:,} bytes. Split it.")
+    with path.open("rb") as file:
+        start = file.read(50_000)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return [
+            Grid(path.name, _cells(np.array(rows, dtype=object, ndmin=2)), name, hidden=hidden)
+            for name, rows, hidden in read_sheets(path.name, path.read_bytes(), options.sheet)
+        ]
+    if start.startswith(b"PAR1"):
+        return [_parquet(path)]
+    encoding = _encoding(path)
+    separator = _separator(start.decode(encoding, "ignore"))
+    grid = _TextGrid(path.name, np.empty(0), separator=separator, path=path, encoding=encoding)
+    head = _rectangle(islice(grid.records(), HEAD), path.name)
+    return [replace(grid, head=head) if len(head) == HEAD else Grid(path.name, head, "", separator)]
+
+
+def _encoding(path: Path) -> str:
+    # Valid UTF-8 is no accident, but a guess on a few bytes can take it for something else.
+    with suppress(UnicodeError), path.open(encoding="utf-8", newline="") as text:
+        while text.read(2**16):
+            pass
+        return "utf-8-sig"
+    from charset_normalizer import from_path
+
+    match = from_path(path, cp_isolation=["utf_16", "cp1252"], threshold=1).best()
+    if match is None:
+        raise InputError(f"{path.name}: not text or a workbook. Save it as CSV UTF-8 or xlsx.")
+    return match.encoding
+
+
+def _separator(text: str) -> str:
+    """The mark that splits most lines. Commas and spaces also occur inside numbers."""
+    lines = [line for line in re.sub(r'"[^"]*"', "q", text).splitlines()[:HEAD] if line.strip()]
+    for mark in "\t;|":
+        if sum(mark in line for line in lines) > max(sum("," in line for line in lines) / 2, 1):
+            return mark
+    if any("," in line and re.search(r"[^-+\d.,%\s]|,.*,", line) for line in lines):
+        return ","
+    spaced = sum(len(line.split()) > 2 for line in lines) > len(lines) / 2
+    return " " if spaced else ";" if any("," in line for line in lines) else ","
+
+
+def _rectangle(records: Iterator[list[str]], file: str) -> Cells:
+    rows, width = [], 0
+    for record in records:
+        rows.append([cell.strip() for cell in record])
+        width = max(width, len(record))
+        limits.check_area(file, len(rows), width)
+    cells = np.full((len(rows), width), "", dtype=object)
+    for number, row in enumerate(rows):
+        cells[number, : len(row)] = row
+    return cells
+
+
+def _parquet(path: Path) -> Grid:
+    file = path.name
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(f"{file}: Parquet needs `pip install pyarrow`.") from None
+    try:
+        stored = pyarrow.parquet.ParquetFile(io.BytesIO(path.read_bytes()))
+        limits.check_area(file, stored.metadata.num_rows, stored.metadata.num_columns)
+        return frame_grid(stored.read().to_pandas(), file)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{file}: the Parquet file is damaged ({error}).") from None

@@ -1,0 +1,102 @@
+"""The sheets of an xlsx, xlsm, xls, xlsb or ods file."""
+
+import io
+import re
+import zipfile
+import zlib
+from typing import Any, NamedTuple
+
+from cdrtest.data import limits
+from cdrtest.data.parse.numbers import UNCALCULATED
+from cdrtest.data.parse.vocabulary import fold
+from cdrtest.errors import InputError, suggest
+
+_FORMULA = re.compile(rb"<c( [^<>]*)><f(?:[^<>]*/>|[^<>]*>[^<]*</f>)(<v ?/>|<v>[^<]*</v>)?</c>")
+
+
+class Sheet(NamedTuple):
+    name: str
+    rows: list[Any]
+    hidden: bool
+
+
+def read_sheets(file: str, content: bytes, wanted: tuple[str, ...]) -> list[Sheet]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        if content.startswith(b"PK"):
+            content = _checked_package(file, content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = []
+        for sheet in book.sheets_metadata:
+            if wanted and fold(sheet.name) not in map(fold, wanted):
+                continue
+            stored = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+            limits.check_area(file, *(n + 1 for n in stored.end or (0, 0)))
+            rows = stored.to_python(skip_empty_area=False, preserve_errors=True)
+            hidden = sheet.visible != SheetVisibleEnum.Visible and not wanted
+            sheets.append(Sheet(sheet.name, rows, hidden))
+    except InputError:
+        raise
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        RuntimeError,
+        ValueError,
+        OSError,
+        EOFError,
+    ) as error:
+        raise InputError(
+            f"{file}: the workbook cannot be opened ({error}). "
+            "Save it again as xlsx, with no password."
+        ) from None
+    if wanted and not sheets:
+        hint = suggest(wanted[0], book.sheet_names)
+        raise InputError(f"{file}: there is no sheet '{wanted[0]}'. {hint}")
+    return sheets
+
+
+def _checked_package(file: str, content: bytes) -> bytes:
+    """The package within the limits, and with its uncalculated formulas marked."""
+    package = zipfile.ZipFile(io.BytesIO(content))
+    marked = {}
+    if sum(entry.file_size for entry in package.infolist()) > limits.UNPACKED_BYTES:
+        raise InputError(
+            f"{file}: unpacked, it is past the limit of {limits.UNPACKED_BYTES:,} bytes. "
+            "Save the triangles in a workbook of their own, or as CSV."
+        )
+    # calamine reserves the whole rectangle round a sheet's cells, so a far one is found first.
+    for name in filter(re.compile(r"xl/worksheets/[^/]*\.xml").fullmatch, package.namelist()):
+        xml = package.read(name)
+        if wide := set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', xml)):
+            rows = re.findall(rb' r="[A-Z]+(\d{4,7})"[^>/]*>', xml)
+            columns = max(column_number(letters.decode()) for letters in wide)
+            limits.check_area(file, max(map(int, rows), default=0), columns)
+        if b"<f" in xml and (shown := _mark_uncalculated(xml, package)) != xml:
+            marked[name] = shown
+    if not marked:
+        return content
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as archive:
+        for name in dict.fromkeys(package.namelist()):
+            archive.writestr(name, marked.get(name) or package.read(name))
+    return copy.getvalue()
+
+
+def _mark_uncalculated(xml: bytes, package: zipfile.ZipFile) -> bytes:
+    """Programs write formulas with no result, or all with 0. Neither is a blank or an amount."""
+    stale = b"fullCalcOnLoad" in package.read("xl/workbook.xml")
+    zeros = stale and all(m[2] in (None, b"<v>0</v>") for m in _FORMULA.finditer(xml))
+
+    def mark(cell: re.Match[bytes]) -> bytes:
+        empty = cell[2] in (b"<v></v>", b"<v/>", b"<v />") and b't="str"' not in cell[1]
+        if cell[2] and not (empty or zeros):
+            return cell[0]
+        place = re.sub(rb' t="\w*"', b"", cell[1])
+        return b'<c%b t="str"><v>%b</v></c>' % (place, UNCALCULATED.encode())
+
+    return _FORMULA.sub(mark, xml)
+
+
+def column_number(letters: str) -> int:
+    return sum((ord(c) - 64) * 26**power for power, c in enumerate(reversed(letters.upper())))

@@ -1,0 +1,1 @@
+"""Grids to records: long tables, wide triangles and transactions."""

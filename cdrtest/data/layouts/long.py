@@ -1,0 +1,244 @@
+"""Long tables: one row a cell, or one row a movement on a claim."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.data import limits
+from cdrtest.data.layouts.extracts import (
+    Content,
+    Context,
+    Extract,
+    nearest_first,
+    triangles_of,
+)
+from cdrtest.data.layouts.roles import amount_columns, key_columns, time_columns
+from cdrtest.data.layouts.table import Table, blank
+from cdrtest.data.layouts.transactions import by_year, claim_movements
+from cdrtest.data.parse.codes import distinct, first_repeat
+from cdrtest.data.parse.labels import Axis, date_order, label, read_axis
+from cdrtest.data.parse.numbers import Cells, is_number, read_numbers, text_of
+from cdrtest.data.parse.vocabulary import describe, fold
+from cdrtest.errors import InputError
+from cdrtest.options.reading import AmbiguousInput
+
+
+def read_long(table: Table, context: Context) -> Extract:
+    options = table.options
+    notes: list[str] = []
+    times = time_columns(table.columns, options, table.source)
+    table = _data_rows(table, times.origin[0], times.development[0], notes)
+    origins, origin = _origins(table, times.origin)
+    development, step, clock = _development(table, times.development, origins, origin, context)
+    notes.append(f"origin from '{times.origin[0]}', development from '{clock}'")
+    free = [name for name in table.columns if name not in times.origin + times.development]
+    lines = nearest_first(context)
+    chosen, kind = amount_columns(table, free, lines)
+    if times.claim and not (options.transactions or options.cumulative or options.incremental):
+        raise AmbiguousInput(
+            f"{table.source}: '{times.claim}' shows that the rows are single claims. Give "
+            "--transactions if amounts are movements, or --cumulative if they are totals to date.",
+            "transactions",
+            "cumulative",
+        )
+    summed = options.transactions or bool(times.claim)
+    used = {kind, times.claim, *(name for _, name, _ in chosen)}
+    cell = origin * len(development)
+    cell += step
+    del origin, step  # A large table has memory for one position a row.
+    free = [name for name in free if name not in used]
+    keys = key_columns(
+        table, free, None if summed else cell, len(development), kind, times.origin[0]
+    )
+    if unused := [name for name in free if name not in keys]:
+        notes.append(f"columns passed over: {', '.join(unused)}")
+    triangle, count, labels = triangles_of(keys, len(table))
+    del keys
+
+    mark = table.decimal([name for _, name, _ in chosen])
+    amounts, faults = [], {}
+    for content, name, rows in chosen:
+        read = read_numbers(table.column(name), mark)
+        bad = read.bad if rows is None else read.bad & rows
+        if summed:
+            table.refuse(bad, name, "a number")
+        for row in np.flatnonzero(bad)[np.unique(cell[bad], return_index=True)[1]].tolist():
+            faults[divmod(int(cell[row]), len(development))] = table.fault(row, name, "a number")
+        values = read.values if rows is None else np.where(rows, read.values, np.nan)
+        amounts.append((replace(content, ratio=content.ratio or read.percent), values))
+    extract = Extract(table.source, "long table", origins, development, [], labels, context, notes)
+    if summed:
+        origin, step = np.divmod(cell, len(development))
+        amounts = claim_movements(table, amounts, times.claim, clock, step, triangle, notes)
+        return by_year(extract, table, amounts, origin, step, triangle, clock)
+    shape = (len(origins), len(development), count)
+    limits.check_cells(table.source, *shape)
+    cell *= count
+    cell += triangle
+    del triangle
+    dense = _scatter(
+        table,
+        amounts,
+        [rows for _, _, rows in chosen],
+        cell,
+        shape,
+        [times.origin[0], clock, *labels],
+    )
+    return replace(extract, amounts=dense, faults=faults)
+
+
+def _scatter(
+    table: Table,
+    amounts: list[tuple[Content, Floats]],
+    selections: list[Bools | None],
+    cell: Ints,
+    shape: tuple[int, int, int],
+    labels: list[str],
+) -> list[tuple[Content, Floats]]:
+    dense: list[tuple[Content, Floats]] = []
+    for (content, values), selection in zip(amounts, selections, strict=True):
+        rows = slice(None) if selection is None else selection
+        cells = np.full(shape, np.nan)
+        if (selection is not None or not dense) and (pair := first_repeat(cell[rows], cells.size)):
+            first, second = np.arange(len(table))[rows][list(pair)]
+            shown = ", ".join(f"{name} {text_of(table.column(name)[second])}" for name in labels)
+            raise AmbiguousInput(
+                f"{table.place(second)}: the cell with {shown} is already in {table.place(first)}. "
+                "Remove one, name the column that tells them apart with --key, or give "
+                "--transactions if rows are movements to be summed.",
+                "key",
+                "transactions",
+            )
+        cells.ravel()[cell[rows]] = values[rows]
+        dense.append((content, cells))
+    return dense
+
+
+def _data_rows(table: Table, origin: str, development: str, notes: list[str]) -> Table:
+    """The table without totals, prior years, notes, units and repeats of its header."""
+    odd = np.zeros(len(table), bool)
+    for name in (origin, development):
+        cells = table.column(name)
+        if cells.dtype.kind == "O":
+            codes, written = distinct(cells)
+            odd |= np.array([_aside(cell) for cell in written], dtype=bool)[codes]
+        elif cells.dtype.kind == "f":
+            odd |= blank(cells)
+    cells = table.column(origin).copy() if odd.any() else table.column(origin)
+    keep, passed = ~odd, {}
+    for row in np.flatnonzero(odd).tolist():
+        texts = dict(zip(table.columns, (text_of(c[row]) for c in table.cells), strict=True))
+        tags = {t for x in texts.values() if not is_number(x) for t in describe(x).tags}
+        again = [fold(text) in fold(name) for name, text in texts.items()]
+        if fold(origin).startswith(fold(texts[origin]) or "-") and not all(again):
+            raise InputError(
+                f"{table.place(row)}: a second table starts here, with other columns. "
+                "Read one with --range, or give each its own sheet."
+            )
+        if (
+            not texts[origin]
+            and label(texts[development])
+            and row
+            and keep[row - 1]
+            and "total" not in tags
+        ):
+            cells[row], keep[row] = cells[row - 1], True  # as a pivot table leaves it
+        elif not any(map(is_number, texts.values())) or tags & {"total", "prior"}:
+            passed[next(filter(None, texts.values()), "")[:40]] = True
+        elif row == len(table) - 1 and not texts[origin] and not texts[development]:
+            passed["the unlabelled last row"] = True
+        else:
+            name = development if label(texts[origin]) else origin
+            raise InputError(table.fault(row, name, "a year, date or age"))
+    if passed:
+        notes.append(f"rows passed over: {', '.join(list(passed)[:8])}")
+    if not keep.any():
+        raise InputError(f"{table.source}: there are no rows of data under the header.")
+    filled = np.flatnonzero(odd & keep)
+    if table.options.transactions and len(filled):
+        raise InputError(table.fault(filled[0], origin, "a date"))
+    columns = [cells if c == origin else v for c, v in zip(table.columns, table.cells, strict=True)]
+    return replace(table, cells=columns).take(keep)
+
+
+def _aside(cell: object) -> bool:
+    # Dates with clock times are many, and are checked with the rest of their column.
+    if isinstance(cell, str) and cell[:1].isdigit() and ":" in cell:
+        return False
+    return label(cell) is None
+
+
+def _axis(table: Table, name: str, cells: Cells | None = None) -> tuple[Axis, Ints]:
+    codes, written = distinct(table.column(name) if cells is None else cells)
+    order: str | None = table.options.date_order
+    try:
+        order = order or date_order(written, table.source, not table.options.transactions)
+    except AmbiguousInput:  # The table's other dates may settle it.
+        texts = [c for cells in table.cells if cells.dtype.kind == "O" for c in distinct(cells)[1]]
+        order = date_order(texts, table.source)
+    axis, at = read_axis(written, name, order, lambda i: table.place(int((codes == i).argmax())))
+    return axis, codes if (at == np.arange(len(at))).all() else at.astype(codes.dtype)[codes]
+
+
+def _with_parts(table: Table, names: Sequence[str]) -> list[tuple[str, Axis, Ints]]:
+    """The columns as axes, with a year and its quarter or month made into one."""
+    axes = [(name, *_axis(table, name)) for name in names]
+    years = [entry for entry in axes if entry[1].kind == "year"]
+    for _, part, at in axes:
+        span = 1 if "month" in part.tags else 3 if "quarter" in part.tags else 0
+        if (
+            years
+            and span
+            and part.kind == "number"
+            and 1 <= part.values[0] <= part.values[-1] <= 12 // span
+        ):
+            name, year, position = years[0]
+            months, at = np.unique(
+                year.values[position] * 12 + (part.values[at] - 1) * span, return_inverse=True
+            )
+            whole = Axis("dated", months, np.full_like(months, span), np.zeros_like(months))
+            return [(name, whole, at)]
+    return axes
+
+
+def _origins(table: Table, names: Sequence[str]) -> tuple[Axis, Ints]:
+    axes = _with_parts(table, names)
+    # Of an accident year and an accident date, the year is the insurer's own.
+    pick = min if table.options.transactions else max
+    _, axis, at = pick(axes, key=lambda entry: len(entry[1]))
+    return axis, at
+
+
+def _development(
+    table: Table, names: Sequence[str], origins: Axis, origin: Ints, context: Context
+) -> tuple[Axis, Ints, str]:
+    """The finest of the valuation columns, or else of the ages. The two must agree."""
+    axes = _with_parts(table, names)
+    for name, axis, _ in axes:
+        if len(axis) == 1 and len(axes) > 1:  # the date of the extract
+            context["title"] += (f"as at {text_of(table.column(name)[0])}",)
+    axes.sort(key=lambda e: (len(e[1]) > 1, e[1].kind != "number", len(e[1])), reverse=True)
+    name, axis, at = axes[0]
+    for other, ages, age in axes[1:]:
+        if ages.kind == "number" and axis.kind != "number":
+            lag = _months(axis)[at] - _months(origins)[origin]
+            usual = np.zeros(np.ptp(lag) + 1, np.intp)
+            usual[lag - lag.min()] = age
+            # Daily dates fall either side of a year end, so only whole periods are compared.
+            if (
+                not table.options.transactions
+                and origins.kind != "dated"
+                and (wrong := usual[lag - lag.min()] != age).any()
+            ):
+                raise AmbiguousInput(
+                    f"{table.place(int(wrong.argmax()))}: '{name}' and '{other}' do not agree with "
+                    f"other rows. Correct them, or choose one, as in --column age='{other}'.",
+                    "column",
+                )
+    return axis, at, name
+
+
+def _months(axis: Axis) -> Ints:
+    return axis.values * (1 if axis.kind == "dated" else 12)

@@ -1,0 +1,1 @@
+"""Numbers, dates, labels and words as people write them."""

@@ -1,0 +1,1 @@
+"""Forecasters that are fitted to past outcomes."""

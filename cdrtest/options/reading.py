@@ -1,0 +1,93 @@
+"""The reading options, the same on every command and in the config."""
+
+from datetime import date
+from typing import Any, Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from cdrtest.errors import InputError, suggest
+from cdrtest.options.base import Options, option
+
+ROLES = (
+    *("origin", "age", "valuation", "claim", "ignore"),
+    *("paid", "incurred", "case", "bulk", "ibnr", "booked", "premium"),
+)
+
+
+class AmbiguousInput(InputError):
+    """A file that can be read in more than one way. `options` names the fields that settle it."""
+
+    def __init__(self, message: str, *options: str) -> None:
+        super().__init__(message)
+        self.options = options
+
+
+class ReadOptions(Options):
+    measure: Literal["paid", "incurred"] | None = option(
+        None, "Measure", "What amounts are when the file does not say."
+    )
+    incremental: bool = option(False, "Incremental", "Amounts are the movements in each period.")
+    cumulative: bool = option(False, "Cumulative", "Amounts are totals to date.")
+    transactions: bool = option(
+        False, "Transactions", "Rows are dated movements on claims, to be summed."
+    )
+    as_at: int | str | None = option(
+        None, "As at", "The latest valuation. Later cells are left out.", metavar="YEAR|DATE"
+    )
+    sheet: tuple[str, ...] = option((), "Sheets", "Read only this sheet.", metavar="NAME")
+    range: str | None = option(
+        None, "Range", "Read only these cells, labels included.", metavar="B4:L14"
+    )
+    column: dict[str, str] = option(
+        {}, "Columns", "What a column or block holds, as in paid=Zahlungen.", metavar="ROLE=NAME"
+    )
+    key: tuple[str, ...] = option(
+        (), "Keys", "A column that tells triangles apart.", metavar="NAME"
+    )
+    decimal: Literal[".", ","] | None = option(
+        None, "Decimal mark", "The decimal mark, where 1.234 could be either."
+    )
+    date_order: Literal["dmy", "mdy"] | None = option(
+        None, "Date order", "The order of day and month, where 01/02 could be either."
+    )
+    year_end: int | None = option(
+        None,
+        "Year end",
+        "The month, 1 to 12, in which the financial year ends.",
+        metavar="MONTH",
+        ge=1,
+        le=12,
+    )
+    age_unit: Literal["years", "quarters", "months"] | None = option(
+        None, "Age unit", "What ages count, where the file does not say."
+    )
+
+    def named(self) -> list[tuple[str, str]]:
+        """Each role and name in `column`. One role takes several names as `a|b`."""
+        return [(role, name) for role, names in self.column.items() for name in names.split("|")]
+
+    @field_validator("column")
+    @classmethod
+    def _known_roles(cls, given: dict[str, str]) -> dict[str, str]:
+        for role, names in given.items():
+            if role not in ROLES:
+                raise ValueError(f"unknown role '{role}'. {suggest(role, ROLES)}")
+            if not all(name.strip() for name in names.split("|")):
+                raise ValueError(f"'{role}' needs the name of a column.")
+        return given
+
+    @field_validator("sheet", "key", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return (given,) if isinstance(given, str) else given
+
+    @field_validator("as_at", mode="before")
+    @classmethod
+    def _date_as_text(cls, given: Any) -> Any:
+        return f"{given:%Y-%m-%d}" if isinstance(given, date) else given
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.cumulative and (self.incremental or self.transactions):
+            raise ValueError("--cumulative cannot go with --incremental or --transactions.")
+        return self

@@ -1,0 +1,1 @@
+"""The chain ladder: its fit, risk, simulation and assumptions."""

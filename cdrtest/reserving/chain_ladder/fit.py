@@ -1,0 +1,169 @@
+"""The volume-weighted chain ladder with Mack's variance parameters."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.options.method import SigmaRule
+from cdrtest.reserving.cells import Cells
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Arrays are shaped (age, triangle); row j is the step from age j to the next.
+
+    From the horizon on, and where no link is usable, the factor is 1 and sigma² is 0.
+    """
+
+    factor: Floats
+    sigma2: Floats
+    volume: Floats
+    """S: the sum of the usable links' starts. Infinite for a factor that is not estimated."""
+    links: Ints
+    latest: Floats
+    """D: the opening diagonal, 0 where `in_reserve` is false."""
+    in_reserve: Bools
+    """The origin at this age has a cell on the opening diagonal, within the horizon."""
+    developing: Bools
+    """It is in the reserve and has yet to reach the horizon."""
+    horizon: Ints
+    origins: Ints
+    lacks_factor: Bools
+    lacks_sigma: Bools
+
+    @cached_property
+    def to_ultimate(self) -> Floats:
+        return to_ultimate(self.factor)
+
+    @cached_property
+    def ultimate(self) -> Floats:
+        """By origin, at the horizon."""
+        return self.latest * self.to_ultimate[:-1]
+
+    def select(self, triangles: slice) -> "Fit":
+        return Fit(*(getattr(self, field.name)[..., triangles] for field in fields(self)))
+
+
+def to_ultimate(factor: Floats) -> Floats:
+    """The product of the factors from each age on, with a last row of ones."""
+    product = np.empty((len(factor) + 1, factor.shape[1]))
+    product[-1] = 1
+    for age in reversed(range(len(factor))):  # several times quicker than cumprod on this axis
+        np.multiply(product[age + 1], factor[age], out=product[age])
+    return product
+
+
+def usable_links(
+    cells: Cells, window: int | None = None, left_out: Bools | None = None
+) -> Iterator[tuple[Floats, Floats, Bools]]:
+    """Each step's link starts, link ends and mask, shaped (origin, triangle).
+
+    `window` keeps the links that end on the last n diagonals. `left_out` is shaped
+    (origin, age, triangle) and marks a link by its start.
+    """
+    for age, end in enumerate(cells.columns[1:]):
+        start = cells.columns[age][: len(end)]
+        usable = (start > 0) & (end == end)
+        if window is not None:
+            usable[: max(cells.diagonal - age - window, 0)] = False
+        if left_out is not None:
+            usable &= ~left_out[: len(end), age]
+        yield start, end, usable
+
+
+def weighted_factor(end_total: Floats, volume: Floats) -> Floats:
+    factor: Floats = np.divide(end_total, volume, out=np.ones_like(end_total), where=volume > 0)
+    return factor
+
+
+def fit(
+    cells: Cells,
+    *,
+    sigma_rule: SigmaRule = "mack",
+    window: int | None = None,
+    left_out: Bools | None = None,
+    develop: bool = True,
+) -> Fit:
+    """Fit every triangle at once. With `develop` false each factor is 1: booked ultimates."""
+    shape = cells.latest.shape
+    factor, volume, squares = np.ones(shape), np.zeros(shape), np.zeros(shape)
+    links = np.zeros(shape, np.intp)
+    for age, (start, end, usable) in enumerate(usable_links(cells, window, left_out)):
+        weight = start
+        if usable.all():
+            links[age] = len(usable)
+        else:
+            start, end = np.where(usable, start, 0), np.where(usable, end, 0)
+            weight = start + ~usable
+            links[age] = usable.sum(axis=0)
+        start.sum(axis=0, out=volume[age])
+        if develop:
+            factor[age] = weighted_factor(end.sum(axis=0), volume[age])
+        residual = factor[age] * start
+        residual -= end
+        residual *= residual
+        residual /= weight
+        residual.sum(axis=0, out=squares[age])
+
+    origins, horizon = cells.extent()
+    ages = np.arange(shape[0])[:, None]
+    in_reserve = (cells.latest == cells.latest) & (ages <= horizon) & (origins > 0)
+    developing = in_reserve & (ages < horizon)
+    latest = np.where(in_reserve, cells.latest, 0)
+
+    def missed(steps: Bools, passing: Bools) -> Bools:
+        """Does any of these origins have one of these steps ahead of it?"""
+        steps = steps & (ages < horizon)
+        if steps.any():
+            steps &= np.logical_or.accumulate(passing)
+        return np.asarray(steps.any(axis=0))
+
+    freedom = links - develop
+    # Links in exact proportion leave rounding error, which must not pass for variance.
+    squares *= squares > 1e-24 * volume
+    sigma2 = squares / np.maximum(freedom, 1)
+    filled = _SIGMA_RULES[sigma_rule](sigma2, freedom > 0, (links > 0) & (freedom == 0))
+    return Fit(
+        factor=factor,
+        sigma2=sigma2,
+        volume=volume if develop else np.full(shape, np.inf),
+        links=links,
+        latest=latest,
+        in_reserve=in_reserve,
+        developing=developing,
+        horizon=horizon,
+        origins=origins,
+        lacks_factor=missed(links == 0, developing) & develop,
+        lacks_sigma=missed(~filled, latest > 0),
+    )
+
+
+def _mack_rule(sigma2: Floats, estimated: Bools, single: Bools) -> Bools:
+    """Fill in each single-link step from the two before it; gives the steps that have a sigma."""
+    for age in np.flatnonzero(single[1:].any(axis=1)) + 1:
+        last = sigma2[age - 1]
+        before = np.where(estimated[age - 2], sigma2[age - 2], last) if age > 1 else last
+        ratio = np.divide(last, before, out=np.zeros_like(last), where=before > 0)
+        np.copyto(sigma2[age], np.minimum(last * np.minimum(ratio, 1), before), where=single[age])
+        estimated[age] |= single[age] & estimated[age - 1]
+    return estimated
+
+
+def _log_linear_rule(sigma2: Floats, estimated: Bools, single: Bools) -> Bools:
+    """The same from a least-squares line of log sigma² on age, over the positive estimates."""
+    used = estimated & (sigma2 > 0)
+    count = np.maximum(used.sum(axis=0), 1)
+    log = np.log(sigma2, out=np.zeros_like(sigma2), where=used)
+    age = np.arange(len(sigma2))[:, None]
+    offset = age - (age * used).sum(axis=0) / count
+    slope = (offset * log).sum(axis=0) / np.maximum((offset**2 * used).sum(axis=0), 0.5)
+    fill = single & (count > 1)
+    np.exp(log.sum(axis=0) / count + slope * offset, out=sigma2, where=fill)
+    filled: Bools = estimated | fill
+    return filled
+
+
+_SIGMA_RULES = {"mack": _mack_rule, "log_linear": _log_linear_rule}

@@ -1,0 +1,46 @@
+"""Put the next diagonal back, re-estimate the factors, and project to the same horizon."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cdrtest.arrays import Floats
+from cdrtest.reserving.chain_ladder.fit import Fit, to_ultimate
+from cdrtest.reserving.chain_ladder.risk import inverse, moving
+
+
+@dataclass(frozen=True, eq=False)
+class Movement:
+    """The change in ultimate, adverse positive, by origin in the row of its opening age."""
+
+    actual_vs_expected: Floats
+    """The new cell's surprise, carried to the horizon by the opening factors."""
+    re_estimation: Floats
+    """What the change in the factors adds."""
+
+    @property
+    def cdr(self) -> Floats:
+        return self.actual_vs_expected + self.re_estimation
+
+
+def reproject(fit: Fit, following: Floats) -> Movement:
+    """`following` has each origin's next cell, real or simulated, and 0 where none develops."""
+    surprise = following - moving(fit) * fit.factor
+    opening, closing = fit.to_ultimate[1:], to_ultimate(closing_factors(fit, surprise))[1:]
+    return Movement(surprise * opening, following * (closing - opening))
+
+
+def closing_factors(fit: Fit, surprise: Floats) -> Floats:
+    """From each next cell less its expected value.
+
+    Each step gains one link and keeps the opening ones, so the refit is an update of the factor.
+    """
+    latest = moving(fit)
+    return fit.factor + surprise * ((latest > 0) * inverse(fit.volume + latest))
+
+
+def beyond_horizon(fit: Fit, following: Floats, closing_ultimate: Floats) -> Floats:
+    """What a closing projection one age further would add; 0 where that age is not observed."""
+    at_horizon = fit.horizon, np.arange(len(fit.horizon))
+    start, end = fit.latest[at_horizon], following[at_horizon]
+    return np.where(end == end, (end - start) * inverse(start) * closing_ultimate, 0)

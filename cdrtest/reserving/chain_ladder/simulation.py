@@ -1,0 +1,105 @@
+"""Simulate one triangle's next diagonal. Draws take the last axis."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cdrtest.arrays import Bools, Floats
+from cdrtest.reserving.cells import Cells
+from cdrtest.reserving.chain_ladder.fit import Fit, weighted_factor
+from cdrtest.reserving.chain_ladder.reprojection import reproject
+from cdrtest.reserving.chain_ladder.risk import inverse, moving
+
+NextDiagonal = Callable[[np.random.Generator, int], Floats]
+
+
+def simulate_cdr(fit: Fit, diagonal: NextDiagonal, rng: np.random.Generator, draws: int) -> Floats:
+    cdr: Floats = reproject(fit, diagonal(rng, draws)).cdr.sum(axis=0)
+    return cdr
+
+
+def mack_diagonal(fit: Fit) -> NextDiagonal:
+    """Each next cumulative is gamma, with Mack's mean and his process and estimation variance.
+
+    A factor's estimation error reaches only one cell of the next diagonal, so the two errors
+    need one draw between them.
+    """
+    latest = moving(fit)
+    mean = latest * fit.factor
+    variance = fit.sigma2 * (latest + latest**2 * inverse(fit.volume))
+
+    def draw(rng: np.random.Generator, draws: int) -> Floats:
+        cells = np.repeat(mean, draws, axis=1)
+        for age in np.flatnonzero(variance):
+            m, v = mean[age, 0], variance[age, 0]
+            cells[age] = (
+                rng.gamma(m * m / v, v / m, draws) if m > 0 else rng.normal(m, v**0.5, draws)
+            )
+        return cells
+
+    return draw
+
+
+def odp_diagonal(fit: Fit, cells: Cells, usable: Sequence[Bools]) -> NextDiagonal | None:
+    """The over-dispersed Poisson residual bootstrap; None where it has nothing to resample.
+
+    A negative fitted increment is scaled by its size and keeps its sign.
+    """
+    ages = int(fit.horizon[0]) + 1
+    pattern = fit.to_ultimate[:ages, 0]
+    if not (pattern > 0).all():
+        return None
+    actual = np.full((len(cells.columns[0]), ages), np.nan)
+    counted = np.ones(actual.shape, bool)
+    for age, column in enumerate(cells.columns[:ages]):
+        actual[: len(column), age] = column[:, 0]
+        if age:  # a link left out by choice gives no residual
+            counted[: len(column), age] = usable[age - 1][:, 0] | (
+                actual[: len(column), age - 1] <= 0
+            )
+    last = np.where(np.isnan(actual), 0, np.arange(ages)).max(axis=1)
+    ultimate = np.nan_to_num(actual[np.arange(len(actual)), last]) * pattern[last]
+    fitted = ultimate[:, None] * np.diff(1 / pattern, prepend=0)
+    increments = np.diff(actual, prepend=0)
+    spread = np.sqrt(np.abs(fitted))
+    counted &= ~np.isnan(increments) & (np.abs(fitted) > 1e-12 * np.abs(ultimate[:, None]))
+    freedom = counted.sum() - (counted.any(axis=0).sum() + counted.any(axis=1).sum() - 1)
+    residuals = (increments - fitted)[counted] / spread[counted]
+    latest = moving(fit)
+    moves = np.flatnonzero(latest)
+    exact = residuals @ residuals <= 1e-24 * np.abs(ultimate).sum()
+    if freedom < 1 or exact or not counted[:, moves + 1].any():
+        return None
+    scale = residuals @ residuals / freedom
+    residuals *= np.sqrt(len(residuals) / freedom)
+    # Empty origins take no draws, so the batch's wider axes change none.
+    written = np.flatnonzero(ultimate)
+    rows = [written[written < len(column)] for column in cells.columns[:ages]]
+
+    def draw(rng: np.random.Generator, draws: int) -> Floats:
+        def increments_at(age: int) -> Floats:
+            picks = rng.integers(len(residuals), size=(len(rows[age]), draws))
+            pseudo: Floats = residuals.take(picks, mode="clip")
+            pseudo *= spread[rows[age], age, None]
+            pseudo += fitted[rows[age], age, None]
+            return pseudo
+
+        volume, growth, diagonal = np.zeros((3, ages, draws))
+        cumulative = increments_at(0)
+        for age in range(ages - 1):
+            step = increments_at(age + 1)
+            start, links = cumulative[: len(step)], usable[age][rows[age + 1], 0]
+            if latest[age, 0]:
+                chosen = slice(None) if links.all() else links
+                start[chosen].sum(axis=0, out=volume[age])
+                step[chosen].sum(axis=0, out=growth[age])
+                diagonal[age] = cumulative[len(rows[age]) - 1]
+            start += step
+        # Pseudo cells can cancel, and what rounding leaves of them must not divide.
+        volume *= volume > 1e-9 * fit.volume[:ages]
+        mean = diagonal * (weighted_factor(volume + growth, volume) - 1)
+        following = np.repeat(latest, draws, axis=1)
+        following[:ages] += np.copysign(rng.standard_gamma(np.abs(mean) / scale) * scale, mean)
+        return following
+
+    return draw

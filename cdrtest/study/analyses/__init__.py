@@ -1,0 +1,1 @@
+"""Cases to findings: breakdowns, comparisons, rankings and sensitivities."""

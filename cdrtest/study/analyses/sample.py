@@ -1,0 +1,123 @@
+"""One forecaster's cases on one basis, as the statistics need them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.errors import InputError, suggest
+from cdrtest.options.criteria import Analysis
+from cdrtest.study.analyses.verdicts import TAIL
+from cdrtest.study.engine.backtest import Backtest, run_backtest
+from cdrtest.study.engine.books import Book
+from cdrtest.study.engine.forecasting import LEVELS
+from cdrtest.validation import Dependence, Percentiles, Score, percentiles, score
+
+COMPANY_KEY = re.compile(
+    r"(company|insurer|entity|undertaking|carrier|cedant|syndicate|naic)[ _]?(code|id|name)?"
+    r"|gr(oup)?[ _]?code|grname",
+    re.IGNORECASE,
+)
+FEWEST_COMPANIES = 5
+"""With fewer, the book is taken as given and its triangles are the clusters."""
+
+
+def company_key(books: Sequence[Book], analysis: Analysis) -> str | None:
+    keys = list(dict.fromkeys(key for book in books for key in book.triangles.keys))
+    named = [str(key) for key in keys if COMPANY_KEY.fullmatch(str(key))]
+    if analysis.company is not None:
+        named = [str(key) for key in keys if str(key).lower() == analysis.company.lower()]
+        if not named:
+            hint = suggest(analysis.company, map(str, keys)) if keys else "The data have no keys."
+            raise InputError(f"analysis.company: there is no key '{analysis.company}'. {hint}")
+    return next(iter(named), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    cases: pd.DataFrame
+    analysis: Analysis
+    company: str | None
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def __getitem__(self, column: str) -> Floats:
+        return self.cases[column].to_numpy(np.float64)
+
+    def take(self, rows: Bools | Ints) -> "Sample":
+        return replace(self, cases=self.cases.iloc[rows])
+
+    def by(self, column: str) -> Iterator[tuple[Any, "Sample"]]:
+        for label, cases in self.cases.groupby(column, sort=False):
+            yield label, replace(self, cases=cases)
+
+    @cached_property
+    def clusters(self) -> dict[str, Any]:
+        years, names = self.cases["valuation"], self.cases["triangle"]
+        company = self.cases.get(self.company or "")
+        if company is None or company.nunique() < FEWEST_COMPANIES:
+            return {"triangle": names, "year": years}
+        return {"company": company.where(company != "", "/" + names), "year": years}
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        return Dependence.of(len(self), self.clusters)
+
+    @property
+    def squared_error(self) -> Floats:
+        return (self["probability"] - self["event"]) ** 2
+
+    @cached_property
+    def percentile(self) -> Floats:
+        """Above a level just when the outcome is above its quantile, also for a set of draws."""
+        percentile, cdr = self["percentile"], self["cdr"]
+        for column, level in LEVELS.items():
+            above, below = percentile.clip(min=np.nextafter(level, 1)), percentile.clip(max=level)
+            percentile = np.where(cdr > self[column], above, below)
+        return percentile
+
+    @property
+    def breach(self) -> Bools:
+        return self.percentile > TAIL
+
+    @cached_property
+    def score(self) -> Score:
+        return score(
+            probability=self["probability"],
+            event=self["event"],
+            clusters=self.clusters,
+            **self.analysis.model_dump(include={"bins", "represent", "confidence"}),
+        )
+
+    @cached_property
+    def percentiles(self) -> Percentiles:
+        return percentiles(
+            percentile=self.percentile,
+            clusters=self.clusters,
+            confidence=self.analysis.confidence,
+        )
+
+
+def on_common_cases(*samples: Sample) -> list[Sample]:
+    """Each cut to the cases that all have, in the same order."""
+    labels = [pd.MultiIndex.from_frame(each.cases[["triangle", "valuation"]]) for each in samples]
+    rows = np.array([own.get_indexer(labels[0]) for own in labels])
+    common = rows[:, (rows >= 0).all(axis=0)]
+    return [each.take(positions) for each, positions in zip(samples, common, strict=True)]
+
+
+def rerun(backtest: Backtest, method: dict[str, Any] | None = None, **changes: Any) -> pd.DataFrame:
+    """The cases of the model under test alone, under changed settings."""
+    settings = backtest.settings
+    alone = {
+        "forecasters": settings.forecasters[:1],
+        "thresholds": settings.thresholds[:1],
+        "method": settings.method.model_copy(update=method),
+    }
+    return run_backtest(backtest.books, settings.model_copy(update=alone | changes)).cases

@@ -1,0 +1,94 @@
+"""The back-test in one table and a sentence."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cdrtest.options.criteria import Analysis
+from cdrtest.output import csv_text, json_text
+from cdrtest.study.analyses.coverage import ledger
+from cdrtest.study.analyses.sample import Sample, company_key
+from cdrtest.study.engine.backtest import Backtest
+from cdrtest.study.engine.books import data_checks
+from cdrtest.validation import murphy
+from cdrtest.validation.scoring import relative_qps, skill_interval
+
+FIGURES = ("events", "qps", "uncertainty", "reliability", "resolution", "remainder", "skill")
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    backtest: Backtest
+    scores: pd.DataFrame
+    """One row a forecaster, threshold and basis."""
+    ledger: pd.DataFrame
+    """forecaster, basis, reason, cases, reserve, reserve_unknown (cases) and moved."""
+    checks: pd.DataFrame
+    """The data checks' findings."""
+
+    @property
+    def sentence(self) -> str:
+        """What the model under test did at the first threshold."""
+        settings, scores = self.backtest.settings, self.scores
+        model = settings.forecasters[0]
+        rows = scores[
+            (scores["forecaster"] == model) & (scores["threshold"] == settings.thresholds[0])
+        ]
+        skill = " and ".join(_skill(row) for _, row in rows.iterrows())
+        cases, breaches = rows["scored"].sum(), rows["breaches_995"].sum()
+        return (
+            f"Against always forecasting the average rate, {model} is {skill}; {breaches:,} of "
+            f"{cases:,} outcomes passed its 99.5th percentile, "
+            f"where about {cases / 200:,.{0 if cases >= 1000 else 2}f} should."
+        )
+
+    def files(self, **more: object) -> dict[str, str]:
+        """The text of each result file. `more` is added to summary.json."""
+        backtest = self.backtest
+        summary = {
+            "format_version": FORMAT_VERSION,
+            "conclusion": self.sentence,
+            "caveats": [c for each in backtest.forecasters.values() for c in each.caveats()],
+            "scores": self.scores,
+            "exclusions": self.ledger,
+            "method": backtest.settings.method.model_dump(),
+            "readings": [vars(r) for book in backtest.books for r in book.triangles.readings],
+            "data_checks": self.checks["check"].value_counts().to_dict(),
+        }
+        return {
+            "cases.csv": csv_text(backtest.cases),
+            "exclusions.csv": csv_text(backtest.exclusions),
+            "summary.json": json_text(summary | more),
+        }
+
+
+def summarise(backtest: Backtest, analysis: Analysis) -> Summary:
+    left_out, company, rows = ledger(backtest), company_key(backtest.books, analysis), []
+    group = ["forecaster", "threshold", "basis"]
+    for labels, cases in backtest.cases.groupby(group, sort=False):
+        own = left_out[(left_out["forecaster"] == labels[0]) & (left_out["basis"] == labels[2])]
+        sample = Sample(cases, analysis, company)
+        probability, event = sample["probability"], sample["event"]
+        parts = murphy(
+            probability=probability, event=event, bins=analysis.bins, represent=analysis.represent
+        )
+        relative = relative_qps(probability, event, sample.dependence)
+        low, high = skill_interval(relative, analysis.confidence)
+        rows.append(
+            dict(zip(group, labels, strict=True))
+            | {"scored": len(cases), "left_out": own["cases"].sum()}
+            | {"zero_variance_moved": own["moved"].sum()}
+            | {name: getattr(parts, name) for name in FIGURES}
+            | {"skill_low": low, "skill_high": high}
+            | {"breaches_995": sample.breach.sum(), "share_above_995": sample.breach.mean()}
+        )
+    return Summary(backtest, pd.DataFrame(rows), left_out, data_checks(backtest.books))
+
+
+def _skill(row: pd.Series) -> str:
+    if pd.isna(row["skill"]):
+        return f"untested on {row['basis']} (all outcomes alike)"
+    clear = row["skill_low"] > 0 or row["skill_high"] < 0
+    side = "better" if row["skill"] > 0 else "worse"
+    return f"{abs(row['skill']):.1%} {side} on {row['basis']}" + " (could be chance)" * (not clear)

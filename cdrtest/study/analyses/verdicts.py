@@ -1,0 +1,193 @@
+"""The register of tests: each one's purpose, criterion, result and verdict."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.options.criteria import Criteria
+from cdrtest.validation import Percentiles, Rate, Score
+from cdrtest.validation.multiplicity import holm
+from cdrtest.validation.scoring import skill_interval
+
+Verdict = Literal["fail", "amber", "inconclusive", "pass"]
+WORST_FIRST: tuple[Verdict, ...] = ("fail", "amber", "inconclusive", "pass")
+TAIL = 0.995
+
+
+@dataclass(frozen=True)
+class _Test:
+    test: str
+    purpose: str
+    criterion: str
+    result: str
+    could_detect: str
+    estimate: float
+    low: float
+    high: float
+    expected: float
+    detectable: float
+    effective_n: float
+    p_value: float
+    material: bool
+    powerful: bool
+    """It had the power to find a material fault, or has shown the opposite of one."""
+
+
+def judge(score: Score, percentiles: Percentiles, criteria: Criteria) -> pd.DataFrame:
+    """One row a test. A fail is material, and significant after allowing for the other tests.
+
+    Amber is significant by itself but falls short of a fail. The intervals are at one less the
+    significance.
+    """
+    tests = [
+        _tail(percentiles.above[TAIL], criteria),
+        _spread(percentiles.outside, criteria),
+        _bias(percentiles, criteria),
+        _uniformity(percentiles, criteria),
+        _events(score.event_rate, criteria),
+        _calibration(score, criteria),
+        _skill(score, criteria),
+    ]
+    register = pd.DataFrame(map(asdict, tests))
+    adjusted = holm(register["p_value"].to_numpy())
+    fail = (adjusted <= criteria.significance) & register["material"]
+    amber = register["p_value"] <= criteria.significance
+    verdict = np.select([fail, amber, ~register["powerful"]], WORST_FIRST[:3], "pass")
+    return register.assign(adjusted_p_value=adjusted, verdict=verdict)
+
+
+def overall(verdicts: Iterable[str]) -> Verdict:
+    """The worst, where a test that could not tell is worse than a pass."""
+    given = set(verdicts)
+    return next((verdict for verdict in WORST_FIRST if verdict in given), "inconclusive")
+
+
+def _or_nothing(size: float, words: str) -> str:
+    return words if np.isfinite(size) else "nothing: too little data"
+
+
+def _too_often(
+    test: str, purpose: str, where: str, rate: Rate, ratio: float, criteria: Criteria
+) -> _Test:
+    limit = rate.expected * ratio
+    detectable = rate.detectable(criteria.significance, criteria.power)
+    low, high = rate.interval(1 - criteria.significance)
+    return _Test(
+        test,
+        purpose,
+        f"{limit:.1%} or more of outcomes {where}",
+        f"{rate.observed:.1%} ({low:.1%} to {high:.1%}) against {rate.expected:.1%}",
+        _or_nothing(detectable, f"a rate of {detectable:.1%}"),
+        *(rate.observed, low, high, rate.expected, detectable, rate.effective_n, rate.p_above),
+        material=rate.observed >= limit,
+        powerful=detectable <= limit,
+    )
+
+
+def _tail(rate: Rate, criteria: Criteria) -> _Test:
+    purpose, where = "Does the 99.5th percentile hold?", "above the 99.5th percentile"
+    return _too_often("tail", purpose, where, rate, criteria.tail_ratio, criteria)
+
+
+def _spread(rate: Rate, criteria: Criteria) -> _Test:
+    """One-sided, since calm years look like too wide a forecast. Uniformity tests for that."""
+    purpose, where = "Is the distribution wide enough?", "outside the central 80%"
+    return _too_often("spread", purpose, where, rate, criteria.spread_ratio, criteria)
+
+
+def _events(rate: Rate, criteria: Criteria) -> _Test:
+    least, most = rate.expected / criteria.event_ratio, min(rate.expected * criteria.event_ratio, 1)
+    above = rate.detectable(criteria.significance / 2, criteria.power)
+    below = 1 - rate.complement().detectable(criteria.significance / 2, criteria.power)
+    low, high = rate.interval(1 - criteria.significance)
+    found = " or ".join(f"{x:.1%}" for x in (below, above) if np.isfinite(x))
+    return _Test(
+        "events",
+        "Is the threshold passed as often as forecast?",
+        f"an event rate of {least:.1%} or less, or {most:.1%} or more",
+        f"{rate.observed:.1%} ({low:.1%} to {high:.1%}) against {rate.expected:.1%}",
+        _or_nothing(np.fmax(below, above), f"a rate of {found}"),
+        *(rate.observed, low, high, rate.expected, above, rate.effective_n, rate.p_value),
+        material=not least < rate.observed < most,
+        powerful=below >= least and above <= most,
+    )
+
+
+def _bias(percentiles: Percentiles, criteria: Criteria) -> _Test:
+    mean = percentiles.mean
+    low, high = np.clip(mean.interval(1 - criteria.significance), 0, 1)
+    shift = mean.detectable(criteria.significance, criteria.power)
+    detectable = shift if 0 < shift < 0.5 else np.nan
+    return _Test(
+        "bias",
+        "Are outcomes centred on the forecast?",
+        f"mean percentile {criteria.bias:g} or more from 0.5",
+        f"mean percentile {mean.value:.3f} ({low:.3f} to {high:.3f})",
+        _or_nothing(detectable, f"{detectable:.3f} from 0.5"),
+        *(mean.value, low, high, 0.5, detectable, mean.effective_n, mean.p_value(0.5)),
+        material=abs(mean.value - 0.5) >= criteria.bias,
+        powerful=detectable <= criteria.bias,
+    )
+
+
+def _uniformity(percentiles: Percentiles, criteria: Criteria) -> _Test:
+    test = percentiles.uniformity
+    low, high = np.clip(
+        test.distance + np.array([-1, 1]) * test.critical(criteria.significance), 0, 1
+    )
+    gap = test.detectable(criteria.significance, criteria.power)
+    detectable = gap if gap < 1 else np.nan
+    return _Test(
+        "uniformity",
+        "Does the whole distribution fit?",
+        f"a gap of {criteria.uniformity_gap:g} or more in the p-p plot",
+        f"largest gap {test.distance:.3f} ({low:.3f} to {high:.3f})",
+        _or_nothing(detectable, f"a gap of {detectable:.3f}"),
+        *(test.distance, low, high, 0.0, detectable, test.effective_n, test.p_value),
+        material=test.distance >= criteria.uniformity_gap,
+        powerful=detectable <= criteria.uniformity_gap,
+    )
+
+
+def _calibration(score: Score, criteria: Criteria) -> _Test:
+    rates, share = score.bin_rates, score.bins["share"].to_numpy()
+    level = criteria.significance / len(rates) / 2
+    rare = (rate if rate.expected <= 0.5 else rate.complement() for rate in rates)
+    gaps = np.array([rate.detectable(level, criteria.power) - rate.expected for rate in rare])
+    # The fault that is hardest to see lies wholly in the bin that shows it least.
+    detectable = float(np.sqrt(np.max(share * gaps**2)))
+    noise = score.reliability - score.corrected_reliability
+    squared = share @ [(rate.observed - rate.expected) ** 2 for rate in rates]
+    gap = float(np.sqrt(max(squared - noise, 0)))
+    return _Test(
+        "calibration",
+        "Do events follow the probabilities, bin by bin?",
+        f"a typical gap of {criteria.calibration_gap:.1%} or more between forecast and observed",
+        f"typical gap {gap:.1%} over {len(rates)} bin{'s' * (len(rates) > 1)}",
+        _or_nothing(detectable, f"a typical gap of {detectable:.1%}"),
+        *(gap, np.nan, np.nan, 0.0, detectable, score.effective_n, score.calibration_p_value),
+        material=gap >= criteria.calibration_gap,
+        powerful=detectable <= criteria.calibration_gap,
+    )
+
+
+def _skill(score: Score, criteria: Criteria) -> _Test:
+    relative = score.relative_qps.log()
+    low, high = skill_interval(score.relative_qps, 1 - criteria.significance)
+    p_value = relative.p_value() / 2 if score.skill < 0 else 1 - relative.p_value() / 2
+    shift = relative.detectable(2 * criteria.significance, criteria.power)
+    detectable = -float(np.expm1(shift)) if 0 < shift < 5 else np.nan
+    bounds = f"{low:.3f} to {high:.3f}" if low > -100 else "too few events for an interval"
+    return _Test(
+        "skill",
+        "Is the forecast at least as good as the unskilled baseline?",
+        f"skill of {-criteria.skill_shortfall:g} or less",
+        f"skill {score.skill:.3f} ({bounds})" if score.uncertainty else "all outcomes are alike",
+        _or_nothing(detectable, f"skill of {detectable:.3f}"),
+        *(score.skill, low, high, 0.0, detectable, relative.effective_n, p_value),
+        material=score.skill <= -criteria.skill_shortfall,
+        powerful=detectable >= -criteria.skill_shortfall or low > 0,
+    )

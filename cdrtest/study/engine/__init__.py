@@ -1,0 +1,1 @@
+"""Triangles and forecasters to cases: the one forecast loop, and every re-run of it."""

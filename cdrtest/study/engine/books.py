@@ -1,0 +1,161 @@
+"""A study's sources of triangles, cut into openings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.arrays import Floats, Ints
+from cdrtest.data import TriangleSet
+from cdrtest.data.checks import check
+from cdrtest.errors import InputError, suggest
+from cdrtest.forecasters.opening import MIN_ORIGINS, Opening
+from cdrtest.options.method import Method
+from cdrtest.reserving.cells import Cells
+
+BLOCK = 4096
+"""Triangles taken at once, few enough to stay in the cache."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """An opening, with what only the study may see: the cells a year later."""
+
+    start: int
+    opening: Opening
+    closing: Mapping[str, Cells]
+
+
+@dataclass(frozen=True, eq=False)
+class Book:
+    triangles: TriangleSet
+    name: str = ""
+    valuations: Literal["all", "latest"] | tuple[int, ...] | None = None
+    """In place of the study's own."""
+
+    @property
+    def source(self) -> str:
+        """For messages."""
+        return self.name or ", ".join(path.name for path in self.triangles.files) or "the data"
+
+    @property
+    def history(self) -> range:
+        """Every opening year that could have five origins and a next diagonal."""
+        return range(self.triangles.first_origin + MIN_ORIGINS - 1, self.triangles.last_valuation)
+
+    def latest_valuations(self) -> Ints:
+        """Each triangle's own last year."""
+        years = self.triangles.valuations().astype(np.int16)[..., None]
+        latest: Ints = (years * self.triangles.observed()).max(axis=(0, 1))
+        return np.maximum(latest, self.triangles.first_origin).astype(np.intp)
+
+    def years(self, default: Literal["all", "latest"] | tuple[int, ...]) -> Sequence[int]:
+        """The valuations to score."""
+        wanted = default if self.valuations is None else self.valuations
+        first, last = self.triangles.first_origin, self.triangles.last_valuation
+        if isinstance(wanted, str):
+            if not self.history:
+                raise InputError(
+                    f"{self.source}: too short a history, {first} to {last}. A back-test needs "
+                    "five origins and one more diagonal, so six years. Add earlier years."
+                )
+            return self.history if wanted == "all" else [last - 1]
+        for year in wanted:
+            if not first <= year <= last:
+                raise InputError(
+                    f"{self.source}: no valuation {year}; the data run from {first} to {last}. "
+                    "Set --valuations to opening years within that."
+                )
+        return wanted
+
+    def bases(self, wanted: Sequence[str] = ()) -> list[str]:
+        held = self.triangles.amounts
+        for basis in wanted:
+            if missing := {basis, "paid" if basis == "booked" else basis} - held.keys():
+                raise InputError(
+                    f"{self.source}: the {basis} basis needs {min(missing)} amounts. "
+                    f"Name them with --column {min(missing)}=NAME, or choose another --basis."
+                )
+        bases = list(wanted) or [basis for basis in ("paid", "incurred") if basis in held]
+        if not bases:
+            raise InputError(f"{self.source}: no paid or incurred amounts. Use --column paid=NAME.")
+        return [b + "_ibnr" if b == "incurred" and "paid" not in held else b for b in bases]
+
+    def blocks(self, valuation: int, wanted: Sequence[str], method: Method) -> Iterator[Block]:
+        for start, first_origin, amounts, part in self._parts:
+            known, closing = (
+                {m: Cells.cut(cells, year - first_origin) for m, cells in amounts.items()}
+                for year in (valuation, valuation + 1)
+            )
+            for basis in self.bases(wanted):
+                opening = Opening(basis, valuation, method, known, part, np.arange(len(part)))
+                for each in _apart_if_paid_is_absent(opening):
+                    yield Block(start, each, closing)
+
+    @cached_property
+    def _parts(self) -> list[tuple[int, int, Mapping[str, Floats], pd.Index]]:
+        """Each block's start, first origin, amounts and names."""
+        whole = self.triangles
+        if len(whole) <= BLOCK:
+            return [(0, whole.first_origin, whole.amounts, whole.names)]
+        parts: list[tuple[int, int, Mapping[str, Floats], pd.Index]] = []
+        for start in range(0, len(whole), BLOCK):
+            amounts = {m: cells[..., start : start + BLOCK] for m, cells in whole.amounts.items()}
+            # A few long triangles widen the axes, which the other blocks should not pay for.
+            first = _empty_rows(list(amounts.values()))
+            spare = _empty_rows([cells.swapaxes(0, 1)[::-1] for cells in amounts.values()])
+            amounts = {m: cells[first:, : cells.shape[1] - spare] for m, cells in amounts.items()}
+            parts.append(
+                (start, whole.first_origin + first, amounts, whole.names[start : start + BLOCK])
+            )
+        return parts
+
+
+def _empty_rows(arrays: Sequence[Floats]) -> int:
+    """How many leading rows hold nothing in any of them."""
+    rows = range(len(arrays[0]))
+    return next((k for k in rows if not all(np.isnan(a[k]).all() for a in arrays)), 0)
+
+
+def _apart_if_paid_is_absent(opening: Opening) -> list[Opening]:
+    """Without paid, ultimate less incurred is IBNR, which is never pooled with reserves."""
+    if opening.basis != "incurred":
+        return [opening]
+    paid, incurred = (opening.known[measure].latest for measure in ("paid", "incurred"))
+    alone = np.isnan(paid).all(axis=0) & ~np.isnan(incurred).all(axis=0)
+    if not alone.any():
+        return [opening]
+    parts = [
+        opening.select(np.flatnonzero(~alone)),
+        opening.on("incurred_ibnr").select(np.flatnonzero(alone)),
+    ]
+    return [part for part in parts if len(part)]
+
+
+def data_checks(books: Sequence[Book]) -> pd.DataFrame:
+    return pd.concat([check(book.triangles).assign(source=book.source) for book in books])
+
+
+def check_links(books: Sequence[Book], method: Method) -> None:
+    """An exclusion that matches nothing is a slip, and would otherwise pass unnoticed."""
+
+    def holds(triangles: TriangleSet, name: str | None, origin: int, age: int) -> bool:
+        origin -= triangles.first_origin
+        named = slice(None) if name is None else triangles.names == name
+        ends = (a[origin : origin + 1, age : age + 1, named] for a in triangles.amounts.values())
+        return origin >= 0 and any(np.isfinite(end).any() for end in ends)
+
+    for link in method.exclude:
+        if any(holds(book.triangles, link.triangle, link.origin, link.age) for book in books):
+            continue
+        names = [name for book in books for name in book.triangles.names.tolist()]
+        if link.triangle not in (None, *names):
+            hint = suggest(str(link.triangle), names)
+            raise InputError(f"exclude: there is no triangle '{link.triangle}'. {hint}")
+        raise InputError(
+            f"exclude: origin {link.origin} has no link from age {link.age}. "
+            "Give the age at which the link starts, in years from 1."
+        )
