@@ -9,15 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from cdrtest import register
-from cdrtest.evidence import inputs
-from cdrtest.evidence.folder import previous_pack, publish
-from cdrtest.evidence.html import html
-from cdrtest.evidence.manifest import NAME, Manifest, creation_time, software
-from cdrtest.evidence.markdown import markdown
-from cdrtest.evidence.pdf import pdf
+from cdrtest.evidence.formats.html import html
+from cdrtest.evidence.formats.markdown import markdown
+from cdrtest.evidence.formats.pdf import pdf
+from cdrtest.evidence.formats.workbook import workbook
+from cdrtest.evidence.integrity import inputs
+from cdrtest.evidence.integrity.folder import previous_pack, publish
+from cdrtest.evidence.integrity.manifest import NAME, Manifest, creation_time, software
 from cdrtest.evidence.report import report
 from cdrtest.evidence.sections.summary import actions, statements
-from cdrtest.evidence.workbook import workbook
 from cdrtest.output import csv_text, json_text
 from cdrtest.study.config import Config
 from cdrtest.study.dossier import Dossier, compile_dossier

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import Block, Document, Figure, Paragraph, Section, Table
-from cdrtest.evidence.manifest import Manifest
+from cdrtest.evidence.integrity.manifest import Manifest
 from cdrtest.evidence.sections import (
     alternatives,
     appendices,

@@ -6,7 +6,7 @@ import pytest
 
 from cdrtest import InputError
 from cdrtest.evidence import write_pack
-from cdrtest.evidence.folder import publish
+from cdrtest.evidence.integrity.folder import publish
 
 NEW = {"report.pdf": b"new", "tables/tests.csv": b"new", "manifest.json": b"{}"}
 

@@ -14,7 +14,7 @@ import typst
 from cdrtest import register
 from cdrtest.evidence import write_pack
 from cdrtest.evidence.document import Document, Paragraph, listing
-from cdrtest.evidence.pdf import pdf
+from cdrtest.evidence.formats.pdf import pdf
 from tests.synthetic import market
 
 needs_pdftotext = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")

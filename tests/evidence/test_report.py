@@ -8,7 +8,7 @@ import pytest
 
 from cdrtest.evidence import words
 from cdrtest.evidence.document import Figure, Paragraph, Table
-from cdrtest.evidence.manifest import Manifest, software
+from cdrtest.evidence.integrity.manifest import Manifest, software
 from cdrtest.evidence.report import report
 from cdrtest.forecasters.merz_wuthrich import MwNormal, MwT
 from cdrtest.study.config import Config

@@ -20,7 +20,7 @@ def quickly(made, monkeypatch):
     """For edits that leave the inputs alone: the study gives the files that it gave before."""
     manifest = json.loads((made.pack / "manifest.json").read_bytes())
     files = {name: (made.pack / name).read_bytes() for name in manifest["files"]}
-    monkeypatch.setattr("cdrtest.evidence.verifying._again", lambda *_: files)
+    monkeypatch.setattr("cdrtest.evidence.integrity.verifying._again", lambda *_: files)
 
 
 def test_a_pack_verifies_from_itself_alone(made, pack, cli):

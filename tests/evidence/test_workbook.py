@@ -8,8 +8,8 @@ import pytest
 import xlsxwriter
 
 from cdrtest.evidence.document import Document
-from cdrtest.evidence.sheets import MONEY, Sheet
-from cdrtest.evidence.workbook import workbook
+from cdrtest.evidence.formats.sheets import MONEY, Sheet
+from cdrtest.evidence.formats.workbook import workbook
 from cdrtest.study.config import Config
 from cdrtest.study.engine.books import Book
 from cdrtest.study.study import run_study

@@ -16,7 +16,7 @@ from cdrtest.evidence.document import (
     listing,
     table,
 )
-from cdrtest.evidence.manifest import Manifest
+from cdrtest.evidence.integrity.manifest import Manifest
 from cdrtest.evidence.sections.basis import MOST_LISTED
 from cdrtest.evidence.sections.causes import YEAR, by_columns, names
 from cdrtest.evidence.sections.results import BANDS, BASIS, Columns, with_basis

@@ -9,11 +9,18 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from cdrtest.evidence import inputs
-from cdrtest.evidence.manifest import NAME, DamagedManifest, Manifest, held, sha256, software
-from cdrtest.evidence.matching import FITTED, Matcher
+from cdrtest.evidence.formats.pdf import fonts_in, foreign_characters
+from cdrtest.evidence.integrity import inputs
+from cdrtest.evidence.integrity.manifest import (
+    NAME,
+    DamagedManifest,
+    Manifest,
+    held,
+    sha256,
+    software,
+)
+from cdrtest.evidence.integrity.matching import FITTED, Matcher
 from cdrtest.evidence.pack import locked_forecasts, render
-from cdrtest.evidence.pdf import fonts_in, foreign_characters
 from cdrtest.study.config import Config
 from cdrtest.study.dossier import compile_dossier
 from cdrtest.study.engine.backtest import Progress

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.evidence import words as w
-from cdrtest.evidence.sheets import FIGURE, MONEY, SHARE, WHOLE, Formula, Sheet
+from cdrtest.evidence.formats.sheets import FIGURE, MONEY, SHARE, WHOLE, Formula, Sheet
 from cdrtest.study.study import Study
 from cdrtest.validation import Score
 

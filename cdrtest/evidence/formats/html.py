@@ -5,7 +5,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from cdrtest.evidence.document import Document
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("cdrtest.evidence"),
+    loader=PackageLoader("cdrtest.evidence.formats"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

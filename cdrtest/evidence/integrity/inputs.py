@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.data import Reading, TriangleSet
-from cdrtest.evidence.manifest import Input, Role, sha256
+from cdrtest.evidence.integrity.manifest import Input, Role, sha256
 from cdrtest.output import csv_text, json_text
 from cdrtest.study.config import Config
 from cdrtest.study.engine.books import Book

@@ -10,9 +10,9 @@ import pandas as pd
 import xlsxwriter
 
 from cdrtest.evidence.document import Document, Paragraph
-from cdrtest.evidence.live_case import live_case
-from cdrtest.evidence.live_scores import live_scores
-from cdrtest.evidence.sheets import FIGURE, MONEY, SHARE, WHOLE, Sheet
+from cdrtest.evidence.formats.live_case import live_case
+from cdrtest.evidence.formats.live_scores import live_scores
+from cdrtest.evidence.formats.sheets import FIGURE, MONEY, SHARE, WHOLE, Sheet
 from cdrtest.study.analyses.worked_case import worked_case
 from cdrtest.study.study import Study
 

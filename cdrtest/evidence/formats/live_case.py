@@ -5,7 +5,7 @@ from typing import Any
 from xlsxwriter.utility import xl_col_to_name
 
 from cdrtest.evidence import words as w
-from cdrtest.evidence.sheets import FIGURE, MONEY, SHARE, WHOLE, Formula, Sheet
+from cdrtest.evidence.formats.sheets import FIGURE, MONEY, SHARE, WHOLE, Formula, Sheet
 from cdrtest.study.analyses.worked_case import WorkedCase
 from cdrtest.study.config import Config
 

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from cdrtest.errors import InputError
-from cdrtest.evidence import inputs
-from cdrtest.evidence.manifest import Manifest, held, sha256
+from cdrtest.evidence.integrity import inputs
+from cdrtest.evidence.integrity.manifest import Manifest, held, sha256
 from cdrtest.study.analyses.changes import Changes, Edition, changes
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from cdrtest.errors import InputError
-from cdrtest.evidence import manifest
-from cdrtest.evidence.manifest import Manifest, NotAPack, sha256
+from cdrtest.evidence.integrity import manifest
+from cdrtest.evidence.integrity.manifest import Manifest, NotAPack, sha256
 
 
 def previous_pack(out: Path, overwrite: bool) -> Manifest | None:
