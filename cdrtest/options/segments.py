@@ -1,17 +1,79 @@
-"""Which Solvency II segment each triangle belongs to."""
+"""The Solvency II segments, and the option that says which one each triangle belongs to."""
 
-from typing import Annotated
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator
 
 from cdrtest.options.base import Options, option
 
 
+@dataclass(frozen=True)
+class Segment:
+    """A segment of Delegated Regulation 2015/35, Annex II (non-life) or Annex XIV (health)."""
+
+    name: str
+    reserve_sd: float
+    """The standard deviation for reserve risk, as a share of the reserve."""
+    number: int | None = None
+    """In Annex II. Annex XIV starts again from 1, so health segments go by name alone."""
+
+
+SEGMENTS = {
+    segment.name: segment
+    for segment in (
+        Segment("motor vehicle liability", 0.09, 1),
+        Segment("other motor", 0.08, 2),
+        Segment("marine, aviation and transport", 0.11, 3),
+        Segment("fire and other damage to property", 0.10, 4),
+        Segment("general liability", 0.11, 5),
+        Segment("credit and suretyship", 0.172, 6),
+        Segment("legal expenses", 0.055, 7),
+        Segment("assistance", 0.22, 8),
+        Segment("miscellaneous financial loss", 0.20, 9),
+        Segment("non-proportional casualty", 0.20, 10),
+        Segment("non-proportional marine, aviation and transport", 0.20, 11),
+        Segment("non-proportional property", 0.20, 12),
+        Segment("medical expense", 0.057),
+        Segment("income protection", 0.14),
+        Segment("workers' compensation", 0.11),
+        Segment("non-proportional health", 0.17),
+    )
+}
+
+
+def segment_name(given: Any) -> str:
+    """The full name of the segment with this Annex II number, or with these words in its name."""
+    text = str(given).strip()
+    words = _words(text)
+    found = [
+        name
+        for name, segment in SEGMENTS.items()
+        if text.removesuffix(".0") == str(segment.number)
+        or (words and words <= _words(name) and ("non" in words) == ("non" in _words(name)))
+    ]
+    if len(found) > 1:
+        raise ValueError(f"'{text}' could be {' or '.join(found)}. Give the whole name")
+    if not found:
+        choices = (f"{s.number} {s.name}" if s.number else s.name for s in SEGMENTS.values())
+        raise ValueError(f"no segment '{text}'. Give a name or its number: {'; '.join(choices)}")
+    return found[0]
+
+
+def _words(name: str) -> set[str]:
+    """The words that tell segments apart, in the singular."""
+    plain = re.sub(r"['’]", "", name.lower()).replace("nonproportional", "non")
+    words = {word.removesuffix("s") for word in re.findall(r"[^\W_]+", plain)}
+    return words - {"and", "to", "insurance", "reinsurance", "proportional"}
+
+
 class SegmentOptions(Options):
-    segments: dict[str, Annotated[int, Field(ge=1, le=12)]] = option(
+    segments: dict[str, Annotated[str, BeforeValidator(segment_name)]] = option(
         {},
         "Solvency II segments",
-        "The Solvency II segment of a triangle or key value; `*`, or no name, is all the rest.",
+        "The Solvency II segment of a triangle or key value, by name (`general liability`) or "
+        "Annex II number. `*`, or no name, is all the rest.",
         metavar="[NAME=]SEGMENT",
         flag="segment",
     )
