@@ -1,12 +1,50 @@
 """Predictive distributions in closed form, and from draws or quantiles."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import cached_property
+from hashlib import sha256
 
 import numpy as np
 from scipy.special import betaln, ndtr, ndtri, stdtr, stdtrit
 
 from cdrtest.arrays import Floats
-from cdrtest.forecasters.protocol import Distribution
+
+
+class Distribution(ABC):
+    """Of next year's CDR, adverse positive, in money; one entry a triangle."""
+
+    mean: Floats
+    sd: Floats
+
+    @abstractmethod
+    def cdf(self, cdr: Floats) -> Floats: ...
+
+    @abstractmethod
+    def quantile(self, level: float) -> Floats: ...
+
+    @abstractmethod
+    def crps(self, cdr: Floats) -> Floats: ...
+
+    def exceedance(self, cdr: Floats) -> Floats:
+        return 1 - self.cdf(cdr)
+
+    def percentile(self, cdr: Floats, seeds: Iterable[str]) -> Floats:
+        """Where each outcome fell in its forecast: uniform on (0, 1) if the forecasts are right.
+
+        A distribution with steps puts the outcome at random within its step (Brockwell, 2007).
+        `seeds` has a text for each case, so that a result depends on no other case.
+        """
+        return self.cdf(cdr)
+
+    def at_scores(self, scores: Floats) -> Floats:
+        """The quantiles at these standard normal scores, shaped (triangle, score)."""
+        return np.stack([self.quantile(level) for level in ndtr(scores)], axis=1)
+
+
+def _uniforms(seeds: Iterable[str]) -> Floats:
+    bits = [int.from_bytes(sha256(seed.encode()).digest()[:6]) for seed in seeds]
+    return (np.array(bits, float) + 0.5) / 2**48
 
 
 class Normal(Distribution):
@@ -21,6 +59,9 @@ class Normal(Distribution):
 
     def quantile(self, level: float) -> Floats:
         return self.mean + self.sd * ndtri(level)
+
+    def at_scores(self, scores: Floats) -> Floats:
+        return self.mean[:, None] + self.sd[:, None] * scores
 
     def crps(self, cdr: Floats) -> Floats:
         z = (cdr - self.mean) / self.sd
@@ -48,6 +89,10 @@ class Lognormal(Distribution):
         quantile: Floats = self.shift * np.expm1(self.sigma * ndtri(level) - self.sigma**2 / 2)
         return quantile
 
+    def at_scores(self, scores: Floats) -> Floats:
+        sigma = self.sigma[:, None]
+        return self.shift[:, None] * np.expm1(sigma * scores - sigma**2 / 2)
+
     def crps(self, cdr: Floats) -> Floats:
         z = self._score(cdr)
         below = ndtr(z - self.sigma) - ndtr(-self.sigma / np.sqrt(2))
@@ -56,24 +101,26 @@ class Lognormal(Distribution):
 
 
 class StudentT(Distribution):
-    """`sd` is the estimated sd that scales the t. The t's own is larger, or does not exist."""
+    """`scale` times Student's t. Its sd is larger: infinite up to two degrees of freedom."""
 
-    def __init__(self, sd: Floats, freedom: Floats) -> None:
-        self.mean, self.sd, self.freedom = np.zeros_like(sd), sd, freedom
+    def __init__(self, scale: Floats, freedom: Floats) -> None:
+        self.mean, self.scale, self.freedom = np.zeros_like(scale), scale, freedom
+        infinite = np.full_like(scale, np.inf)
+        self.sd = scale * np.sqrt(np.divide(freedom, freedom - 2, out=infinite, where=freedom > 2))
 
     def cdf(self, cdr: Floats) -> Floats:
-        return stdtr(self.freedom, cdr / self.sd)
+        return stdtr(self.freedom, cdr / self.scale)
 
     def quantile(self, level: float) -> Floats:
-        return self.sd * stdtrit(self.freedom, level)
+        return self.scale * stdtrit(self.freedom, level)
 
     def crps(self, cdr: Floats) -> Floats:
-        z, nu = cdr / self.sd, self.freedom
+        z, nu = cdr / self.scale, self.freedom
         log_beta = betaln(0.5, nu / 2)
         spread = np.exp(-log_beta - (nu - 1) / 2 * np.log1p(z * z / nu))
         spread -= np.exp(betaln(0.5, nu - 0.5) - 2 * log_beta)
-        crps: Floats = self.sd * (z * (2 * self.cdf(cdr) - 1) + 2 * np.sqrt(nu) / (nu - 1) * spread)
-        return crps
+        standard: Floats = z * (2 * self.cdf(cdr) - 1) + 2 * np.sqrt(nu) / (nu - 1) * spread
+        return self.scale * standard
 
 
 class Draws(Distribution):
@@ -82,7 +129,7 @@ class Draws(Distribution):
     def __init__(self, draws: Floats) -> None:
         draws.sort(axis=1)
         self.draws = draws
-        self.count = np.count_nonzero(draws == draws, axis=1)
+        self.count = np.count_nonzero(~np.isnan(draws), axis=1)
         self._padded = bool((self.count < draws.shape[1]).any())
         self.mean = self._average(draws)
         self.sd = np.sqrt(self._average((draws - self.mean[:, None]) ** 2))
@@ -95,10 +142,23 @@ class Draws(Distribution):
         share: Floats = np.count_nonzero(self.draws <= cdr[:, None], axis=1) / self.count
         return share
 
+    def percentile(self, cdr: Floats, seeds: Iterable[str]) -> Floats:
+        # Under a right model the outcome is one more draw, equally likely to take any rank.
+        below = np.count_nonzero(self.draws < cdr[:, None], axis=1)
+        ties = np.count_nonzero(self.draws == cdr[:, None], axis=1)
+        share: Floats = (below + _uniforms(seeds) * (ties + 1)) / (self.count + 1)
+        return share
+
     def quantile(self, level: float | Floats) -> Floats:
-        rank = np.clip(np.ceil(level * self.count - 1e-9).astype(int), 1, self.count)
-        quantile: Floats = self.draws[np.arange(len(rank)), rank - 1]
-        return quantile
+        return self._at_levels(np.reshape(level, (-1, 1)))[:, 0]
+
+    def at_scores(self, scores: Floats) -> Floats:
+        return self._at_levels(ndtr(scores))
+
+    def _at_levels(self, levels: Floats) -> Floats:
+        count = self.count[:, None]
+        rank = np.clip(np.ceil(levels * count - 1e-9).astype(int), 1, count)
+        return np.take_along_axis(self.draws, rank - 1, axis=1)
 
     def crps(self, cdr: Floats) -> Floats:
         # Twice the mean quantile score, each draw standing for its own level.
@@ -132,22 +192,31 @@ class Quantiles(Distribution):
 
     @cached_property
     def _even(self) -> Draws:
-        return Draws(self._at(ndtri((np.arange(10_000) + 0.5) / 10_000)))
+        return Draws(self.at_scores(ndtri((np.arange(10_000) + 0.5) / 10_000)))
 
-    def _at(self, score: Floats) -> Floats:
-        piece = np.searchsorted(self.scores[1:-1], score)
-        return self.values[:, piece] + self.slopes[:, piece] * (score - self.scores[piece])
+    def at_scores(self, scores: Floats) -> Floats:
+        piece = np.searchsorted(self.scores[1:-1], scores)
+        return self.values[:, piece] + self.slopes[:, piece] * (scores - self.scores[piece])
 
     def cdf(self, cdr: Floats) -> Floats:
-        piece = (self.values[:, 1:-1] <= cdr[:, None]).sum(axis=1)
+        return self._chance(np.less_equal, cdr)
+
+    def percentile(self, cdr: Floats, seeds: Iterable[str]) -> Floats:
+        below = self._chance(np.less, cdr)  # less than the cdf where equal quantiles make a step
+        return below + _uniforms(seeds) * (self.cdf(cdr) - below)
+
+    def _chance(self, under: np.ufunc, cdr: Floats) -> Floats:
+        piece = under(self.values[:, 1:-1], cdr[:, None]).sum(axis=1)
         at = np.arange(len(cdr)), piece
-        excess, slope = cdr - self.values[at], self.slopes[at]
-        run = np.divide(excess, slope, out=np.copysign(np.inf, excess), where=slope > 0)
-        level: Floats = ndtr(self.scores[piece] + run)
+        start, slope = self.values[at], self.slopes[at]
+        flat = np.where(under(start, cdr), np.inf, -np.inf)
+        level: Floats = ndtr(
+            self.scores[piece] + np.divide(cdr - start, slope, flat, where=slope > 0)
+        )
         return level
 
     def quantile(self, level: float) -> Floats:
-        return self._at(ndtri(np.array([level])))[:, 0]
+        return self.at_scores(ndtri(np.array([level])))[:, 0]
 
     def crps(self, cdr: Floats) -> Floats:
         return self._even.crps(cdr)

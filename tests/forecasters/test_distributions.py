@@ -46,3 +46,48 @@ def test_simulation_errors_match_the_spread_over_repeats():
     assert draws.sd_error().mean() == approx(draws.sd.std(), rel=0.15)
     assert draws.quantile_error(0.995).mean() == approx(draws.quantile(0.995).std(), rel=0.15)
     assert draws.probability_error(probability).mean() == approx(probability.std(), rel=0.15)
+
+
+def test_quantiles_at_normal_scores_are_the_quantiles_at_their_levels():
+    scores, two = np.linspace(-3, 3, 7), np.array([2.0, 5.0])
+    draws = np.random.default_rng(0).normal(size=(2, 500))
+    draws[1, 300:] = np.nan
+    given = Quantiles(np.array([0.1, 0.5, 0.9]), np.array([[-1.0, 0, 3], [-2, 1, 2]]))
+    for forecast in (
+        Normal(two, two),
+        Lognormal(9 * two, two),
+        StudentT(two, two),
+        Draws(draws),
+        given,
+    ):
+        expected = np.transpose([forecast.quantile(level) for level in stats.norm.cdf(scores)])
+        assert forecast.at_scores(scores) == pytest.approx(expected)
+
+
+def test_the_sd_of_a_t_is_not_its_scale():
+    freedom = np.array([1.5, 2.0, 3.0, 30.0])
+    assert StudentT(np.full(4, 3.0), freedom).sd == pytest.approx(stats.t(freedom, 0, 3).std())
+
+
+@pytest.mark.parametrize("rounding", [0, 9])
+def test_a_right_model_of_100_draws_has_uniform_percentiles(rounding):
+    draws = np.random.default_rng(1).normal(size=(40_000, 101)).round(rounding)
+    found = Draws(draws[:, 1:]).percentile(draws[:, 0], map(str, range(len(draws))))
+    assert stats.kstest(found, "uniform").pvalue > 0.01
+    assert (found > 0.995).mean() == pytest.approx(0.005, abs=0.001)
+
+
+def test_a_percentile_depends_on_no_other_case():
+    draws, cdr = np.random.default_rng(2).normal(size=(3, 100)), np.zeros(3)
+    together = Draws(draws).percentile(cdr, "abc")
+    assert Draws(draws[2:]).percentile(cdr[2:], "c") == together[2]
+
+
+@pytest.mark.parametrize(
+    ("values", "low", "high"),
+    [([-1, 0, 0, 2], 0.25, 0.75), ([0, 0, 0, 2], 0, 0.75), ([-1, 0, 0, 0], 0.25, 1)],
+)
+def test_an_outcome_on_equal_quantiles_is_spread_over_their_levels(values, low, high):
+    forecast = Quantiles(np.array([0.1, 0.25, 0.75, 0.9]), np.tile(values, (300, 1)).astype(float))
+    found = forecast.percentile(np.zeros(300), map(str, range(300)))
+    assert stats.kstest(found, stats.uniform(low, high - low).cdf).pvalue > 0.01
