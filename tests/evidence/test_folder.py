@@ -1,5 +1,7 @@
 import errno
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -70,3 +72,45 @@ def test_an_interrupted_run_leaves_nothing(made, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_pack(made.config, tmp_path / "pack", progress=interrupt)
     assert everything(tmp_path) == {}
+
+
+KILLED = """
+import os, pathlib, sys
+from cdrtest.evidence.integrity.folder import publish
+owner = os if sys.argv[2] == "fsync" else pathlib.Path
+real, calls = getattr(owner, sys.argv[2]), []
+def second_kills(*args):
+    calls.append(args)
+    return os._exit(9) if len(calls) == 2 else real(*args)
+setattr(owner, sys.argv[2], second_kills)
+publish(pathlib.Path(sys.argv[1]), {"inputs/cells.csv": b"secret", "a.txt": b""}, True)
+"""
+
+
+@pytest.mark.parametrize("step", ["fsync", "rename"])
+def test_what_a_killed_run_leaves_is_visible_and_the_next_run_clears_it(pack, step):
+    before = everything(pack.parent)
+    assert subprocess.run([sys.executable, "-c", KILLED, pack, step], check=False).returncode == 9
+    (left,) = set(pack.parent.iterdir()) - {pack}
+    assert left.name.startswith("pack.unfinished-")
+    with pytest.raises(InputError, match="--overwrite"):
+        publish(pack, NEW, overwrite=False)
+    assert everything(pack.parent) == before
+
+
+def test_only_abandoned_folders_of_other_packs_are_cleared(tmp_path):
+    old = [".x.writing-ab_12345/new", "y.unfinished-0123abcd/new", "z.unfinished-0123abcd/mine"]
+    for name in (*old, "busy.unfinished-0123abcd/new"):
+        (tmp_path / name).mkdir(parents=True)
+    for name in old:
+        os.utime((tmp_path / name).parent, (0, 0))
+    publish(tmp_path / "pack", NEW, overwrite=False)
+    assert {path.name.split(".")[0] for path in tmp_path.iterdir()} == {"pack", "busy", "z"}
+
+
+def test_the_pack_is_never_inside_a_private_folder(tmp_path, monkeypatch):
+    """On Windows it would inherit that folder's permissions, and keep them."""
+    modes, real = [], os.mkdir
+    monkeypatch.setattr(os, "mkdir", lambda path, mode: (modes.append(mode), real(path, mode)))
+    publish(tmp_path / "pack", NEW, overwrite=False)
+    assert set(modes) == {0o777}

@@ -1,20 +1,30 @@
 """A pack appears whole or not at all, and nothing of the user's is lost when it does."""
 
 import os
+import re
+import secrets
 import shutil
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from tempfile import mkdtemp
 
 from cdrtest.errors import InputError
 from cdrtest.evidence.integrity import manifest
 from cdrtest.evidence.integrity.manifest import Manifest, NotAPack, sha256
+
+# The second form is the hidden folder that the first release wrote in.
+_UNFINISHED = re.compile(r"(?P<a>.+)\.unfinished-[0-9a-f]{8}|\.(?P<b>.+)\.writing-\w{8}")
+NAME_LENGTH = 40
+ABANDONED_AFTER = 600
+"""Seconds. Writing the files takes a few at most."""
 
 
 def previous_pack(out: Path, overwrite: bool) -> Manifest | None:
     """The pack that would be replaced, or an `InputError` if `out` may not be written."""
     if Path.cwd().is_relative_to(out.resolve()):
         raise InputError(f"{out} holds the working folder. Name a new folder with --out.")
+    _clear_up(out.resolve())
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
         return None
     try:
@@ -34,27 +44,49 @@ def previous_pack(out: Path, overwrite: bool) -> Manifest | None:
 def publish(out: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
     previous, out = previous_pack(out, overwrite), out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
-    aside = Path(mkdtemp(dir=out.parent, prefix=f".{out.name[:40]}.writing-"))
+    # Not mkdtemp: on Windows, what is made inside its folder stays private after a move.
+    aside = out.with_name(f"{out.name[:NAME_LENGTH]}.unfinished-{secrets.token_hex(4)}")
     new, old = aside / "new", aside / "previous"
     try:
+        new.mkdir(parents=True)
+        if out.exists():
+            shutil.copymode(out, new)
+        for folder in {(new / name).parent for name in files} - {new}:
+            folder.mkdir()
         for name, content in files.items():
-            (new / name).parent.mkdir(parents=True, exist_ok=True)
             with (new / name).open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
         if previous:
             _carry_over(out, previous, new)
-            shutil.copymode(out, new)
             out.rename(old)
         elif out.exists():
-            shutil.copymode(out, new)
             out.rmdir()
         new.rename(out)
     finally:
         if old.exists() and new.exists():
             old.rename(out)  # should this fail too, the previous pack stays aside
         shutil.rmtree(aside, ignore_errors=True)
+
+
+def _clear_up(out: Path) -> None:
+    """Remove what killed runs left beside `out`, and put back a pack that one had set aside."""
+    for aside in out.parent.glob("*-????????"):
+        if not (match := _UNFINISHED.fullmatch(aside.name)) or aside.is_symlink():
+            continue
+        ours = (match["a"] or match["b"]) == out.name[:NAME_LENGTH]
+        with suppress(OSError):  # another user's, or just finished
+            parts = {part.name for part in aside.iterdir()}
+            abandoned = time.time() - aside.stat().st_mtime > ABANDONED_AFTER
+            if parts == {"new", "previous"}:  # killed between the two renames
+                if not ours or out.exists():
+                    continue
+                (aside / "previous").rename(out)
+            if parts <= {"new", "previous"} and (ours or abandoned):
+                # Moved first, so that a run still writing there fails, and publishes no part.
+                gone = aside.with_name(aside.name[:-8] + secrets.token_hex(4))
+                shutil.rmtree(aside.rename(gone))
 
 
 def _carry_over(old: Path, previous: Manifest, new: Path) -> None:
