@@ -2,24 +2,31 @@
 
 import numpy as np
 
+from cdrtest.arrays import Floats
 from cdrtest.forecasters.distributions import Lognormal, Normal, StudentT
 from cdrtest.forecasters.opening import Opening
 from cdrtest.forecasters.protocol import Forecaster
 
 
-class MwNormal(Forecaster):
+class MerzWuthrich(Forecaster):
+    def by_origin(self, opening: Opening) -> tuple[Floats, Floats]:
+        sd = opening.risk_by_origin["mw_sd"]
+        return np.zeros_like(sd), sd
+
+
+class MwNormal(MerzWuthrich):
     def forecast(self, opening: Opening) -> Normal:
         return Normal(np.zeros(len(opening)), opening.sd)
 
 
-class MwLognormal(Forecaster):
+class MwLognormal(MerzWuthrich):
     """Closing reserve plus paid in year is lognormal, with the opening reserve as its mean."""
 
     def forecast(self, opening: Opening) -> Lognormal:
         return Lognormal(opening.reserve, opening.sd)
 
 
-class MwT(Forecaster):
+class MwT(MerzWuthrich):
     """Allows for sigma being estimated, by Satterthwaite's degrees of freedom over the steps."""
 
     def forecast(self, opening: Opening) -> StudentT:
@@ -27,3 +34,9 @@ class MwT(Forecaster):
         shares = terms / terms.sum(axis=0)
         freedom = 1 / (shares**2 / np.maximum(opening.fit.links - 1, 1)).sum(axis=0)
         return StudentT(opening.sd, np.maximum(freedom, 1.001))  # at 1 the t has no mean
+
+    def by_origin(self, opening: Opening) -> tuple[Floats, Floats]:
+        """Each origin's sd is widened as the total's is."""
+        mean, sd = super().by_origin(opening)
+        wider = self.forecast(opening).sd / opening.sd
+        return mean, np.multiply(sd, wider, out=np.zeros_like(sd), where=sd > 0)

@@ -12,12 +12,13 @@ from cdrtest.options.method import Method
 from cdrtest.reserving.cells import Cells
 from cdrtest.reserving.chain_ladder import fit as chain_ladder
 from cdrtest.reserving.chain_ladder import reprojection, risk
+from cdrtest.reserving.outcome import Movement, Outcome
 
 MIN_ORIGINS = 5
 # Below this share of the ultimate, a reserve, sd or CDR is rounding error.
 ROUNDING = 1e-11
 ZERO_VARIANCE = "zero variance"
-FAULTS = (
+EXCLUSION_REASONS = (
     "fewer than five origins",
     "no cell on the opening diagonal",
     "a needed factor with no usable link",
@@ -27,17 +28,7 @@ FAULTS = (
     "too few links to estimate a variance",
     ZERO_VARIANCE,
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """What the next diagonal did to each triangle; NaN where it is absent."""
-
-    cdr: Floats
-    by_origin: reprojection.Movement
-    beyond_horizon: Floats
-    counted: Bools
-    """The origins whose movement is in the CDR, shaped (age, triangle)."""
+FAULTS = EXCLUSION_REASONS
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +44,8 @@ class Opening:
     block_names: pd.Index
     chosen: Ints
     """The positions of these triangles in the block."""
+    block_keys: pd.DataFrame | None = None
+    """The block's key columns, by whose values a method may be set for many triangles."""
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -132,9 +125,29 @@ class Opening:
         return "incurred" if self.basis == "incurred_ibnr" else "paid"
 
     @cached_property
+    def ultimate(self) -> Floats:
+        """By origin, with the tail."""
+        return self.fit.ultimate * self.tail
+
+    @property
+    def expected(self) -> Floats:
+        """The chain ladder's expected next cell of each origin; 0 where none develops."""
+        return risk.moving(self.fit) * self.fit.factor
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The change in the total closing ultimate for a unit more in each origin's next cell."""
+        return risk.weights(self.fit) * self.tail
+
+    @property
+    def drift(self) -> Floats:
+        """The CDR that the expected next diagonal would give."""
+        return np.zeros(len(self))
+
+    @cached_property
     def reserve_by_origin(self) -> Floats:
         paid = np.where(self.fit.in_reserve, self.cells(self.settled).latest, 0)
-        return self.fit.ultimate * self.tail - paid
+        return self.ultimate - paid
 
     @cached_property
     def reserve(self) -> Floats:
@@ -164,42 +177,67 @@ class Opening:
         parts = vars(self.variance_by_step).items()
         return {f"{name}_sd": np.sqrt(part.sum(axis=0)) * self.tail for name, part in parts}
 
+    @property
+    def risk_by_origin(self) -> dict[str, Floats]:
+        """mw_sd, process_sd, estimation_sd and mack_se of each origin."""
+        one_year = risk.one_year_by_origin(self.fit)
+        variances = {
+            "mw_sd": one_year.total,
+            "process_sd": one_year.process,
+            "estimation_sd": one_year.estimation,
+            "mack_se": risk.mack_by_origin(self.fit),
+        }
+        return {name: np.sqrt(variance) * self.tail for name, variance in variances.items()}
+
+    @property
+    def run_off_sd(self) -> Floats:
+        """The sd of each future year's CDR, shaped (year, triangle)."""
+        return np.sqrt(risk.yearly(self.fit)) * self.tail
+
     @cached_property
     def _ultimate(self) -> Floats:
-        ultimate: Floats = self.fit.ultimate.sum(axis=0) * self.tail
+        ultimate: Floats = self.ultimate.sum(axis=0)
         return ultimate
+
+    def exclusion_reason(self, needs_mack_variance: bool = True) -> Ints:
+        """The position in `EXCLUSION_REASONS` of the first that holds, or -1."""
+        fit, rounding = self.fit, ROUNDING * np.abs(self._ultimate)
+        never = np.zeros(len(self), bool)
+        holds = np.array(
+            [
+                fit.origins < MIN_ORIGINS if needs_mack_variance else never,
+                ~fit.in_reserve.any(axis=0),
+                fit.lacks_factor,
+                (fit.latest < 0).any(axis=0) if needs_mack_variance else never,
+                np.isnan(self.reserve),
+                self.reserve <= rounding,
+                fit.lacks_sigma if needs_mack_variance else never,
+                self.sd <= rounding if needs_mack_variance else never,
+            ]
+        )
+        first = np.full(len(self), -1)
+        excluded = np.flatnonzero(holds.any(axis=0))
+        first[excluded] = holds[:, excluded].argmax(axis=0)
+        return first
 
     @cached_property
     def fault(self) -> Ints:
-        """The first of `FAULTS` that bars a forecast, or -1."""
-        fit, rounding = self.fit, ROUNDING * np.abs(self._ultimate)
-        faults = np.array(
-            [
-                fit.origins < MIN_ORIGINS,
-                ~fit.in_reserve.any(axis=0),
-                fit.lacks_factor,
-                (fit.latest < 0).any(axis=0),
-                np.isnan(self.reserve),
-                self.reserve <= rounding,
-                fit.lacks_sigma,
-                self.sd <= rounding,
-            ]
-        )
-        fault = np.full(len(self), -1)
-        faulty = np.flatnonzero(faults.any(axis=0))
-        fault[faulty] = faults[:, faulty].argmax(axis=0)
-        return fault
+        return self.exclusion_reason()
 
     def following(self, closing: Mapping[str, Cells], measure: str) -> Floats:
         """Each origin's next cell, given the whole block's cells a year later."""
         following = self.known[measure].following(closing[measure])
         return following if len(self) == len(self.block_names) else following[:, self.chosen]
 
-    def judged(self, closing: Mapping[str, Cells]) -> tuple["Opening", Floats]:
+    def scorable(
+        self, closing: Mapping[str, Cells], needs_mack_variance: bool = True
+    ) -> tuple["Opening", Floats]:
         """The triangles that can be forecast and have an outcome, and their CDRs."""
         cdr = self.outcome(closing).cdr
-        kept = np.flatnonzero((self.fault < 0) & ~np.isnan(cdr))
+        kept = np.flatnonzero((self.exclusion_reason(needs_mack_variance) < 0) & ~np.isnan(cdr))
         return self.select(kept), cdr[kept]
+
+    judged = scorable
 
     def outcome(self, closing: Mapping[str, Cells]) -> Outcome:
         fit, following = self.fit, self.following(closing, self.measure)
@@ -207,12 +245,10 @@ class Opening:
             # A booked ultimate has no horizon, so the oldest origin's move counts if it is known.
             counted = fit.developing | (fit.in_reserve & (following == following))
             change = np.where(counted, following - fit.latest, 0)
-            moved = reprojection.Movement(change, np.zeros_like(change))
+            moved = Movement(change, np.zeros_like(change))
             return Outcome(change.sum(axis=0), moved, np.zeros(len(self)), counted)
         moved = reprojection.reproject(fit, np.where(fit.developing, following, 0))
-        moved = reprojection.Movement(
-            moved.actual_vs_expected * self.tail, moved.re_estimation * self.tail
-        )
+        moved = Movement(moved.actual_vs_expected * self.tail, moved.re_estimation * self.tail)
         cdr = moved.cdr.sum(axis=0)
         cdr[np.abs(cdr) <= ROUNDING * np.abs(self._ultimate)] = 0
         beyond = reprojection.beyond_horizon(fit, following, self._ultimate + cdr)

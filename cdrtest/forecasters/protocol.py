@@ -1,31 +1,13 @@
-"""What the study asks of a forecaster, and of the distribution that it gives."""
+"""What the study asks of a forecaster."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
-from cdrtest.arrays import Bools, Floats
-from cdrtest.forecasters.opening import Opening
-
-
-class Distribution(ABC):
-    """Of next year's CDR, adverse positive, in money; one entry a triangle."""
-
-    mean: Floats
-    sd: Floats
-
-    @abstractmethod
-    def cdf(self, cdr: Floats) -> Floats: ...
-
-    @abstractmethod
-    def quantile(self, level: float) -> Floats: ...
-
-    @abstractmethod
-    def crps(self, cdr: Floats) -> Floats: ...
-
-    def exceedance(self, cdr: Floats) -> Floats:
-        return 1 - self.cdf(cdr)
+from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.forecasters.distributions import Distribution as Distribution
+from cdrtest.forecasters.opening import EXCLUSION_REASONS, Opening
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +23,34 @@ class Declined:
 
 
 class Forecaster(ABC):
-    """Is only shown triangles with no `fault`: their reserve and sd are positive."""
+    """Gives the distribution of next year's CDR. Only `forecast` must be written."""
 
+    needs_mack_variance: bool = True
+    """If so, it is only shown triangles of five origins or more whose `sd` is positive.
+    If not, it is shown every triangle whose `reserve` is positive."""
     batch: int | None = None
     """The most triangles to forecast at once, where the distribution takes much memory."""
 
+    def admit(self, opening: Opening) -> tuple[Ints, list[tuple[str, Ints]]]:
+        """The positions that it can forecast, and the rest by reason. Uses opening data only."""
+        reason = opening.exclusion_reason(self.needs_mack_variance)
+        admitted = np.flatnonzero(reason < 0)
+        excluded = []
+        if len(admitted) < len(opening):
+            excluded = [
+                (why, np.flatnonzero(reason == k)) for k, why in enumerate(EXCLUSION_REASONS)
+            ]
+        if len(admitted) and (declined := self.decline(opening.select(admitted))):
+            excluded.append((declined.reason, admitted[declined.triangles]))
+            admitted = admitted[~declined.triangles]
+        return admitted, excluded
+
     def decline(self, opening: Opening) -> Declined | None:
-        """Asked first. Those declined are not passed to `forecast`."""
+        """A reason of its own not to forecast. Those declined are not passed to `forecast`."""
+        return None
+
+    def by_origin(self, opening: Opening) -> tuple[Floats, Floats] | None:
+        """The mean and sd of each origin's CDR, shaped (age, triangle), if it states them."""
         return None
 
     def caveats(self) -> list[str]:

@@ -1,26 +1,11 @@
 """Put the next diagonal back, re-estimate the factors, and project to the same horizon."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from cdrtest.arrays import Floats
 from cdrtest.reserving.chain_ladder.fit import Fit, to_ultimate
 from cdrtest.reserving.chain_ladder.risk import inverse, moving
-
-
-@dataclass(frozen=True, eq=False)
-class Movement:
-    """The change in ultimate, adverse positive, by origin in the row of its opening age."""
-
-    actual_vs_expected: Floats
-    """The new cell's surprise, carried to the horizon by the opening factors."""
-    re_estimation: Floats
-    """What the change in the factors adds."""
-
-    @property
-    def cdr(self) -> Floats:
-        return self.actual_vs_expected + self.re_estimation
+from cdrtest.reserving.outcome import Movement
 
 
 def reproject(fit: Fit, following: Floats) -> Movement:

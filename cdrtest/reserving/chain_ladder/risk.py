@@ -28,6 +28,13 @@ def one_year_by_step(fit: Fit) -> Variance:
     return _by_step(fit, moving(fit), fit.volume)
 
 
+def weights(fit: Fit) -> Floats:
+    """The change in the total closing ultimate for a unit more in each origin's next cell."""
+    latest = moving(fit)
+    through_factor = projected_younger(latest, fit.factor) * inverse(fit.volume + latest)
+    return (1 + through_factor * (latest > 0)) * fit.to_ultimate[1:] * fit.developing
+
+
 def yearly(fit: Fit) -> Floats:
     """The variance of each future year's total CDR as seen today, shaped (year, triangle)."""
     years, latest, volume = [], moving(fit), fit.volume
