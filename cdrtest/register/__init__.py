@@ -1,15 +1,16 @@
 """Forecasts stored now and scored later, in one SQLite file. Each function takes its path."""
 
-from cdrtest.register.claims import LargeClaims, large_claims
 from cdrtest.register.history import TABLES
-from cdrtest.register.importing import import_judgements, import_outcomes
-from cdrtest.register.judgements import add, settle
 from cdrtest.register.listing import Event, Events, event, events, forecasters
-from cdrtest.register.locking import Lock, lock
-from cdrtest.register.resolving import Resolution, resolve
-from cdrtest.register.scores import Evidence, Feedback, evidence, feedback
+from cdrtest.register.models.locking import Lock, lock
+from cdrtest.register.models.resolving import Resolution, resolve
+from cdrtest.register.people.claims import LargeClaims, large_claims
+from cdrtest.register.people.importing import import_judgements, import_outcomes
+from cdrtest.register.people.judgements import add, settle
+from cdrtest.register.people.terms import Judgement, Outcome
+from cdrtest.register.scoring.evidence import Evidence, evidence
+from cdrtest.register.scoring.feedback import Feedback, feedback
 from cdrtest.register.store import NotFound, Receipt, Verification, exists, verify
-from cdrtest.register.terms import Judgement, Outcome
 
 __all__ = [
     "TABLES", "Event", "Events", "Evidence", "Feedback", "Judgement", "LargeClaims", "Lock",

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from cdrtest.errors import InputError
-from cdrtest.register import snapshots
+from cdrtest.register.models import snapshots
+from cdrtest.register.people.terms import TERMS
 from cdrtest.register.store import COLUMNS, first_fault, opened
-from cdrtest.register.terms import TERMS
 
 
 @dataclass(frozen=True, eq=False)

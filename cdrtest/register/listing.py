@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal
 
-from cdrtest.register.judgements import closed
+from cdrtest.register.people.judgements import closed
+from cdrtest.register.people.terms import TERMS
 from cdrtest.register.store import REPLACED, Chain, opened, today
-from cdrtest.register.terms import TERMS
 
 Status = Literal["open", "overdue", "resolved", "all"]
 _RESOLVED = "EXISTS (SELECT 1 FROM entries WHERE kind = 'outcome' AND event = e.event)"

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from cdrtest import register
 from cdrtest.output import csv_text, plain
 from cdrtest.register.listing import Status
-from cdrtest.register.slices import Period
-from cdrtest.register.terms import Text
+from cdrtest.register.people.terms import Text
+from cdrtest.register.scoring.slices import Period
 from cdrtest.web.forms import State
 from cdrtest.web.runs import Run
 from cdrtest.web.uploads import Order, Reading, Upload

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from cdrtest import register
 from cdrtest.errors import InputError
 from cdrtest.register.listing import Status
-from cdrtest.register.slices import Period
+from cdrtest.register.scoring.slices import Period
 from cdrtest.web.forms import Posted, Service, State, percent, sent, typed
 from cdrtest.web.rendering import go, page
 

@@ -21,7 +21,7 @@ def assert_equals_backtest(path, config):
     assert evidence.scores["n"].tolist() == own["scored"].tolist()
     np.testing.assert_allclose(evidence.scores[figures], own[figures], rtol=1e-12, atol=1e-15)
     cases = named(backtest.cases).sort_values(["forecaster", "triangle"])
-    ours = evidence.forecasts.sort_values(["forecaster", "group"])
+    ours = register.TABLES["scored"](path).sort_values(["forecaster", "group"])
     columns = ["probability", "cdr", "event", "sd"]
     np.testing.assert_allclose(ours[columns], cases[columns], rtol=1e-12)
     return len(cases)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from cdrtest.arrays import Floats
 from cdrtest.register.history import details
-from cdrtest.register.slices import dependence, resolved, score_table, squared_error
+from cdrtest.register.scoring.slices import dependence, resolved, score_table, squared_error
 
 FEWEST = 10
 MOST_LEVELS = 12

@@ -11,9 +11,9 @@ import pandas as pd
 from cdrtest.arrays import Floats
 from cdrtest.data import AmbiguousInput, Table, read_table
 from cdrtest.errors import InputError
-from cdrtest.register.judgements import add, settle
+from cdrtest.register.people.judgements import add, settle
+from cdrtest.register.people.terms import TERMS, Judgement, Outcome
 from cdrtest.register.store import Receipt
-from cdrtest.register.terms import TERMS, Judgement, Outcome
 from cdrtest.validation.percentages import as_shares
 
 HEADINGS = {

@@ -1,4 +1,4 @@
-"""Feedback to each forecaster and to the team, and the register's part in an evidence pack."""
+"""Feedback to each forecaster and to the team."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.errors import InputError, suggest
-from cdrtest.register import slices
-from cdrtest.register.cues import CueModel, cue_model
-from cdrtest.register.history import TABLES, History, details, history
-from cdrtest.register.slices import FIGURES, TEAM, Period
+from cdrtest.register.history import history
+from cdrtest.register.scoring import slices
+from cdrtest.register.scoring.cues import CueModel, cue_model
+from cdrtest.register.scoring.slices import FIGURES, TEAM, Period
 from cdrtest.register.store import today
 from cdrtest.validation import Score, score
 
@@ -90,7 +90,7 @@ def feedback(path: Path, forecaster: str = "", period: Period = "year") -> Feedb
     return Feedback(
         name,
         _sentence(overall),
-        _notes(forecasts),
+        caveats(forecasts),
         overall,
         slices.by_forecaster(everyone),
         slices.by_lead(scored),
@@ -133,7 +133,7 @@ def _sentence(result: Score | None) -> str:
     )
 
 
-def _notes(forecasts: pd.DataFrame) -> list[str]:
+def caveats(forecasts: pd.DataFrame) -> list[str]:
     """What a reader must know of the forecasts that are, and are not, in the scores."""
     rows = forecasts[forecasts["latest"]]
     waiting = rows["outcome"].isna()
@@ -148,41 +148,3 @@ def _notes(forecasts: pd.DataFrame) -> list[str]:
         & (rows["due"] > today()),
     }
     return [f"{text}: {found.sum():,}." for text, found in counts.items() if found.any()]
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    head: str
-    entries: int
-    recorded: str
-    """When the last entry was made."""
-    scores: pd.DataFrame
-    """forecaster, n, events, qps, uncertainty, reliability, resolution, remainder and skill."""
-    forecasts: pd.DataFrame
-    """Those scored, with forecaster, probability and event (0 or 1) among the columns."""
-    notes: list[str]
-    """Sentences that belong beside the scores."""
-
-
-def evidence(path: Path) -> Evidence:
-    """The resolved forecasts' scores and the chain's head. An altered register is refused."""
-    whole = history(path)
-    return Evidence(
-        whole.head,
-        len(whole.entries),
-        str(whole.entries["recorded"].max()),
-        slices.by_forecaster(whole.forecasts),
-        TABLES["scored"](path),
-        _notes(whole.forecasts) + _changes(whole),
-    )
-
-
-def _changes(whole: History) -> list[str]:
-    outcomes = whole.outcomes
-    moved = details(outcomes).reindex(columns=["restated_cdr"])["restated_cdr"]
-    counts = {
-        "Revised forecasts, of which the last is scored": (~whole.forecasts["latest"]).sum(),
-        "Outcomes corrected by a later entry": (outcomes["first"] != outcomes["number"]).sum(),
-        "CDRs, decided on the locked cells, that restated history would change": moved.count(),
-    }
-    return [f"{text}: {count:,}." for text, count in counts.items() if count]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cdrtest.arrays import Floats
 from cdrtest.errors import InputError, suggest
 from cdrtest.register.history import details, history
-from cdrtest.register.scores import find_forecaster
+from cdrtest.register.scoring.feedback import find_forecaster
 from cdrtest.study.engine.forecasting import LEVELS
 from cdrtest.validation.counts import count_distribution
 

@@ -12,8 +12,8 @@ import pandas as pd
 
 from cdrtest.data import TriangleSet
 from cdrtest.options.method import Method
-from cdrtest.register import snapshots
-from cdrtest.register.snapshots import RESTATED_COLUMNS, Comparison
+from cdrtest.register.models import snapshots
+from cdrtest.register.models.snapshots import RESTATED_COLUMNS, Comparison
 from cdrtest.register.store import Chain, opened, to_json
 from cdrtest.study.engine.books import Book
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from cdrtest.errors import InputError
+from cdrtest.register.people.terms import TERMS, Judgement, Outcome, Terms
 from cdrtest.register.store import Chain, Receipt, opened, to_json, today
-from cdrtest.register.terms import TERMS, Judgement, Outcome, Terms
 
 Place = Callable[[int], str]
 """Where the nth item came from, for messages."""

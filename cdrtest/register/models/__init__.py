@@ -1,0 +1,1 @@
+"""Models' forecasts of the CDR: locked this year, and resolved the next."""

@@ -1,0 +1,1 @@
+"""People's judgements, their outcomes, and the large claims that they concern."""
