@@ -3,16 +3,21 @@
 from cdrtest.data.exchange import sample_path
 from cdrtest.data.layouts.table import Table, read_table
 from cdrtest.data.loading import load
+from cdrtest.data.picking import refuse_gross_with_net
+from cdrtest.data.questions import AmbiguousInput, Choice, Found
 from cdrtest.data.triangles import Reading, TriangleSet
-from cdrtest.options.reading import AmbiguousInput, ReadOptions
+from cdrtest.options.reading import ReadOptions
 
 __all__ = [
     "AmbiguousInput",
+    "Choice",
+    "Found",
     "ReadOptions",
     "Reading",
     "Table",
     "TriangleSet",
     "load",
     "read_table",
+    "refuse_gross_with_net",
     "sample_path",
 ]

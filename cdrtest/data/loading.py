@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Never
 
 import pandas as pd
 
 from cdrtest.data.assemble.annual import Annual, refuse_projections, to_years
 from cdrtest.data.assemble.assembly import assemble
-from cdrtest.data.exchange import from_chainladder
+from cdrtest.data.assemble.timeline import as_at
+from cdrtest.data.exchange import from_chainladder, from_frame
 from cdrtest.data.files.grids import HEAD, SUFFIXES, Grid, frame_grid, read_grids
 from cdrtest.data.layouts.extracts import Context, Extract, named
 from cdrtest.data.layouts.headers import long_header
@@ -23,24 +26,102 @@ from cdrtest.data.layouts.wide import read_wide
 from cdrtest.data.parse.codes import distinct
 from cdrtest.data.parse.numbers import is_number, text_of
 from cdrtest.data.parse.vocabulary import AS_AT, SHORT, fold
+from cdrtest.data.picking import picked
+from cdrtest.data.questions import AmbiguousInput
 from cdrtest.data.triangles import Reading, TriangleSet
 from cdrtest.errors import InputError, suggest
-from cdrtest.options.reading import AmbiguousInput, ReadOptions
+from cdrtest.options.reading import ReadOptions
 
 
-def load(source: Any, **options: Any) -> TriangleSet:
-    """Read triangles from a path, several, a folder, a DataFrame or a `chainladder.Triangle`.
+def load(
+    source: Any,
+    *,
+    measure: str | None = None,
+    incremental: bool = False,
+    cumulative: bool = False,
+    transactions: bool = False,
+    as_at: int | str | date | None = None,
+    sheet: str | Sequence[str] = (),
+    range: str | Sequence[str] | None = (),
+    label: Mapping[str, str] | None = None,
+    select: str | Sequence[str] | Mapping[str, Any] = (),
+    column: Mapping[str, str] | None = None,
+    key: str | Sequence[str] = (),
+    decimal: str | None = None,
+    date_order: str | None = None,
+    year_end: int | None = None,
+    age_unit: str | None = None,
+    **mistyped: Never,
+) -> TriangleSet:
+    """Read triangles as they are kept. Most files need no option.
 
-    `options` are the fields of `ReadOptions`. What could be read in two ways raises
-    `AmbiguousInput`, which names the option that settles it.
+    Args:
+        source: A path, a list of paths, a folder, a DataFrame, a `chainladder.Triangle` or a
+            `TriangleSet`.
+        measure: "paid" or "incurred", for amounts that do not say.
+        incremental: Amounts are the movements in each period.
+        cumulative: Amounts are totals to date.
+        transactions: Rows are dated movements on claims, to be summed.
+        as_at: The latest valuation, as a year or a date. Later cells are left out.
+        sheet: Read only these sheets.
+        range: Read only these cells, as "B4:L14" or "Motor!B4:L14".
+        label: What a block, sheet or file holds: {"Data!B4:L14": "Motor paid", "Fit": "ignore"}.
+        select: Keep only these triangles: names, "gross" or "net", or keys as {"GRCODE": 1767}.
+        column: What a column or title means, as {"paid": "Utbetalt"}.
+        key: The columns that tell triangles apart.
+        decimal: "." or ",", where 1.234 could be either.
+        date_order: "dmy" or "mdy", where 01/02 could be either.
+        year_end: The month, 1 to 12, in which the financial year ends.
+        age_unit: "years", "quarters" or "months", where the file does not say.
+
+    Raises:
+        AmbiguousInput: The source can be read in more than one way. Its `choices` settle that.
+        InputError: The source or an option is faulty.
+
+    Example:
+        >>> load(sample_path("clrd"), select={"GRCODE": 1767}).names[0]
+        '1767/wkcomp'
     """
+    given = dict(locals())
+    del given["source"], given["mistyped"]
+    options = ReadOptions.checked({k: x for k, x in given.items() if x is not None} | mistyped)
     if isinstance(source, TriangleSet):
-        return source
-    chosen = ReadOptions.checked(options)
+        if refused := _needs_reading(source, options):
+            raise InputError(
+                f"These triangles are already read, so --{refused.replace('_', '-')} cannot apply. "
+                "Give it when loading the file."
+            )
+        triangles = _until(source, options)
+    else:
+        exported = from_frame(source) if isinstance(source, pd.DataFrame) else None
+        if exported and not _needs_reading(exported, options) and options.as_at is None:
+            triangles = exported
+        else:
+            triangles = _read(source, options)
+    return picked(triangles, options.select)
+
+
+def _needs_reading(triangles: TriangleSet, options: ReadOptions) -> str | None:
+    """An option that has no meaning for triangles already read."""
+    given = options.model_dump(exclude_defaults=True, exclude={"as_at", "select", "cumulative"})
+    if given.get("measure") in triangles.amounts:
+        del given["measure"]
+    return next(iter(given), None)
+
+
+def _until(triangles: TriangleSet, options: ReadOptions) -> TriangleSet:
+    if (last := as_at(options.as_at)) is None:
+        return triangles
+    if last.kind != "dated":
+        return triangles.until(last.value)
+    if (last.date().month, last.date().day) != (12, 31):
+        raise InputError("These triangles are already in years. Give --as-at as a year.")
+    return triangles.until(last.date().year)
+
+
+def _read(source: Any, chosen: ReadOptions) -> TriangleSet:
     files: list[Path] = []
     if isinstance(source, pd.DataFrame):
-        if not options and (exported := TriangleSet.from_frame(source)):
-            return exported
         grids = [(frame_grid(source), "")]
     elif hasattr(source, "is_cumulative"):
         frame, chosen = from_chainladder(source, chosen)
@@ -105,7 +186,7 @@ def _extracts(
             continue
         whole = grid
         if options.range:
-            grid, context["title"] = cropped(grid, options.range)
+            grid, context["title"] = cropped(grid, options.range[0])
         as_given = grid
         grid, header = long_header(grid, options)
         if header is None:

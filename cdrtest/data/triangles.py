@@ -1,7 +1,8 @@
 """Many triangles as dense arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,15 @@ import pandas as pd
 
 from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.data.parse.vocabulary import is_total
+from cdrtest.data.shapes import trend
 from cdrtest.errors import InputError, suggest
 
+HELD = ("paid", "incurred", "booked", "premium")
+"""The measures that a set can hold."""
 UNKEYED = "all"
 """The name of a triangle that has no keys."""
+AS_THEY_STAND = "cumulative"
+"""Heads the columns of an exported frame whose amounts would otherwise be doubted."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class Reading:
     triangles: str = ""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class TriangleSet:
     """Cumulative amounts by measure, each shaped (origin, age, triangle) and C-contiguous.
 
@@ -53,6 +59,50 @@ class TriangleSet:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def __getitem__(self, name: str) -> "TriangleSet":
+        """The triangle of this name."""
+        if name not in self.names:
+            raise InputError(f"There is no triangle '{name}'. {suggest(str(name), self.names)}")
+        return self.select(self.names == name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __repr__(self) -> str:
+        tables = [f"{m}\n{table.to_string(**style)}" for m, table, style in self._shown()]
+        return "\n\n".join([self.headline(), *tables])
+
+    def _repr_html_(self) -> str:
+        tables = [f"<p>{m}</p>{table.to_html(**style)}" for m, table, style in self._shown()]
+        if len(self) > 1:
+            latest = self.valuations() == self.last_valuation
+            totals = {
+                f"{m} at {self.last_valuation}": pd.DataFrame(self.amounts[m][latest])
+                .sum(min_count=1)
+                .to_numpy()
+                for m in self._held()
+            }
+            table = pd.DataFrame(totals, self.names)
+            tables = [table.to_html(max_rows=20, **_style(table))]
+        return f"<p><strong>{escape(self.headline())}</strong></p>{''.join(tables)}"
+
+    def headline(self) -> str:
+        """How many triangles, of what and when, and the first names."""
+        names = ", ".join(self.names[:12]) + (", ..." if len(self) > 12 else "")
+        return (
+            f"{len(self):,} triangle{'' if len(self) == 1 else 's'} ({', '.join(self.amounts)}), "
+            f"origins {self.first_origin} to {self.valuations()[-1, 0]}, "
+            f"as at {self.last_valuation}: {names}"
+        )
+
+    def _held(self) -> list[str]:
+        return [m for m, x in self.amounts.items() if m != "premium" and not np.isnan(x).all()]
+
+    def _shown(self) -> list[tuple[str, pd.DataFrame, dict[str, Any]]]:
+        tables = {m: self.triangle(m) for m in self._held()} if len(self) == 1 else {}
+        most = {"max_rows": 20, "max_cols": 20}
+        return [(m, table, _style(table) | most) for m, table in tables.items()]
 
     def observed(self) -> Bools:
         """The cells that hold a claims amount. Premium alone observes nothing."""
@@ -120,32 +170,50 @@ class TriangleSet:
         return pd.DataFrame({**labels, "age": age + 1, **amounts})
 
     def to_frame(self) -> pd.DataFrame:
-        """The plain long layout: keys, origin, valuation and the measures."""
+        """The plain long layout: keys, origin, valuation and the measures. `load` reads it back."""
         cells = self.cells()
         keys = self.keys.iloc[self.names.get_indexer(pd.Index(cells.pop("triangle")))]
         cells["age"] += cells["origin"] - 1
         cells = cells.rename(columns={"age": "valuation"})
         frame = pd.concat([keys.reset_index(drop=True), cells], axis=1)
-        frame.attrs["cdrtest"] = _fingerprint(frame)
-        return frame
+        return frame.rename_axis(columns=AS_THEY_STAND) if self.looks_odd() else frame
 
-    @classmethod
-    def from_frame(cls, frame: pd.DataFrame) -> "TriangleSet | None":
-        """The set that `to_frame` made this of. None for any other frame, or once it is edited."""
-        if "cdrtest" not in frame.attrs or frame.attrs["cdrtest"] != _fingerprint(frame):
-            return None
-        split = list(frame).index("valuation") - 1
-        keys, origin = frame.iloc[:, :split], frame.iloc[:, split].to_numpy()
-        triangle, names = pd.factorize(names_of(keys))
-        first, last = int(origin.min()), int(frame["valuation"].max())
-        at = (origin - first, frame["valuation"].to_numpy() - origin, triangle)
-        amounts = {}
-        for measure, values in frame.iloc[:, split + 2 :].items():
-            amounts[str(measure)] = np.full([index.max() + 1 for index in at], np.nan)
-            amounts[str(measure)][at] = values
-        keys = keys.iloc[np.unique(triangle, return_index=True)[1]].reset_index(drop=True)
-        reading = Reading("DataFrame", "long table", ", ".join(amounts), "cumulative (as exported)")
-        return cls(amounts, first, last, names, keys, (replace(reading, as_at=str(last)),))
+    def looks_odd(self) -> bool:
+        """Whether a reader would doubt these cells in a table that did not vouch for them."""
+        claims = {m: cells for m, cells in self.amounts.items() if m in ("paid", "incurred")}
+        latest = self.valuations() == self.last_valuation
+        return (
+            any(trend(cells, measure).falling for measure, cells in claims.items())
+            or not any(np.nan_to_num(cells[latest]).any() for cells in claims.values())
+            # Keys that no cell needs, or that differ only in spelling, may be remarks or slips.
+            or (len(self) > 1 and self.observed().sum(axis=2).max() < 2)
+            or not self.names.str.casefold().str.replace(" ", "").is_unique
+        )
+
+    def triangle(self, measure: str | None = None) -> pd.DataFrame:
+        """A set of one triangle, with origins down and ages across. By default its first measure.
+
+        >>> book["Motor"].triangle("incurred")  # doctest: +SKIP
+        """
+        if len(self) != 1:
+            raise InputError(f"There are {len(self):,} triangles. Pick one, as in book[NAME].")
+        measure = measure or self._held()[0]
+        if measure not in self.amounts:
+            raise InputError(f"There is no measure '{measure}'. {suggest(measure, self.amounts)}")
+        cells = self.amounts[measure][..., 0]
+        origins = pd.RangeIndex(self.first_origin, self.first_origin + len(cells), name="origin")
+        return pd.DataFrame(cells, origins, pd.RangeIndex(1, cells.shape[1] + 1, name="age"))
+
+    def trimmed(self) -> "TriangleSet":
+        """Without the first and last origins, and the last ages, that hold no claims."""
+        origins, ages = np.nonzero(self.observed().any(axis=2))
+        window = np.s_[origins.min() : origins.max() + 1, : ages.max() + 1]
+        return replace(
+            self,
+            amounts={m: np.ascontiguousarray(cells[window]) for m, cells in self.amounts.items()},
+            first_origin=self.first_origin + int(origins.min()),
+            last_valuation=self.first_origin + int((origins + ages).max()),
+        )
 
     def to_chainladder(self) -> Any:
         """A cumulative `chainladder.Triangle`. That package stores zero as missing."""
@@ -171,9 +239,9 @@ class TriangleSet:
         return replace(changed, last_valuation=int(seen.max(initial=self.first_origin)))
 
 
-def _fingerprint(frame: pd.DataFrame) -> list[object]:
-    """pandas hands `attrs` on to a frame's differences too, so a mere flag would not do."""
-    return [*frame, int(pd.util.hash_pandas_object(frame, index=False).sum())]
+def _style(table: pd.DataFrame) -> dict[str, Any]:
+    money = "{:,.0f}" if (table.abs() >= 1000).any(axis=None) else "{:,.4g}"
+    return {"na_rep": "", "float_format": money.format}
 
 
 def names_of(keys: pd.DataFrame) -> pd.Index:

@@ -1,25 +1,20 @@
 """The reading options, the same on every command and in the config."""
 
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from cdrtest.errors import InputError, suggest
+from cdrtest.errors import suggest
 from cdrtest.options.base import Options, option
+from cdrtest.options.own_model import OWN_ROLES
 
 ROLES = (
     *("origin", "age", "valuation", "claim", "ignore"),
     *("paid", "incurred", "case", "bulk", "ibnr", "booked", "premium"),
+    *OWN_ROLES,
 )
-
-
-class AmbiguousInput(InputError):
-    """A file that can be read in more than one way. `options` names the fields that settle it."""
-
-    def __init__(self, message: str, *options: str) -> None:
-        super().__init__(message)
-        self.options = options
 
 
 class ReadOptions(Options):
@@ -35,8 +30,20 @@ class ReadOptions(Options):
         None, "As at", "The latest valuation. Later cells are left out.", metavar="YEAR|DATE"
     )
     sheet: tuple[str, ...] = option((), "Sheets", "Read only this sheet.", metavar="NAME")
-    range: str | None = option(
-        None, "Range", "Read only these cells, labels included.", metavar="B4:L14"
+    range: tuple[str, ...] = option(
+        (), "Ranges", "Read only these cells, labels included.", metavar="[SHEET!]B4:L14"
+    )
+    label: dict[str, str] = option(
+        {},
+        "Labels",
+        "What a block, sheet or file holds, as in Data!B4:L14=Motor paid, or ignore.",
+        metavar="PLACE=WORDS",
+    )
+    select: tuple[str, ...] = option(
+        (),
+        "Select",
+        "Keep only these triangles: a name, a key's value as in GRCODE=1767, gross or net.",
+        metavar="[KEY=]VALUE",
     )
     column: dict[str, str] = option(
         {}, "Columns", "What a column or block holds, as in paid=Zahlungen.", metavar="ROLE=NAME"
@@ -63,8 +70,9 @@ class ReadOptions(Options):
     )
 
     def named(self) -> list[tuple[str, str]]:
-        """Each role and name in `column`. One role takes several names as `a|b`."""
-        return [(role, name) for role, names in self.column.items() for name in names.split("|")]
+        """Each role and name in `column` that bears on triangles. `a|b` is two names."""
+        mine = ((role, names) for role, names in self.column.items() if role not in OWN_ROLES)
+        return [(role, name) for role, names in mine for name in names.split("|")]
 
     @field_validator("column")
     @classmethod
@@ -76,10 +84,12 @@ class ReadOptions(Options):
                 raise ValueError(f"'{role}' needs the name of a column.")
         return given
 
-    @field_validator("sheet", "key", mode="before")
+    @field_validator("sheet", "key", "range", "select", mode="before")
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
-        return (given,) if isinstance(given, str) else given
+        if isinstance(given, Mapping):
+            return [f"{key}={x}" for key, values in given.items() for x in _texts(values)]
+        return _texts(given)
 
     @field_validator("as_at", mode="before")
     @classmethod
@@ -91,3 +101,8 @@ class ReadOptions(Options):
         if self.cumulative and (self.incremental or self.transactions):
             raise ValueError("--cumulative cannot go with --incremental or --transactions.")
         return self
+
+
+def _texts(given: Any) -> list[str]:
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [str(each) for each in several if each not in (None, "")]

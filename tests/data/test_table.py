@@ -1,6 +1,7 @@
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from cdrtest import InputError
@@ -86,3 +87,13 @@ def test_a_column_keeps_its_type_all_the_way_down_a_large_file(tmp_path):
     table = read_table(tmp_path / "large.csv")
     assert set(table.texts("name")) == {"Motor", "007"}
     assert np.nansum(table.numbers("amount")) == 500 * 15 + rows * 16
+
+
+def test_a_frame_a_column_without_a_heading_and_a_far_date(tmp_path):
+    rows = [["due", "", "size"], [73050, "Motor", 1.5], [45000, "Home", 2]]
+    frame = pd.DataFrame(rows[1:], columns=rows[0], index=[7, 9])
+    for source in (save(tmp_path / "a.csv", rows), frame):
+        table = read_table(source)
+        assert table.columns == ["due", "column B", "size"]
+        assert table.dates("due").tolist() == [date(2099, 12, 31), date(2023, 3, 15)]
+        assert table.numbers("size").tolist() == [1.5, 2]

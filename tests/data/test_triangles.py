@@ -1,15 +1,23 @@
 import json
 from dataclasses import asdict
+from inspect import signature
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from cdrtest import InputError
-from cdrtest.data import TriangleSet, load, sample_path
+from cdrtest.data import (
+    AmbiguousInput,
+    ReadOptions,
+    TriangleSet,
+    load,
+    refuse_gross_with_net,
+    sample_path,
+)
 from cdrtest.data.triangles import names_of
 from cdrtest.output import csv_text
-from tests.data.books import PAID, read, upper, wide
+from tests.data.books import HOME, PAID, read, upper, wide
 from tests.synthetic import market, messy_market
 
 
@@ -118,3 +126,66 @@ def test_the_reading_is_recorded_without_the_path(tmp_path):
         "notes": [],
         "triangles": "all",
     }
+
+
+def test_options_on_a_set_are_obeyed_or_refused():
+    triangles = market(3)
+    year = triangles.last_valuation - 2
+    for source in (triangles, triangles.to_frame()):
+        for as_at in (year, f"{year}-12-31"):
+            assert_same(load(source, as_at=as_at), triangles.until(year))
+        assert list(load(source, select="t1")) == ["t1"]
+    for options in ({"incremental": True}, {"sheet": "A"}, {"as_at": f"{year}-06-30"}):
+        with pytest.raises(InputError, match="already"):
+            load(triangles, **options)
+
+
+def test_load_takes_every_reading_option():
+    assert set(signature(load).parameters) == {"source", "mistyped", *ReadOptions.model_fields}
+
+
+def test_select_by_key():
+    whole = load(sample_path("clrd"))
+    for select in ("grcode=1767", {"GRCODE": 1767}, "1767"):
+        expected = whole.select(whole.keys["GRCODE"] == "1767")
+        assert_same(load(whole, select=select), expected)
+    two = load(whole, select={"GRCODE": [1767, 86], "LOB": "wkcomp"})
+    assert list(two) == ["86/wkcomp", "1767/wkcomp"]
+    with pytest.raises(InputError, match="Did you mean 'wkcomp'"):
+        load(whole, select="LOB=wkcom")
+    refuse_gross_with_net(whole)
+
+
+@pytest.mark.parametrize(
+    ("tabs", "offered"),
+    [
+        (("Motor gross", "Motor net"), ["gross", "net"]),
+        (("Brutto Kfz", "Netto Feuer"), ["gross", "net"]),
+        (("Motor", "Motor ceded"), ["gross", "reinsured"]),
+        (("Motor", "Casualty reinsurance"), []),
+        (("Safety Net Mutual", "Acme"), []),
+        (("Motor net", "Home net"), []),
+    ],
+)
+def test_gross_and_net_are_tested_apart(tmp_path, tabs, offered):
+    book = read(tmp_path, {tabs[0]: wide(2 * PAID), tabs[1]: wide(HOME)})
+    assert len(book) == 2
+    if not offered:
+        refuse_gross_with_net(book)
+        return
+    with pytest.raises(AmbiguousInput) as asked:
+        refuse_gross_with_net(book)
+    assert [choice.flags for choice in asked.value.choices] == [f"--select {x}" for x in offered]
+    for choice, name in zip(asked.value.choices, book.names, strict=True):
+        assert list(load(book, **choice.options)) == [name]
+
+
+def test_a_set_shows_itself(tmp_path):
+    book = read(tmp_path, {"Motor": wide(PAID), "A&B": wide(HOME)})
+    assert repr(book) == "2 triangles (paid), origins 2018 to 2023, as at 2023: Motor, A&B"
+    assert "A&amp;B" in book._repr_html_()
+    assert f"{np.nansum(np.fliplr(PAID).diagonal()):,.0f}" in book._repr_html_()
+    assert repr(book["Motor"]).splitlines()[-1].split() == ["2023", f"{PAID[-1, 0]:,.0f}"]
+    np.testing.assert_array_equal(book["A&B"].triangle(), upper(HOME))
+    with pytest.raises(InputError, match="Did you mean 'Motor'"):
+        book["Motr"]

@@ -10,9 +10,11 @@ from cdrtest.data.assemble.timeline import Timeline, read_timeline
 from cdrtest.data.layouts.extracts import FLOWS, Content, Context, Extract, nearest_first
 from cdrtest.data.parse.numbers import UNKNOWN, Cells
 from cdrtest.data.parse.vocabulary import describe, terms_of
+from cdrtest.data.questions import AmbiguousInput
+from cdrtest.data.shapes import trend
 from cdrtest.data.triangles import Reading
 from cdrtest.errors import InputError
-from cdrtest.options.reading import AmbiguousInput, ReadOptions
+from cdrtest.options.reading import ReadOptions
 
 
 @dataclass(frozen=True)
@@ -221,24 +223,13 @@ def _form(content: Content, values: Floats, source: str, options: ReadOptions) -
         or "incremental" in describe(content.heading).tags
     ):
         return content.form, "as labelled"
-    sample = values[:, :, :: values.shape[2] // 2000 + 1]
-    sample = np.where(np.isfinite(sample) & ((sample != 0) | ~np.signbit(sample)), sample, np.nan)
-    booked_negative = content.measure in FLOWS and (sample < 0).sum() > (sample > 0).sum()
-    sample = -sample if booked_negative else sample
-    before, after = sample[:, :-1], sample[:, 1:]
-    links = (before > 0) & ~np.isnan(after)
-    drops = links & (after < before * (0.95 if content.measure == "paid" else 0.75))
-    falls, each = drops.sum(), links.sum(axis=(0, 1))
-    # A column is stated in one way throughout, so a few odd triangles do not make it increments.
-    most = 2 * (drops.sum(axis=(0, 1)) > each / 4).sum() >= np.count_nonzero(each)
-    falling = falls >= 2 and falls > links.sum() / 4 and most
+    steps, rises, falls, falling = trend(values, content.measure)
     if content.measure not in FLOWS:
-        releases = (sample < 0).sum() > np.isfinite(sample).sum() / 5
+        releases = (values < 0).sum() > np.isfinite(values).sum() / 5
         moves = options.incremental and (falling if content.measure == "booked" else releases)
         return ("incremental", "--incremental") if moves else ("balance", "as at each valuation")
     if options.incremental or content.form:
-        rises = (links & (after > before)).sum()
-        if not falls and rises > max(0.6 * links.sum(), 20 if content.measure == "paid" else 8):
+        if not falls and rises > max(0.6 * steps, 20 if content.measure == "paid" else 8):
             raise AmbiguousInput(
                 f"{source}: {content.role} builds up, so it looks cumulative. Drop --incremental, "
                 "or put 'cumulative' or 'incremental' in its own heading.",
@@ -247,7 +238,7 @@ def _form(content: Content, values: Floats, source: str, options: ReadOptions) -
         return "incremental", "as labelled" if content.form else "--incremental"
     if falling and not options.cumulative:
         raise AmbiguousInput(
-            f"{source}: {content.role} falls in {falls} of {links.sum()} steps, as increments "
+            f"{source}: {content.role} falls in {falls} of {steps} steps, as increments "
             "would. Give --incremental, or --cumulative if these are totals to date.",
             "incremental",
             "cumulative",

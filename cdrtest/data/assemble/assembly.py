@@ -10,9 +10,10 @@ from cdrtest.data import limits
 from cdrtest.data.assemble.annual import Annual
 from cdrtest.data.assemble.segments import segment_keys
 from cdrtest.data.layouts.extracts import FLOWS, Content
+from cdrtest.data.questions import AmbiguousInput
 from cdrtest.data.triangles import Reading, TriangleSet, names_of
 from cdrtest.errors import InputError
-from cdrtest.options.reading import AmbiguousInput, ReadOptions
+from cdrtest.options.reading import ReadOptions
 
 
 def assemble(parts: list[Annual], options: ReadOptions) -> TriangleSet:
@@ -215,18 +216,9 @@ def _holds_reserve(given: dict[str, Floats], reserve: str, source: str) -> Bools
 def _trimmed(triangles: TriangleSet) -> TriangleSet:
     """Without the origins, ages and triangles at the edges that hold no claims."""
     seen = triangles.observed()
-    anywhere = seen.any(axis=2)
-    origins, ages = np.nonzero(anywhere)
-    window = np.s_[origins.min() : origins.max() + 1, : ages.max() + 1]
-    amounts = dict(triangles.amounts)
-    if "premium" in amounts:
-        amounts["premium"][~seen] = np.nan
-    trimmed = replace(
-        triangles,
-        amounts={m: np.ascontiguousarray(values[window]) for m, values in amounts.items()},
-        first_origin=triangles.first_origin + int(origins.min()),
-        last_valuation=int(triangles.valuations()[anywhere].max()),
-    )
+    if "premium" in triangles.amounts:
+        triangles.amounts["premium"][~seen] = np.nan
+    trimmed = triangles.trimmed()
     present = np.logical_or.reduce(seen, axis=(0, 1))
     if present.all():
         return trimmed

@@ -12,8 +12,9 @@ from cdrtest.data import limits
 from cdrtest.data.layouts.extracts import Extract, nearest_first
 from cdrtest.data.parse.labels import Axis, Label, label
 from cdrtest.data.parse.vocabulary import AS_AT, YEAR_END
+from cdrtest.data.questions import AmbiguousInput
 from cdrtest.errors import InputError
-from cdrtest.options.reading import AmbiguousInput, ReadOptions
+from cdrtest.options.reading import ReadOptions
 
 _UNITS = {"year": 12, "half-year": 6, "quarter": 3, "month": 1}
 _UNIT_NAMES = {months: name for name, months in _UNITS.items()}

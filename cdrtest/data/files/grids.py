@@ -5,7 +5,6 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from charset_normalizer import from_path
 
 from cdrtest.data import limits
 from cdrtest.data.files.workbooks import read_sheets
@@ -241,17 +241,11 @@ def read_grids(path: Path, options: ReadOptions) -> list[Grid]:
 
 
 def _encoding(path: Path) -> str:
-    # Valid UTF-8 is no accident, but a guess on a few bytes can take it for something else.
-    with suppress(UnicodeError), path.open(encoding="utf-8", newline="") as text:
-        while text.read(2**16):
-            pass
-        return "utf-8-sig"
-    from charset_normalizer import from_path
-
-    match = from_path(path, cp_isolation=["utf_16", "cp1252"], threshold=1).best()
+    fits = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    match = max(fits, key=lambda fit: fit.encoding == "utf_8", default=None)  # never an accident
     if match is None:
         raise InputError(f"{path.name}: not text or a workbook. Save it as CSV UTF-8 or xlsx.")
-    return match.encoding
+    return match.encoding.replace("utf_8", "utf-8-sig")
 
 
 def _separator(text: str) -> str:

@@ -21,8 +21,8 @@ from cdrtest.data.parse.codes import distinct, first_repeat
 from cdrtest.data.parse.labels import Axis, date_order, label, read_axis
 from cdrtest.data.parse.numbers import Cells, is_number, read_numbers, text_of
 from cdrtest.data.parse.vocabulary import describe, fold
+from cdrtest.data.questions import AmbiguousInput
 from cdrtest.errors import InputError
-from cdrtest.options.reading import AmbiguousInput
 
 
 def read_long(table: Table, context: Context) -> Extract:

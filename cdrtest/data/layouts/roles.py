@@ -13,7 +13,8 @@ from cdrtest.data.parse.codes import combine, distinct
 from cdrtest.data.parse.labels import label
 from cdrtest.data.parse.numbers import Cells, is_error, is_number, text_of
 from cdrtest.data.parse.vocabulary import MEASURES, TIMES, UNITS, describe, fold
-from cdrtest.options.reading import AmbiguousInput, ReadOptions
+from cdrtest.data.questions import AmbiguousInput
+from cdrtest.options.reading import ReadOptions
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """A table under a header row."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdrtest.arrays import Bools, Floats, Ints
-from cdrtest.data.files.grids import HEAD, Grid, read_grids
+from cdrtest.data.files.grids import HEAD, Grid, frame_grid, read_grids
 from cdrtest.data.parse.codes import distinct
-from cdrtest.data.parse.labels import date_order, label
+from cdrtest.data.parse.labels import EPOCH, date_order, label
 from cdrtest.data.parse.numbers import (
     UNCALCULATED,
     UNKNOWN,
@@ -25,9 +27,12 @@ from cdrtest.data.parse.numbers import (
     text_of,
 )
 from cdrtest.data.parse.vocabulary import describe, fold
+from cdrtest.data.questions import AmbiguousInput
 from cdrtest.errors import InputError, suggest
-from cdrtest.options.reading import AmbiguousInput, ReadOptions
+from cdrtest.options.reading import ReadOptions
 
+UNHEADED = "column"
+"""With its letter, names a column that has no heading."""
 _YES = {"1", "yes", "y", "true", "t", "wahr", "vrai", "ja", "oui"}
 _NO = {"0", "no", "n", "false", "f", "falsch", "faux", "nein", "non"}
 
@@ -135,6 +140,8 @@ class Table:
 
 def _day(cell: object, order: str | None) -> date | None:
     found = label(cell, order, False)
+    if not found and (serial := re.fullmatch(r"([6-9]|10)\d{4}(?=\.\d+$|$)", text_of(cell))):
+        return EPOCH + timedelta(int(serial[0]))  # too far ahead to pass for a date elsewhere
     if found and found.kind == "year":
         return date(found.value, 12, 31)
     return found.date() if found and found.kind == "dated" else None
@@ -160,7 +167,9 @@ def table_under(grid: Grid, header: int, options: ReadOptions) -> Table:
                     f"{table.place(row)}: there are more values than headings. "
                     "Put quotes round numbers that hold a comma, or give the last column a heading."
                 )
-    table = replace(table, columns=[names[i] for i in named], cells=[cells[i] for i in named])
+    kept = [i for i, name in enumerate(names) if name or not blank(cells[i]).all()]
+    headings = [names[i] or f"{UNHEADED} {grid.address(0, i).rstrip(digits)}" for i in kept]
+    table = replace(table, columns=headings, cells=[cells[i] for i in kept])
     first, *others = sorted(table.cells, key=lambda cells: cells.dtype.kind == "O")
     empty = blank(first)
     for column in others if empty.any() else ():
@@ -169,22 +178,31 @@ def table_under(grid: Grid, header: int, options: ReadOptions) -> Table:
 
 
 def read_table(
-    path: Path | str, sheet: str | None = None, expect: Sequence[str] = (), **options: Any
+    source: Path | str | pd.DataFrame,
+    sheet: str | None = None,
+    expect: Sequence[str] = (),
+    **options: Any,
 ) -> Table:
-    """The table in a file that holds no triangles.
+    """The table in a file or DataFrame that holds no triangles.
 
     The header is the row, on any sheet, with most of the `expect`ed names. `options` are
     `decimal` and `date_order`.
     """
     chosen = ReadOptions.checked({**options, "sheet": sheet or ()})
-    wanted = set(map(fold, expect))
+    if isinstance(source, pd.DataFrame):
+        if source.empty or sheet:
+            raise InputError(f"DataFrame: it has no {'sheets' if sheet else 'rows'}.")
+        # Its header is known, and its index is data only when it has a name.
+        frame = source if any(source.index.names) else source.reset_index(drop=True)
+        return table_under(frame_grid(frame), frame.columns.nlevels - 1, chosen)
+    path, wanted = Path(source), set(map(fold, expect))
     found = [
         (*_header(grid, wanted), grid)
-        for grid in read_grids(Path(path), chosen)
+        for grid in read_grids(path, chosen)
         if not grid.hidden and (grid.head != "").any()
     ]
     if not found:
-        raise InputError(f"{Path(path).name}: the file is empty.")
+        raise InputError(f"{path.name}: the file is empty.")
     best = max(score for score, _, _ in found)
     (_, header, grid), *rivals = (entry for entry in found if entry[0] == best)
     if rivals:

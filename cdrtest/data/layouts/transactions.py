@@ -13,8 +13,8 @@ from cdrtest.data.layouts.table import Table, blank
 from cdrtest.data.parse.codes import distinct
 from cdrtest.data.parse.labels import Axis
 from cdrtest.data.parse.numbers import UNKNOWN
+from cdrtest.data.questions import AmbiguousInput
 from cdrtest.errors import InputError
-from cdrtest.options.reading import AmbiguousInput
 
 Amounts = list[tuple[Content, Floats]]
 

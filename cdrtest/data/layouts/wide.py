@@ -33,9 +33,10 @@ from cdrtest.data.parse.numbers import (
     text_of,
 )
 from cdrtest.data.parse.vocabulary import AS_AT, MEASURES, describe, fold
+from cdrtest.data.questions import AmbiguousInput
 from cdrtest.data.triangles import Reading
 from cdrtest.errors import InputError
-from cdrtest.options.reading import AmbiguousInput, ReadOptions
+from cdrtest.options.reading import ReadOptions
 
 
 def read_wide(grid: Grid, context: Context, options: ReadOptions) -> list[Extract | Reading]:

@@ -16,11 +16,13 @@ import numpy as np
 from cdrtest.arrays import Ints
 from cdrtest.data.parse.numbers import text_of
 from cdrtest.data.parse.vocabulary import describe, fold
+from cdrtest.data.questions import AmbiguousInput
 from cdrtest.errors import InputError
-from cdrtest.options.reading import AmbiguousInput
 
 Kind = Literal["number", "year", "split", "relative", "dated"]
 
+EPOCH = date(1899, 12, 30)
+"""Day 0 of a spreadsheet."""
 _MONTHS = (
     "january januar janner janvier enero gennaio januari",
     "february februar fevrier febrero febbraio februari",
@@ -76,7 +78,7 @@ def _whole_number(n: int) -> Label | None:
     if 19500 < n < 21000 and 1 <= n % 10 <= 4:
         return _dated(n // 10, n % 10 * 3 - 2, span=3)
     if 25000 < n < 60000:  # a spreadsheet's date that has lost its format
-        return label(date(1899, 12, 30) + timedelta(n))
+        return label(EPOCH + timedelta(n))
     return _dated(*divmod(n, 100)) if n < 10**6 else _dated(n // 10**4, n // 100 % 100, n % 100)
 
 

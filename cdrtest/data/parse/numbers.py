@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdrtest.arrays import Bools, Floats
-from cdrtest.options.reading import AmbiguousInput
+from cdrtest.data.questions import AmbiguousInput
 
 Cells = NDArray[Any]
 

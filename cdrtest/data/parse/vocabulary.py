@@ -97,6 +97,18 @@ _TOTALS = {
     *("total", "totals", "grandtotal", "subtotal", "gesamt", "summe", "totale", "totaal"),
     *("all", "alllines", "allclasses", "allsegments", "totalnonlife", "totalnonlifebusiness"),
 }
+SHARES = {
+    "gross": r"gross|brutto|brute?s?|brut[oa]s?|lord[oia]",
+    "net": r"net|nett[oiae]s?|net[oas]s?|retained",
+    "reinsured": r"reinsur\w+( share| recover\w+)?|ceded|ri|r/i|r[uü]ckversich\w+|c[eé]d[eé]e?s?"
+    r"|cedut[oi]|cedid[oa]s?|r[eé]assurance",
+}
+"""Whose share of the claims the amounts are."""
+_SHARE = re.compile(
+    rf"(?<![^\W_])(?:{'|'.join(f'(?P<{share}>{words})' for share, words in SHARES.items())})"
+    r"(?![^\W_])",
+    re.IGNORECASE,
+)
 SHORT = {"pd": ("paid", "inc incurred rptd reported os"), "inc": ("incurred", "paid pd")}
 """Words that are a measure only in a tab whose twin has one of these others in their place."""
 _IN_NAMES = {"gross", "net", "key", "code", "name", "total", "prior"}
@@ -176,9 +188,16 @@ def is_total(name: str) -> bool:
     return fold(name) in _TOTALS
 
 
+def share_of(name: str) -> tuple[str, str]:
+    """Which of `SHARES` a triangle's name says that it is, if any, and the rest of the name."""
+    if not (word := _SHARE.search(name)):
+        return "", fold(name) if name != "all" else ""
+    return str(word.lastgroup), fold(_SHARE.sub("", name))
+
+
 def fold(text: str) -> str:
     """Letters and digits alone, without case or accents."""
-    return "".join(c for c in unicodedata.normalize("NFKD", text).casefold() if c.isalnum())
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
 @lru_cache(maxsize=8192)

@@ -1,0 +1,90 @@
+"""Picking triangles by name or key, and keeping gross, net and reinsured apart."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.arrays import Bools
+from cdrtest.data.parse.vocabulary import SHARES, fold, share_of
+from cdrtest.data.questions import AmbiguousInput, Choice
+from cdrtest.data.triangles import Reading, TriangleSet
+from cdrtest.errors import InputError, suggest
+
+
+def picked(triangles: TriangleSet, terms: Sequence[str]) -> TriangleSet:
+    """The triangles that `--select` asks for: any of the values given for each key."""
+    if not terms:
+        return triangles
+    wanted: dict[str, Bools] = {}
+    for term in terms:
+        key, matches = _matches(triangles, term)
+        wanted[key] = wanted.get(key, False) | matches
+    kept = np.logical_and.reduce(list(wanted.values()))
+    if not kept.any():
+        raise InputError(f"No triangle fits all of --select {', '.join(terms)}.")
+    if kept.all():
+        return triangles
+    others = triangles.names[~kept].tolist()
+    left_out = ", ".join(others) if len(others) <= 8 else f"{len(others):,} triangles"
+    note = Reading(left_out, "passed over", notes=(f"only {', '.join(terms)} is selected",))
+    return replace(triangles.select(kept).trimmed(), readings=(*triangles.readings, note))
+
+
+def _matches(triangles: TriangleSet, term: str) -> tuple[str, Bools]:
+    """The key that a term is about, and the triangles that it fits."""
+    columns = {
+        "triangle": pd.Series(triangles.names),
+        **{k: triangles.keys[k] for k in triangles.keys.columns},
+    }
+    key, equals, value = term.partition("=")
+    if not equals or term in triangles.names:
+        value = term
+        if fold(term) in SHARES and any(shares := _shares(triangles.names)[0]):
+            # Beside net or reinsured amounts, those that do not say are gross.
+            found = np.array([share or "gross" for share in shares]) == fold(term)
+            if found.any():
+                return "gross or net", found
+    else:
+        names = list(columns)
+        columns = {name: column for name, column in columns.items() if fold(name) == fold(key)}
+        if not columns:
+            raise InputError(f"--select {term}: there is no key '{key}'. {suggest(key, names)}")
+    for same in (str.strip, fold):
+        for name, column in reversed(columns.items()):
+            if found_values := [x for x in column.unique() if same(x) == same(value)]:
+                return name, column.isin(found_values).to_numpy()
+    known = dict.fromkeys(x for column in columns.values() for x in column)
+    raise InputError(f"--select {term}: no triangle has '{value}'. {suggest(value, known)}")
+
+
+def _shares(names: Sequence[str] | pd.Index) -> tuple[list[str], list[str]]:
+    """Whether each triangle is gross, net or reinsured, and its name without that word."""
+    shares, rests = map(list, zip(*map(share_of, names), strict=True))
+    # "Reinsurance" may be a line of business, and "Net" part of a company's name. Such a word
+    # counts where there are both gross and net, or beside a twin that lacks it.
+    both = {"gross", "net"} <= set(shares)
+    kinds: dict[str, set[str]] = {}
+    for share, rest in zip(shares, rests, strict=True):
+        kinds.setdefault(rest, set()).add(share)
+    twins = {share for held in kinds.values() if len(held) > 1 for share in held}
+    sure = twins | ({"gross", "net"} if both or len(set(shares)) == 1 else set())
+    return [share if share in sure else "" for share in shares], rests
+
+
+def refuse_gross_with_net(*sources: TriangleSet) -> None:
+    """Ask which to test, if these hold gross, net or reinsured amounts side by side.
+
+    They are views of the same claims, so they may be neither pooled as evidence nor added up.
+    """
+    names = [name for triangles in sources for name in triangles.names.tolist()]
+    shares = [share or "gross" for share in _shares(names)[0]]
+    held = [share for share in SHARES if share in shares]
+    if len(held) > 1:
+        examples = " and ".join(f"'{names[shares.index(share)]}'" for share in held)
+        raise AmbiguousInput(
+            f"There are {' and '.join(held)} triangles, such as {examples}. They show the same "
+            "claims, so they cannot be pooled or added. Test one kind at a time.",
+            *(Choice(f"to test the {share} triangles", {"select": [share]}) for share in held),
+        )

@@ -1,0 +1,108 @@
+"""What the reader asks when a file could be read in more than one way."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cdrtest.errors import InputError
+from cdrtest.options.reading import ReadOptions
+
+
+@dataclass(frozen=True)
+class Found:
+    """A block or table in a file, and what it was taken for."""
+
+    file: str
+    sheet: str
+    range: str
+    place: str
+    """Names it in the options `range` and `label`."""
+    title: str = ""
+    rows: int = 0
+    columns: int = 0
+    cells: tuple[tuple[str, ...], ...] = ()
+    """Its top left corner, labels included."""
+    taken_for: str = ""
+    """The measures read from it. Empty if it was not read."""
+    reason: str = ""
+    """Why it was not read."""
+    doubtful: bool = False
+
+    def __str__(self) -> str:
+        title = f" '{self.title[:60]}'" if self.title else ""
+        return f"{self.place}{title}, {self.rows} rows × {self.columns} columns"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One answer: the options to add, and when they are right. False or None drops an option."""
+
+    when: str
+    options: Mapping[str, Any]
+
+    @property
+    def flags(self) -> str:
+        """As typed on the command line."""
+        typed = []
+        for name, value in self.options.items():
+            flag = f"--{name.replace('_', '-')}"
+            if value is None or isinstance(value, bool):
+                typed.append(flag if value else f"leave out {flag}")
+                continue
+            if isinstance(value, Mapping):
+                value = [f"{key}={text}" for key, text in value.items()]
+            values = value if isinstance(value, list | tuple) else [value]
+            typed += [f"{flag} {_quoted(str(each))}" for each in values]
+        return " ".join(typed)
+
+    def added_to(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that were given, with this answer."""
+        given = dict(options)
+        reading = {name: x for name, x in given.items() if name in ReadOptions.model_fields}
+        earlier = ReadOptions.checked(reading)
+        for name, value in self.options.items():
+            if value is None or value is False:
+                given.pop(name, None)
+            elif name == "column":
+                given[name] = dict(earlier.column)
+                for role, heading in value.items():
+                    given[name][role] = "|".join(filter(None, (earlier.column.get(role), heading)))
+            elif name == "label":
+                given[name] = earlier.label | value
+            elif name in ("key", "select"):
+                given[name] = [*getattr(earlier, name), *value]
+            else:
+                given[name] = value
+        return given
+
+
+def _quoted(text: str) -> str:
+    if re.fullmatch(r"[\w.,:=/-]+", text):
+        return text
+    # Windows knows only double quotes. Where a POSIX shell would act on a character within them,
+    # single ones are the lesser evil.
+    return f"'{text}'" if re.search(r'["$`]', text) and "'" not in text else f'"{text}"'
+
+
+class AmbiguousInput(InputError):
+    """A file that can be read in more than one way.
+
+    `question` says what is unclear, and `choices` are the exact answers. `options` names the
+    options that bear on it, and `blocks` lists what the files hold.
+    """
+
+    def __init__(self, question: str, *answers: Choice | str) -> None:
+        super().__init__(question, *answers)
+        self.question = question
+        self.choices = [answer for answer in answers if isinstance(answer, Choice)]
+        self._open = [answer for answer in answers if isinstance(answer, str)]
+        self.blocks: Sequence[Found] = ()
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        exact = (name for choice in self.choices for name in choice.options)
+        return tuple(dict.fromkeys([*exact, *self._open]))
+
+    def __str__(self) -> str:
+        return "\n".join([self.question, *(f"  {c.flags}   {c.when}" for c in self.choices)])
