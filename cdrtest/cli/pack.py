@@ -74,8 +74,11 @@ def verify(
 
     with progress() as step:
         found = evidence.verify(folder, recompute=not hashes_only, progress=step)
+    names: dict[str, list[str]] = {}
     for name, fault in (*found.faults, *found.doubts):
-        say(f"{name}: {fault}")
+        names.setdefault(fault, []).append(name)
+    for fault, alike in names.items():
+        say(f"{', '.join(alike)}: {fault}")
     say("\n".join([found.sentence, *found.notes]))
     if found.faults:
         raise typer.Exit(1)

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -38,10 +37,9 @@ def write_pack(
         config=inputs.resolved(config),
         seeds={"bootstrap": config.seed},
         software=software(),
-        inputs=inputs.hashes(config, books),
-        register_notes=locked.notes if locked else [],
+        inputs=inputs.hashes(config, books, locked),
     )
-    files = {} if config.report.withhold_inputs else inputs.stored(config, books)
+    files = {} if config.report.withhold_inputs else inputs.stored(config, books, locked)
     dossier = compile_dossier(config, books, progress)
     progress("Writing the pack")
     files |= render(dossier, locked, manifest)
@@ -61,18 +59,16 @@ def render(
 ) -> dict[str, bytes]:
     """Every file that follows from the study."""
     tables = dossier.tables | ({"register": locked.scores} if locked else {})
-    locked = locked and replace(locked, notes=manifest.register_notes)
     document = report(dossier, locked, manifest)
     with ThreadPoolExecutor(1) as pool:  # Typst lets other threads run
         typeset = pool.submit(pdf, document, manifest.created)
         texts = {"report.html": html(document), "summary.md": markdown(document)}
-        texts |= _results(dossier, tables)
-        files = {name: text.encode() for name, text in texts.items()}
+        files = {name: text.encode() for name, text in texts.items()} | results(dossier, tables)
         files["workbook.xlsx"] = workbook(dossier.study, tables, document, manifest.created)
         return files | {"report.pdf": typeset.result()}
 
 
-def _results(dossier: Dossier, tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
+def results(dossier: Dossier, tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
     study = dossier.study
     findings = {
         "title": study.config.report.title,
@@ -89,4 +85,4 @@ def _results(dossier: Dossier, tables: Mapping[str, pd.DataFrame]) -> dict[str, 
     for name, models in dossier.models.items():
         for basis, model in models.items():
             texts[f"selection/{name}-{basis}.json"] = json_text(model.record.content())
-    return texts
+    return {name: text.encode() for name, text in texts.items()}

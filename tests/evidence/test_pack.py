@@ -12,9 +12,10 @@ import pytest
 import typst
 
 from cdrtest import register
-from cdrtest.evidence import write_pack
+from cdrtest.evidence import verify, write_pack
 from cdrtest.evidence.document import Document, Paragraph, listing
 from cdrtest.evidence.formats.pdf import pdf
+from cdrtest.study.config import read_config
 from tests.synthetic import market
 
 needs_pdftotext = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
@@ -46,6 +47,23 @@ def test_the_same_study_gives_the_same_bytes_also_from_threads(made, tmp_path, m
     first = contents(made.pack)
     for folder in folders:
         assert [name for name, content in contents(folder).items() if content != first[name]] == []
+
+
+def test_a_pack_holds_no_more_of_the_register_than_its_report_shows(made):
+    assert [name for name, text in readable(made.pack).items() if "Smith" in text] == []
+    assert [name for name in contents(made.pack) if "sqlite" in name] == []
+
+
+def test_a_register_that_grows_during_the_run_spoils_nothing(made, tmp_path):
+    folder = shutil.copytree(made.folder, tmp_path / "study")
+    said = {"forecaster": "Claims", "wording": "Late", "due": "2999-12-31", "basis": "EUR"}
+
+    def grow(step):
+        register.add(folder / "forecasts.sqlite", [register.Judgement(**said, probability=0.5)])
+        said["wording"] += "r"
+
+    write_pack(read_config(folder / "study.toml"), tmp_path / "pack", progress=grow)
+    assert verify(tmp_path / "pack").ok
 
 
 def test_no_file_names_a_folder_of_this_machine(made):
@@ -100,9 +118,9 @@ def test_withheld_inputs_appear_nowhere(tmp_path, cli):
     ]
     assert shown == []
     done = cli("verify", tmp_path / "pack")
-    assert done.code == 0
+    assert done.code == 3
     assert "withheld" in done.out
-    assert "Nothing was recomputed" in done.out
+    assert cli("verify", tmp_path / "pack", "--hashes-only").code == 0
 
 
 def test_strict_fails_a_failing_model_and_still_writes_the_pack(tmp_path, cli, monkeypatch):

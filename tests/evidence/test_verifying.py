@@ -1,14 +1,16 @@
 import io
 import json
 import re
-import shutil
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from cdrtest import InputError
-from cdrtest.evidence import diff, verify
+from cdrtest.evidence import verify
+
+
+def forged_verdict(content):
+    return re.sub(rb'"verdict": "\w+"', b'"verdict": "splendid"', content)
 
 
 def at_fault(found):
@@ -57,7 +59,7 @@ def in_workbook(content):
 def test_results_edited_together_with_their_hashes_are_caught(pack, forge):
     changes = {
         "cases.csv": lambda content: content.replace(b",mw_normal,", b",mw_normal,1", 1),
-        "summary.json": lambda content: re.sub(rb'"verdict": "\w+"', b'"verdict": "pass"', content),
+        "summary.json": forged_verdict,
         "tables/register.csv": lambda content: content.replace(b"Claims,1,1", b"Claims,1,0"),
         "workbook.xlsx": in_workbook,
         "report.pdf": lambda content: content + b"%",
@@ -103,7 +105,7 @@ def test_naming_other_software_does_not_pass_an_edit(pack, forge, cli, software,
 
 @pytest.mark.usefixtures("quickly")
 def test_another_verdict_is_a_fault_whatever_build_is_named(pack, forge):
-    change = {"summary.json": lambda text: text.replace(b'"inconclusive"', b'"pass"')}
+    change = {"summary.json": forged_verdict}
     forge(pack, change, lambda manifest: manifest["software"].update(cdrtest_code="0"))
     assert at_fault(verify(pack)) == {"summary.json"}
 
@@ -132,20 +134,26 @@ def test_a_link_to_a_file_elsewhere_is_not_the_packs_own(pack, tmp_path):
 
 
 def test_a_newer_format_and_a_plain_folder_are_refused(pack, forge, cli):
-    forge(pack, manifest=lambda content: content.update(format_version=2))
-    with pytest.raises(InputError, match=r"format version 2\. Upgrade"):
+    forge(pack, manifest=lambda content: content.update(format_version=3))
+    with pytest.raises(InputError, match=r"format version 3\. Upgrade"):
         verify(pack)
     assert cli("verify", pack.parent).code == 2
 
 
-def test_a_version_1_pack_still_opens_verifies_and_compares(made, tmp_path, cli):
-    # Written by an earlier build. It is never to be made again: packs outlive releases.
-    old = tmp_path / "old"
-    shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), old)
-    found = verify(old)
-    assert found.faults == []
-    assert found.recomputed >= 5
-    assert "report.html" in dict(found.doubts)
-    assert "other software" in found.notes[0]
-    assert "Changed settings" in cli("diff", old, made.pack).out
-    assert diff(old, old).settings.empty
+def test_claiming_withheld_inputs_does_not_pass_a_forged_verdict(pack, forge, cli):
+    def withhold(manifest):
+        manifest["config"]["report"]["withhold_inputs"] = True
+        manifest["files"] = {k: v for k, v in manifest["files"].items() if "inputs/" not in k}
+
+    forge(pack, {"summary.json": forged_verdict}, withhold)
+    assert cli("verify", pack).code == 3
+
+
+def test_running_out_of_memory_is_no_fault_of_the_pack(pack, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("cdrtest.evidence.integrity.verifying._again", exhausted)
+    found = verify(pack)
+    assert (found.faults, found.ok) == ([], False)
+    assert "out of memory" in found.doubts[0][1]

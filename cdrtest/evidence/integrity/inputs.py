@@ -1,5 +1,7 @@
 """What a study was run on, stored in the pack so that it can be run again from there alone."""
 
+import hashlib
+import io
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,10 +14,13 @@ import pandas as pd
 from cdrtest.data import Reading, TriangleSet
 from cdrtest.evidence.integrity.manifest import Input, Role, sha256
 from cdrtest.output import csv_text, json_text
+from cdrtest.register import Evidence
 from cdrtest.study.config import Config
 from cdrtest.study.engine.books import Book
 
 CELLS, LAYOUT = "inputs/cells.csv", "inputs/triangles.json"
+REGISTER = "inputs/register.json"
+"""Only what the report shows of it: never its forecasts, notes or triangles."""
 
 
 @dataclass(frozen=True)
@@ -32,18 +37,13 @@ class Attachment:
 
 
 def attachments(config: Config) -> list[Attachment]:
-    paths: dict[Role, Path | None] = {
-        "external": config.external,
-        "register": config.report.register_file,
-    }
-    return [Attachment(role, path) for role, path in paths.items() if path]
+    return [Attachment("external", config.external)] if config.external else []
 
 
 def from_pack(config: Config, folder: Path) -> Config:
     """The config of a pack, pointed at the pack's own copies."""
     copies = {file.role: folder / file.stored for file in attachments(config)}
-    report = config.report.model_copy(update={"register_file": copies.get("register")})
-    return config.model_copy(update={"external": copies.get("external"), "report": report})
+    return config.model_copy(update={"external": copies.get("external")})
 
 
 def resolved(config: Config) -> dict[str, Any]:
@@ -57,21 +57,26 @@ def resolved(config: Config) -> dict[str, Any]:
     return settings
 
 
-def hashes(config: Config, books: Sequence[Book]) -> list[Input]:
+def hashes(config: Config, books: Sequence[Book], locked: Evidence | None) -> list[Input]:
     files = [Attachment("triangles", path) for book in books for path in book.triangles.files]
-    return [
+    found = [
         Input(role=file.role, name=file.path.name, sha256=sha256(file.path))
         for file in (*files, *attachments(config))
     ]
+    if locked and (path := config.report.register_file):
+        digest = hashlib.sha256(json_text(locked.content()).encode()).hexdigest()
+        found.append(Input(role="register", name=path.name, sha256=digest))
+    return found
 
 
-def stored(config: Config, books: Sequence[Book]) -> dict[str, bytes]:
+def stored(config: Config, books: Sequence[Book], locked: Evidence | None) -> dict[str, bytes]:
     layout = [_layout(book) for book in books]
     cells = pd.concat([_cells(k, book.triangles) for k, book in enumerate(books, 1)])
     return {
         CELLS: csv_text(cells).encode(),
         LAYOUT: json_text(layout).encode(),
         **{file.stored: file.path.read_bytes() for file in attachments(config)},
+        **({REGISTER: json_text(locked.content()).encode()} if locked else {}),
     }
 
 
@@ -101,10 +106,11 @@ def _cells(source: int, triangles: TriangleSet) -> pd.DataFrame:
     )
 
 
-def read_results(path: Path) -> pd.DataFrame:
+def read_results(file: Path | bytes) -> pd.DataFrame:
     """A table that cdrtest wrote, with a segment named NA or 007 left as it is."""
+    source = io.BytesIO(file) if isinstance(file, bytes) else file
     return pd.read_csv(
-        path, dtype={"triangle": str}, keep_default_na=False, na_values=[""], low_memory=False
+        source, dtype={"triangle": str}, keep_default_na=False, na_values=[""], low_memory=False
     )
 
 

@@ -17,7 +17,7 @@ from cdrtest.errors import InputError
 
 NAME = "manifest.json"
 FORMAT = "cdrtest evidence pack"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PACKAGES = (
     *("cdrtest", "chainladder", "numpy", "scipy", "pandas", "python-calamine"),
     *("matplotlib", "jinja2", "typst", "xlsxwriter"),
@@ -42,8 +42,6 @@ class Manifest(BaseModel):
     seeds: dict[str, int]
     software: dict[str, str]
     inputs: list[Input]
-    register_notes: list[str] = []
-    """As they stood on the day: some depend on which due dates had passed."""
     files: dict[FileName, str] = {}
     """The SHA-256 of every other file in the pack."""
 

@@ -1,16 +1,19 @@
 """Is a pack as it was written, and does it follow from the inputs that it holds?"""
 
 import csv
+import json
 import operator
 import re
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from cdrtest.errors import InputError
 from cdrtest.evidence.formats.pdf import fonts_in, foreign_characters
-from cdrtest.evidence.integrity import inputs
+from cdrtest.evidence.integrity import format_1, inputs
 from cdrtest.evidence.integrity.manifest import (
     NAME,
     DamagedManifest,
@@ -20,18 +23,20 @@ from cdrtest.evidence.integrity.manifest import (
     software,
 )
 from cdrtest.evidence.integrity.matching import FITTED, Matcher
-from cdrtest.evidence.pack import locked_forecasts, render
+from cdrtest.evidence.pack import render, results
+from cdrtest.register import Evidence
 from cdrtest.study.config import Config
 from cdrtest.study.dossier import compile_dossier
 from cdrtest.study.engine.backtest import Progress
+from cdrtest.study.engine.books import Book
 
 CORE = ("cases.csv", "exclusions.csv", "summary.json")
 """What any release must reproduce."""
 DOCUMENTS = ("report.html", "report.pdf", "workbook.xlsx")
 MOST_NAMED = 5
+_EXACT = Matcher(same_code=True, refitted=False)
 _CHART = re.compile(rb"<svg.*?</svg>")
 _UNREADABLE = (
-    MemoryError,
     ValueError,
     LookupError,
     TypeError,
@@ -93,33 +98,79 @@ def verify(
     present = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
     if added := sorted(present - {NAME, *manifest.files}):
         found.notes.append(f"Not part of the pack, and not checked: {', '.join(added[:20])}.")
+    if manifest.seeds != {"bootstrap": manifest.config.get("seed")}:
+        found.faults.append((NAME, "its seeds are not those of its config"))
+    if not recompute:
+        return found
     try:
-        config = Config.checked(manifest.config, NAME)
-        if manifest.seeds != {"bootstrap": config.seed}:
-            found.faults.append((NAME, "its seeds are not those of its config"))
-        if recompute and config.report.withhold_inputs and inputs.CELLS not in manifest.files:
-            found.notes.append("The inputs are withheld, so only the hashes can be checked.")
-        elif recompute:
-            _compare(folder, manifest, _again(folder, manifest, config, progress), found)
+        _recompute(folder, manifest, found, progress)
+    except MemoryError:
+        found.doubts.append((NAME, "this machine ran out of memory before the study was done"))
     except _UNREADABLE as error:
         found.faults.append((NAME, f"the study cannot be run from the pack: {error}"))
     return found
 
 
-def _again(
-    folder: Path, manifest: Manifest, config: Config, progress: Progress
-) -> dict[str, bytes]:
+def _recompute(folder: Path, manifest: Manifest, found: Verification, progress: Progress) -> None:
+    first_format = manifest.format_version == 1
+    settings = format_1.upgraded(manifest.config) if first_format else manifest.config
+    config = Config.checked(settings, NAME)
+    if config.report.withhold_inputs and inputs.CELLS not in manifest.files:
+        found.doubts.append(("inputs/", "withheld, so no result can be worked out again"))
+    elif first_format:
+        _first_format(folder, manifest, config, found, progress)
+    else:
+        _compare(folder, manifest, _again(folder, manifest, config, progress), found)
+
+
+def _first_format(
+    folder: Path, manifest: Manifest, config: Config, found: Verification, progress: Progress
+) -> None:
+    books = _restored(folder, manifest, config)
+    again = inputs.stored(config.model_copy(update={"external": None}), books, None)
+    with suppress(InputError):  # today's release refuses some studies that the first one ran
+        found.faults += islice(format_1.faults(folder, config, books), MOST_NAMED)
+        dossier = compile_dossier(inputs.from_pack(config, folder), books, progress)
+        again |= results(dossier, dossier.tables)
+    for name in manifest.files:
+        if not (path := held(folder, name)) or (name.startswith("inputs/") and name not in again):
+            continue
+        if name in again and not _differences(name, path.read_bytes(), again[name], _EXACT):
+            found.recomputed += 1
+        else:
+            found.doubts.append((name, "not as this release would write it"))
+    found.notes.insert(
+        0,
+        f"This pack of format 1 was made with other software, cdrtest "
+        f"{manifest.software.get('cdrtest')}, whose tests and report have since changed. Only its "
+        "reserves, outcomes, Merz-Wüthrich forecasts and scores could show a fault. To confirm "
+        "the rest, verify it with the release that made it.",
+    )
+
+
+def _restored(folder: Path, manifest: Manifest, config: Config) -> list[Book]:
     for name in (inputs.CELLS, inputs.LAYOUT, *(f.stored for f in inputs.attachments(config))):
         if name not in manifest.files or not held(folder, name):
             raise ValueError(f"it lacks {name}")
-    books, config = inputs.restore(folder), inputs.from_pack(config, folder)
     attached = {(each.role, each.sha256) for each in manifest.inputs}
     for file in inputs.attachments(config):
-        if (file.role, sha256(file.path)) not in attached:
+        if (file.role, sha256(folder / file.stored)) not in attached:
             raise ValueError(f"{file.stored} is not the file that the study was run on")
+    return inputs.restore(folder)
+
+
+def _again(
+    folder: Path, manifest: Manifest, config: Config, progress: Progress
+) -> dict[str, bytes]:
+    books, config = _restored(folder, manifest, config), inputs.from_pack(config, folder)
+    locked = None
+    if config.report.register_file:
+        if not (path := held(folder, inputs.REGISTER)):
+            raise ValueError(f"it lacks {inputs.REGISTER}")
+        locked = Evidence.from_content(json.loads(path.read_bytes()))
     dossier = compile_dossier(config, books, progress)
     progress("Comparing")
-    return inputs.stored(config, books) | render(dossier, locked_forecasts(config), manifest)
+    return inputs.stored(config, books, locked) | render(dossier, locked, manifest)
 
 
 def _compare(
