@@ -1,0 +1,87 @@
+"""What `inspect` shows of a user's own forecasts and outcomes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from cdrtest.cli.terminal import say, show
+from cdrtest.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cdrtest.data.own_model import OwnModel
+
+MOST_SHOWN = 30
+
+
+def inspect_own(
+    files: Sequence[Path], reading: Mapping[str, Any], options: Mapping[str, Any], csv: bool
+) -> list[Path]:
+    """Show the forecasts and outcomes among these files or in `options`. Returns the others."""
+    from cdrtest.data import ReadOptions
+    from cdrtest.data.own_model import file_kind, read_own_model
+    from cdrtest.options.own_model import OwnModelOptions
+    from cdrtest.output import csv_text
+
+    how, given, others = ReadOptions.checked(reading), dict(options), []
+    for file in files:
+        kind = file_kind(file, how)
+        option = "outcomes" if kind == "outcomes" else "external"
+        if kind == "triangles":
+            others.append(file)
+        elif given.setdefault(option, file) != file:
+            raise InputError(f"{given[option]} and {file} both hold {kind}. Give one at a time.")
+    own = read_own_model(OwnModelOptions.checked(given), reading=how)
+    if own and csv and others:
+        raise InputError("--csv shows one table. Give the triangles, or your own model's files.")
+    if own and csv:
+        typer.echo(csv_text(_as_read(own)).encode(), nl=False)
+    elif own:
+        _show(own)
+    return others
+
+
+def _as_read(own: "OwnModel") -> "pd.DataFrame":
+    """A row a case, with its forecast's main figures and its outcome."""
+    import numpy as np
+    import pandas as pd
+
+    from cdrtest.data.own_model.model import ANY_BASIS, CASE
+    from cdrtest.forecasters.external import External
+
+    if own.forecasts is None:
+        return pd.DataFrame(own.outcomes)
+    cases, figures = own.forecasts.cases, []
+    for forecast in External(own).all_forecasts():
+        ends = forecast.quantile(0.005), forecast.quantile(0.995)
+        figures.append(np.column_stack([forecast.mean, forecast.sd, *ends]))
+    table = cases[[*CASE, "opening_reserve"]].copy()
+    table[["mean", "sd", "q005", "q995"]] = np.concatenate(figures)
+    if own.outcomes is not None:
+        if (cases["basis"] == ANY_BASIS).all():
+            table = table.drop(columns="basis")
+        table = table.merge(own.outcomes, "outer", [c for c in CASE if c in table], suffixes=("", "_"))
+        table["opening_reserve"] = table.pop("opening_reserve_").fillna(table["opening_reserve"])
+        table.insert(2, "basis", table.pop("basis"))
+    return table.sort_values("valuation", kind="stable")
+
+
+def _show(own: "OwnModel") -> None:
+    table = _as_read(own).dropna(axis="columns", how="all")
+    money = ",.0f" if table.select_dtypes(float).abs().max(axis=None) >= 1000 else ",.4g"
+    if "basis" in table and table["basis"].nunique() == 1:
+        table = table.drop(columns="basis")
+    table = table.drop(columns=["paid_in_year", "closing_reserve"], errors="ignore")
+    table = table.rename(columns={"triangle": "line", "cdr": "actual"})
+    title = "As read: the CDR over the year after each valuation, with a loss positive"
+    show(table.head(MOST_SHOWN), title, dict.fromkeys(table.select_dtypes(float), money))
+    if len(table) > MOST_SHOWN:
+        say(f"Show all {len(table):,} rows with --csv.\n")
+    for each in own.readings:
+        facts = filter(None, (each.measures, each.layout, each.time_axis, *each.notes))
+        say(each.source + "".join(f"\n  {fact}" for fact in facts) + "\n")
+    for notice in own.notices:
+        say(notice + "\n")

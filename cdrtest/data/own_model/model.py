@@ -1,0 +1,120 @@
+"""What was read, in one convention: the CDR, adverse positive, dated by its opening valuation."""
+
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from cdrtest.arrays import Floats
+from cdrtest.data.triangles import Reading
+from cdrtest.errors import InputError
+from cdrtest.options.own_model import Form
+
+CASE = ["triangle", "valuation", "basis"]
+MOVEMENT = ["opening_reserve", "paid_in_year", "closing_reserve", "cdr"]
+ANY_BASIS = ""
+"""The basis of a forecast whose file names none."""
+FORMAT = 1
+DESCRIPTION, VALUES = "own_model.json", "own_forecasts.npy"
+
+
+@dataclass(frozen=True, eq=False)
+class Forecasts:
+    form: Form
+    cases: pd.DataFrame
+    """A row a forecast: `triangle`, `valuation`, `basis` and the user's `opening_reserve`.
+
+    `total` marks a sum, and `covers` lists its lines. At one valuation, draws with the same `run`
+    are aligned; -1 is aligned with none.
+    """
+    values: list[Floats]
+    """For each case its draws, its quantiles at `levels`, or its mean and sd."""
+    levels: Floats
+    dated: bool = True
+    """Whether the file or the user said that its years are the opening ones, in so many words."""
+
+    def centre_and_spread(self) -> Floats:
+        """Each case's mean and sd, shaped (2, case). Quantiles give those of the nearest normal."""
+        if self.form == "draws":
+            return np.transpose([(x.mean(), x.std()) for x in self.values])
+        if self.form == "normal":
+            return np.transpose(self.values)
+        return np.polynomial.polynomial.polyfit(ndtri(self.levels), np.transpose(self.values), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class OwnModel:
+    """A user's forecasts, their outcomes, or both."""
+
+    forecasts: Forecasts | None
+    outcomes: pd.DataFrame | None
+    """A row a line and valuation: `CASE` and `MOVEMENT`. `cdr` is NaN until the year has run."""
+    keys: pd.DataFrame
+    """The columns that name each line or total, indexed by its name."""
+    readings: tuple[Reading, ...] = ()
+    notices: tuple[str, ...] = ()
+    """What a reader of the results must know."""
+    files: tuple[Path, ...] = ()
+
+    def stored(self) -> dict[str, bytes]:
+        """Files, by name, from which `restore` gives this model exactly."""
+        described: dict[str, Any] = {
+            "format": FORMAT,
+            "forecasts": None,
+            "outcomes": None if self.outcomes is None else _columns(self.outcomes),
+            "names": self.keys.index.tolist(),
+            "keys": _columns(self.keys),
+            "readings": [asdict(reading) for reading in self.readings],
+            "notices": self.notices,
+            "files": [path.name for path in self.files],
+        }
+        files = {}
+        if forecasts := self.forecasts:
+            described["forecasts"] = {
+                "form": forecasts.form,
+                "cases": _columns(forecasts.cases),
+                "counts": [len(values) for values in forecasts.values],
+                "levels": forecasts.levels.tolist(),
+                "dated": forecasts.dated,
+            }
+            np.save(values := io.BytesIO(), np.concatenate(forecasts.values))
+            files[VALUES] = values.getvalue()
+        return {DESCRIPTION: json.dumps(described, ensure_ascii=False).encode(), **files}
+
+    @classmethod
+    def restore(cls, files: Mapping[str, bytes]) -> Self:
+        described = json.loads(files[DESCRIPTION])
+        if described["format"] > FORMAT:
+            raise InputError(f"{DESCRIPTION} was written by a later cdrtest. Upgrade to read it.")
+        forecasts = None
+        if stored := described["forecasts"]:
+            values = np.load(io.BytesIO(files[VALUES]), allow_pickle=False)
+            forecasts = Forecasts(
+                stored["form"],
+                _frame(stored["cases"]),
+                np.split(values, np.cumsum(stored["counts"])[:-1]),
+                np.array(stored["levels"]),
+                stored["dated"],
+            )
+        return cls(
+            forecasts,
+            described["outcomes"] and _frame(described["outcomes"]),
+            pd.DataFrame(described["keys"], pd.Index(described["names"], dtype=str), dtype=str),
+            tuple(Reading(**r | {"notes": tuple(r["notes"])}) for r in described["readings"]),
+            tuple(described["notices"]),
+            tuple(map(Path, described["files"])),
+        )
+
+
+def _columns(table: pd.DataFrame) -> dict[Any, list[Any]]:
+    return table.astype(object).where(table.notna(), None).to_dict("list")
+
+
+def _frame(columns: dict[str, list[Any]]) -> pd.DataFrame:
+    return pd.DataFrame(columns).astype({name: float for name in MOVEMENT if name in columns})

@@ -1,0 +1,59 @@
+"""One name for each line, the same in the forecasts, the outcomes and the triangles."""
+
+from collections.abc import Collection, Iterable
+
+from cdrtest.data.own_model.labels import is_sum
+from cdrtest.data.parse.vocabulary import fold
+from cdrtest.data.triangles import UNKEYED
+from cdrtest.errors import InputError, suggest
+
+Line = tuple[str, ...]
+
+
+def name_of(line: Line) -> str:
+    return "/".join(filter(None, line)) or UNKEYED
+
+
+def totals_among(lines: Iterable[Line]) -> set[Line]:
+    """A Total that stands alone is the only line there is."""
+    lines = set(lines)
+    totals = {line for line in lines if any(map(is_sum, line))}
+    return set() if totals == lines else totals
+
+
+def match_names(
+    places: dict[Line, str], known: Collection[str] | None, what: str
+) -> dict[Line, str]:
+    """Each line's name, spelt as in `known`. `places` has a row of each line, for messages."""
+    first: dict[str, str] = {}
+    names = {line: first.setdefault(_plain(name_of(line)), name_of(line)) for line in places}
+    if known is None:
+        return names
+    known = set(known)
+    lines = places.keys() - totals_among(places)
+    if len(known) == len(lines) == 1 and UNKEYED in (*known, names[min(lines)]):
+        return names | {min(lines): min(known)}
+    spelling = {fold(name): name for name in sorted(known)}
+    for line in lines:
+        if name_of(line) in known:
+            names[line] = name_of(line)
+        else:
+            names[line] = spelling.get(fold(names[line]), names[line])
+    spare = known - set(names.values())
+    for line in sorted(line for line in lines if names[line] not in known and spare):
+        # One side may have a further key, as Acme/Motor has beside Motor.
+        parts = set(map(fold, line))
+        keys = {name: set(map(fold, name.split("/"))) for name in spare}
+        fits = [name for name, its in keys.items() if parts <= its or its <= parts]
+        rivals = [other for other in lines if fits and keys[fits[0]] <= set(map(fold, other))]
+        if len(fits) != 1 or len(rivals) > 1:
+            raise InputError(
+                f"{places[line]}: no {what} '{names[line]}'. {suggest(names[line], sorted(spare))} "
+                f"Rename it, or leave it out with --column ignore='{line[-1] if line else ''}'."
+            )
+        names[line] = fits[0]
+    return names
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -1,0 +1,87 @@
+"""Hold the user's forecasts against the cases that a study put to them."""
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.data.own_model import conventions
+from cdrtest.data.own_model.model import ANY_BASIS, CASE, Forecasts, OwnModel
+from cdrtest.errors import InputError
+from cdrtest.options.own_model import OwnModelOptions
+
+MOST_NAMED = 6
+
+
+def review(own: OwnModel, asked: pd.DataFrame, options: OwnModelOptions) -> list[str]:
+    """What a reader must know of how the files were used. Stops where the test would be unfair.
+
+    `asked` has a row for each case that was scored or excluded, with `triangle`, `valuation`,
+    `basis` and `opening_reserve`.
+    """
+    notices = list(own.notices)
+    for reading in own.readings:
+        unused = [note for note in reading.notes if "not used" in note.partition(":")[0]]
+        notices += [f"In {reading.source}, {note}." for note in unused]
+    if own.forecasts is None:
+        return notices
+    forecasts, source = own.forecasts, own.readings[0].source
+    asked = asked[[*CASE, "opening_reserve"]].drop_duplicates(CASE)
+    lines = forecasts.cases[~forecasts.cases["total"]]
+    on = CASE[:2] if (lines["basis"] == ANY_BASIS).all() else CASE
+    pairs = lines.reset_index(names="case").merge(asked, on=on, suffixes=("_own", ""))
+    _refuse_shifted_years(forecasts, asked, source)
+    _refuse_other_reserves(pairs, own.outcomes is None, options.reserve_tolerance, source)
+    if lines["opening_reserve"].isna().all() and options.external_of is None:
+        reserve = pairs.groupby("case")["opening_reserve"].mean().reindex(forecasts.cases.index)
+        scaled = options.external_scale is not None
+        if conventions.quantity_of(forecasts, reserve.to_numpy(), source, scaled) != "cdr":
+            raise conventions.which_quantity(source, 1)
+    if on != CASE and len(bases := sorted(set(pairs["basis"]))) > 1:
+        notices.append(f"Your forecasts name no basis, so each is tested on {' and on '.join(bases)}.")
+    if len(unused_rows := lines.drop(index=pairs["case"].unique())):
+        notices.append(_unused(unused_rows, len(lines), asked))
+    return notices
+
+
+def _refuse_shifted_years(forecasts: Forecasts, asked: pd.DataFrame, source: str) -> None:
+    given, wanted = set(forecasts.cases["valuation"]), set(asked["valuation"])
+    if not forecasts.dated and given == {year + 1 for year in wanted}:
+        raise conventions.which_years(
+            f"{source}: the forecasts run from {min(given)} to {max(given)}, and the opening "
+            f"valuations from {min(wanted)} to {max(wanted)}. They may be a year out.",
+            "external_years",
+        )
+
+
+def _refuse_other_reserves(pairs: pd.DataFrame, ours: bool, tolerance: float, source: str) -> None:
+    """A forecast for one reserve says nothing of the movement in quite another."""
+    both = pairs.dropna(subset=["opening_reserve_own", "opening_reserve"])
+    mean = both.groupby(["triangle", "basis"])[["opening_reserve_own", "opening_reserve"]].mean()
+    mean = mean[mean["opening_reserve_own"] > 0]
+    gap = (mean["opening_reserve"] / mean["opening_reserve_own"] - 1).abs()
+    if not (gap > tolerance).any():
+        return
+    (name, basis), (own, other) = mean.index[gap.argmax()], mean.iloc[gap.argmax()]
+    whose = f"the reserving method's on {basis}" if ours else "that in your outcomes"
+    remedy = "Give your own outcomes with --outcomes, or a closer method or --basis. " if ours else ""
+    raise InputError(
+        f"{source}: your opening reserve for {name} averages {own:,.0f}, and {whose} {other:,.0f}. "
+        f"Lines that are over {tolerance:.0%} apart: {gap[gap > tolerance].index.unique(0).size}. "
+        f"Your forecasts would be judged by the movement in a different reserve. {remedy}"
+        f"If the units differ, give --external-scale. To go on regardless, give "
+        f"--reserve-tolerance {np.ceil(gap.max() * 100 + 1) / 100:g}."
+    )
+
+
+def _unused(rows: pd.DataFrame, count: int, asked: pd.DataFrame) -> str:
+    """Whole years, lines and bases first, since those are the likely slips."""
+    parts = []
+    for column, word in (("valuation", "valuation "), ("triangle", "line "), ("basis", "basis ")):
+        absent = ~rows[column].isin([*asked[column].unique(), ANY_BASIS])
+        parts += [f"{word}{value}" for value in sorted(set(rows[column][absent]))]
+        rows = rows[~absent]
+    parts += [" ".join(map(str, case)).strip() for case in rows[CASE].to_numpy()]
+    more = f", and {len(parts) - MOST_NAMED:,} more" if len(parts) > MOST_NAMED else ""
+    return (
+        f"Of your {count:,} forecasts, these were not tested, having no outcome in this study: "
+        f"{', '.join(parts[:MOST_NAMED])}{more}. Each is dated by the valuation that opens its year."
+    )
