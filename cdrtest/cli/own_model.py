@@ -63,21 +63,29 @@ def _as_read(own: "OwnModel") -> "pd.DataFrame":
     if own.outcomes is not None:
         if (cases["basis"] == ANY_BASIS).all():
             table = table.drop(columns="basis")
-        table = table.merge(own.outcomes, "outer", [c for c in CASE if c in table], suffixes=("", "_"))
+        table = table.merge(
+            own.outcomes, "outer", [c for c in CASE if c in table], suffixes=("", "_")
+        )
         table["opening_reserve"] = table.pop("opening_reserve_").fillna(table["opening_reserve"])
         table.insert(2, "basis", table.pop("basis"))
-    return table.sort_values("valuation", kind="stable")
+    names = own.keys.index
+
+    def in_order(column: pd.Series) -> pd.Series:
+        return column.map(names.get_loc) if column.name == "triangle" else column
+
+    return table.sort_values(["valuation", "triangle"], key=in_order)
 
 
 def _show(own: "OwnModel") -> None:
     table = _as_read(own).dropna(axis="columns", how="all")
-    money = ",.0f" if table.select_dtypes(float).abs().max(axis=None) >= 1000 else ",.4g"
+    amounts = table.select_dtypes(float)
+    money = "z,.0f" if (amounts.abs() >= 1000).any(axis=None) else "z,.4g"
     if "basis" in table and table["basis"].nunique() == 1:
         table = table.drop(columns="basis")
     table = table.drop(columns=["paid_in_year", "closing_reserve"], errors="ignore")
     table = table.rename(columns={"triangle": "line", "cdr": "actual"})
     title = "As read: the CDR over the year after each valuation, with a loss positive"
-    show(table.head(MOST_SHOWN), title, dict.fromkeys(table.select_dtypes(float), money))
+    show(table.head(MOST_SHOWN), title, dict.fromkeys(amounts.columns, money))
     if len(table) > MOST_SHOWN:
         say(f"Show all {len(table):,} rows with --csv.\n")
     for each in own.readings:

@@ -22,6 +22,7 @@ class External(Forecaster):
     """Looks each case up among the user's forecasts."""
 
     needs_mack_variance = False
+    needs_triangles = False
 
     def __init__(self, own: OwnModel | Any, *old: Any) -> None:
         if old:
@@ -68,7 +69,9 @@ class External(Forecaster):
 
     def total(self, names: Iterable[str], valuation: int, basis: str) -> Distribution | None:
         """The user's own total, if it is of exactly these lines."""
-        row = self._totals.get((frozenset(names), valuation, ANY_BASIS if self._any_basis else basis))
+        row = self._totals.get(
+            (frozenset(names), valuation, ANY_BASIS if self._any_basis else basis)
+        )
         return None if row is None else self._distribution([row])
 
     def _rows(self, names: Iterable[str], valuation: int, basis: str) -> list[int]:

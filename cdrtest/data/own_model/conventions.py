@@ -8,11 +8,20 @@ from cdrtest.data.own_model.labels import year_heading
 from cdrtest.data.own_model.model import Forecasts
 from cdrtest.data.own_model.sheets import Sheet
 from cdrtest.data.parse.vocabulary import terms_of
-from cdrtest.errors import InputError
-from cdrtest.options.own_model import OwnModelOptions, Quantity
 from cdrtest.data.questions import AmbiguousInput, Choice
+from cdrtest.options.own_model import OwnModelOptions, Quantity
 
-_PLAIN = {"triangle", "valuation", "basis", "mean", "sd", "cdr", "level", "opening_reserve", "actual"}
+_PLAIN = {
+    "triangle",
+    "valuation",
+    "basis",
+    "mean",
+    "sd",
+    "cdr",
+    "level",
+    "opening_reserve",
+    "actual",
+}
 _UNITS = {"thousands": 1e3, "millions": 1e6}
 PLAUSIBLE_SPREAD = (0.002, 5.0)
 """An sd over the reserve. One of 0.5% to 200%, if out by a factor of 1,000, falls outside."""
@@ -115,5 +124,3 @@ def which_quantity(source: str, centre: float) -> AmbiguousInput:
         Choice("if it is of the closing ultimate", {"external_of": "ultimate"}),
         Choice("if it is of the CDR", {"external_of": "cdr"}),
     )
-
-

@@ -28,7 +28,9 @@ def as_cdr(
     forecasts = _without_nil(forecasts, sheet)
     scale = options.external_scale or 1.0
     if outcomes_sheet and not options.external_scale:
-        scale = _alike([labelled_scale(part.sheet, outcomes_sheet) for part in found], "unit", sheet)
+        scale = _alike(
+            [labelled_scale(part.sheet, outcomes_sheet) for part in found], "unit", sheet
+        )
     if scale != 1:
         sheet.notes.append(f"forecasts multiplied by {scale:g}")
         forecasts = _times(forecasts, scale)
@@ -36,7 +38,9 @@ def as_cdr(
     reserve = _opening_reserves(forecasts.cases, scale if same_unit else 1, outcomes)
 
     quantity = "cdr" if found[0].movement else options.external_of
-    quantity = quantity or quantity_of(forecasts, reserve, sheet.source, bool(options.external_scale))
+    quantity = quantity or quantity_of(
+        forecasts, reserve, sheet.source, bool(options.external_scale)
+    )
     if quantity in ("reserve", "ultimate"):
         stated = ~np.isnan(reserve) & (quantity == "reserve")
         opening = np.where(stated, reserve, _means(forecasts))
@@ -105,7 +109,9 @@ def _means(forecasts: Forecasts) -> Floats:
 
 def _times(forecasts: Forecasts, factor: Floats | float) -> Forecasts:
     factors = np.broadcast_to(factor, len(forecasts.values))
-    return replace(forecasts, values=[x * k for x, k in zip(forecasts.values, factors, strict=True)])
+    return replace(
+        forecasts, values=[x * k for x, k in zip(forecasts.values, factors, strict=True)]
+    )
 
 
 def _less(forecasts: Forecasts, amounts: Floats) -> Forecasts:

@@ -1,9 +1,9 @@
 """A table of forecasts, in any of its layouts, as one array of figures for each case."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
-from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,9 @@ from cdrtest.data.own_model.labels import Labelled, is_sum, label_rows, year_hea
 from cdrtest.data.own_model.sheets import Sheet
 from cdrtest.data.parse.codes import distinct
 from cdrtest.data.parse.numbers import text_of
+from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.errors import InputError
 from cdrtest.options.own_model import Form
-from cdrtest.data.questions import AmbiguousInput, Choice
 
 MIN_DRAWS = 100
 _STATISTICS = {"normal": "mean and sd", "quantiles": "percentiles", "draws": "draws"}
@@ -78,7 +78,9 @@ def _statistics_across(sheet: Sheet, form: Form | None, several_sheets: bool) ->
     header = sheet.header
     rows = label_rows(sheet, several_sheets)
     _refuse_repeats(sheet, rows.case)
-    form, headings, levels = _choose(sheet, form, header.levels, header.one("mean"), header.one("sd"))
+    form, headings, levels = _choose(
+        sheet, form, header.levels, header.one("mean"), header.one("sd")
+    )
     values = np.column_stack(list(sheet.numbers(headings)))
     for row, column in np.argwhere(np.isnan(values))[:1]:
         raise sheet.fault(row, f"'{headings[column]}' is blank. Fill it in or remove the row.")
@@ -189,7 +191,7 @@ def _value_columns(
             )
         names = ["Total" if h in header.all("total") else n for h, n in _line_names(across).items()]
         lines = rows.cases["line"]
-        labels = [rows.cases.assign(line=[(*line, name) for line in lines]) for name in names]
+        labels = [rows.cases.assign(line=pd.Series([(*x, name) for x in lines])) for name in names]
         rows.keys.append("line")
     return rows, zip(labels, sheet.numbers(across), strict=True)
 
@@ -201,14 +203,12 @@ def _is_movement(sheet: Sheet) -> bool:
 
 def _line_names(headings: list[str]) -> dict[str, str]:
     """Without a word such as CDR that they all have: Motor from `CDR_Motor` or `Motor CDR`."""
-    parts = [heading.replace("_", " ").split() for heading in headings]
-    first, last = (commonprefix([each[::step] for each in parts]) for step in (1, -1))
-    start = len(first) if role_of(" ".join(first)) == "cdr" else 0
-    end = len(last) if role_of(" ".join(last[::-1])) == "cdr" else 0
-    if len(headings) == 1 or not start + end:
-        return {heading: heading for heading in headings}
-    names = (" ".join(each[start : len(each) - end]).strip(" -:") for each in parts)
-    return dict(zip(headings, names, strict=True))
+    parts = [re.split(r"[\s_:-]+", heading) for heading in headings]
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        shared = len({each[end] for each in parts}) == 1 and min(map(len, parts)) > 1
+        if shared and role_of(parts[0][end]) == "cdr" and len(parts) > 1:
+            return {h: " ".join(each[rest]) for h, each in zip(headings, parts, strict=True)}
+    return {heading: heading for heading in headings}
 
 
 # A row for each simulation
@@ -309,7 +309,9 @@ def _refuse_pooling(sheet: Sheet, rows: Labelled) -> None:
         if varies and heading not in sheet.used and len(cells) < MIN_DRAWS:
             raise AmbiguousInput(
                 f"{sheet.source}: '{heading}' differs among the draws of one forecast.",
-                Choice("if it tells lines apart", {"column": {"line": "|".join([*rows.keys, heading])}}),
+                Choice(
+                    "if it tells lines apart", {"column": {"line": "|".join([*rows.keys, heading])}}
+                ),
                 Choice("if the draws belong together", {"column": {"ignore": heading}}),
             )
 
@@ -319,10 +321,12 @@ def _name_total(found: Found) -> None:
     cases = found.cases
     if any(is_sum(part) for line in set(cases["line"]) for part in line):
         return
+    lines = cases["line"].tolist()
     for rows in cases[cases["run"] >= 0].groupby(["valuation", "basis", "run"]).groups.values():
         draws = np.array([found.values[row][:MIN_DRAWS] for row in rows])
         gap = np.abs(draws.sum(axis=0) - 2 * draws).mean(axis=1)
         for row in rows[(gap < 0.01 * draws.std(axis=1)) & (len(rows) > 2)][:1]:
-            *others, name = cases["line"][row]
-            cases.at[row, "line"] = (*others, "Total")
+            *others, name = lines[row]
+            lines[row] = (*others, "Total")
             found.sheet.notes.append(f"'{name}' is the sum of the other lines, so it is the total")
+    cases["line"] = pd.Series(lines)

@@ -113,7 +113,9 @@ def stated_signs(text: str) -> set[Sign]:
     statements = _STATEMENT.findall(text)
     statements += [f"{before}{after} positive" for before, after in _BRACKETED.findall(text)]
     return {
-        "loss" if bool(re.search(rf"\b({_LOSS})\b", said)) == bool(re.search(_PLUS, said)) else "profit"
+        "loss"
+        if bool(re.search(rf"\b({_LOSS})\b", said)) == bool(re.search(_PLUS, said))
+        else "profit"
         for said in statements
     }
 

@@ -84,14 +84,21 @@ def _over_origins(
     """The origin that begins in the year had no opening reserve, and is no part of the CDR."""
     origin = pd.to_numeric(pd.Series(sheet.table.texts(heading)), errors="coerce")
     newest = origin == origin.groupby(case).transform("max")
-    new = newest & (origin >= valuation.to_numpy()[case]) & (amounts["opening_reserve"].fillna(0) == 0)
+    new = (
+        newest
+        & (origin >= valuation.to_numpy()[case])
+        & (amounts["opening_reserve"].fillna(0) == 0)
+    )
     sheet.notes.append(f"summed over '{heading}', without new business ({new.sum():,} rows)")
     return amounts.mask(new, axis=0).groupby(case).sum(min_count=1)
 
 
 def _settle_signs(sheet: Sheet, amounts: pd.DataFrame) -> None:
     """Accounts may show reserves or payments as negative throughout."""
-    for roles, name in (("opening_reserve", "closing_reserve"), "reserves"), (("paid_in_year",), "payments"):
+    for roles, name in (
+        (("opening_reserve", "closing_reserve"), "reserves"),
+        (("paid_in_year",), "payments"),
+    ):
         column = amounts[roles[0]]
         if (column < 0).sum() > 0.75 * (column.abs() > 0).sum():
             amounts[list(roles)] *= -1
@@ -99,10 +106,14 @@ def _settle_signs(sheet: Sheet, amounts: pd.DataFrame) -> None:
 
 
 def _cdr(
-    sheet: Sheet, amounts: pd.DataFrame, rows: pd.Series, actual: str | None, options: OwnModelOptions
+    sheet: Sheet,
+    amounts: pd.DataFrame,
+    rows: pd.Series,
+    actual: str | None,
+    options: OwnModelOptions,
 ) -> Floats:
     opening, paid, closing, before, after, stated = amounts.to_numpy(float).T
-    moved = np.where(np.isnan(after - before), closing + paid - opening, after - before)
+    moved: Floats = np.where(np.isnan(after - before), closing + paid - opening, after - before)
     begun = ~np.isnan([paid, closing, after, stated]).all(axis=0)
     for case in np.flatnonzero(begun & np.isnan(np.fmax(moved, stated) + opening))[:1]:
         raise sheet.fault(
@@ -125,4 +136,5 @@ def _cdr(
             f"'{actual}' is {stated[case]:,.6g}, but the reserves and payments moved by "
             f"{moved[case]:,.6g}. Correct one, or leave a column out with --column ignore=NAME.",
         )
-    return np.where(both | np.isnan(stated), moved, sign * stated)
+    cdr: Floats = np.where(both | np.isnan(stated), moved, sign * stated)
+    return cdr

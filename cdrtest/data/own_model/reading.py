@@ -13,7 +13,7 @@ from cdrtest.data.own_model.converting import as_cdr
 from cdrtest.data.own_model.forecasts import NO_FORECASTS, TWICE, Found, read_forecasts
 from cdrtest.data.own_model.labels import year_heading
 from cdrtest.data.own_model.model import ANY_BASIS, CASE, MOVEMENT, Forecasts, OwnModel
-from cdrtest.data.own_model.names import match_names, totals_among
+from cdrtest.data.own_model.names import Line, match_names, totals_among
 from cdrtest.data.own_model.outcomes import Outcomes, read_outcomes
 from cdrtest.data.own_model.sheets import Header, Sheet, headers, named_columns, open_sheet
 from cdrtest.data.own_model.totals import check_outcome_totals, check_simulations
@@ -75,7 +75,9 @@ def read_own_model(
         known = names if names is not None or outcomes is None else set(outcomes["triangle"])
         what = "line in the outcomes is called" if names is None else "triangle"
         forecasts = _joined(found, _named(found, known, what, reading, keys), options)
-        forecasts = as_cdr(forecasts, found, outcomes, results[0].sheet if results else None, options)
+        forecasts = as_cdr(
+            forecasts, found, outcomes, results[0].sheet if results else None, options
+        )
         forecasts = check_simulations(forecasts, notices)
     if outcomes is not None:
         outcomes = _on_bases(outcomes, forecasts) if outcomes["cdr"].notna().any() else None
@@ -119,7 +121,9 @@ def _find_sheets(
     def search(source: Any, sheet: str | None) -> list[Header]:
         if source is None:
             return []
-        found = headers(source, reading.model_copy(update={"sheet": (sheet,)}) if sheet else reading)
+        found = headers(
+            source, reading.model_copy(update={"sheet": (sheet,)}) if sheet else reading
+        )
         if not found:
             raise InputError(f"{getattr(source, 'name', 'DataFrame')}: there is no table in it.")
         return found
@@ -185,7 +189,8 @@ def _named(
 ) -> pd.DataFrame:
     """The cases of all the sheets, with each one's name and place. `keys` gains their labels."""
     ignored = {fold(name) for role, name in named_columns(reading) if role == "ignore"}
-    frames, headings = [], {}
+    frames = []
+    headings: dict[Line, list[str]] = {}
     for part in parts:
         places = [part.sheet.table.place(row) for row in part.cases["row"]]
         frames.append(part.cases.assign(place=places))
@@ -239,7 +244,9 @@ def _on_bases(outcomes: pd.DataFrame, forecasts: Forecasts | None) -> pd.DataFra
         ahead &= cases["triangle"].isin(outcomes["triangle"])
         later = cases.loc[ahead, [*CASE, "opening_reserve"]]
         if (later["basis"] == ANY_BASIS).all():
-            later = later.drop(columns="basis").merge(outcomes[["triangle", "basis"]].drop_duplicates())
+            later = later.drop(columns="basis").merge(
+                outcomes[["triangle", "basis"]].drop_duplicates()
+            )
         outcomes = pd.concat([outcomes, later])
     return outcomes[CASE + MOVEMENT].reset_index(drop=True)
 
@@ -257,7 +264,7 @@ def _reading(sheet: Sheet, found: list[Found], results: list[Outcomes]) -> Readi
     forecasts = [part for part in found if part.sheet is sheet]
     outcomes = [part for part in results if part.sheet is sheet]
     held = [f"forecasts ({part.form})" for part in forecasts] + ["outcomes" for _ in outcomes]
-    years = [*forecasts, *outcomes][0].cases["valuation"]
+    years = (forecasts[0] if forecasts else outcomes[0]).cases["valuation"]
     notes = list(dict.fromkeys(sheet.notes))
     if unused := [heading for heading in sheet.table.columns if heading not in sheet.used]:
         notes.append("columns not used: " + ", ".join(unused))

@@ -36,7 +36,9 @@ def review(own: OwnModel, asked: pd.DataFrame, options: OwnModelOptions) -> list
         if conventions.quantity_of(forecasts, reserve.to_numpy(), source, scaled) != "cdr":
             raise conventions.which_quantity(source, 1)
     if on != CASE and len(bases := sorted(set(pairs["basis"]))) > 1:
-        notices.append(f"Your forecasts name no basis, so each is tested on {' and on '.join(bases)}.")
+        notices.append(
+            f"Your forecasts name no basis, so each is tested on {' and on '.join(bases)}."
+        )
     if len(unused_rows := lines.drop(index=pairs["case"].unique())):
         notices.append(_unused(unused_rows, len(lines), asked))
     return notices
@@ -60,9 +62,11 @@ def _refuse_other_reserves(pairs: pd.DataFrame, ours: bool, tolerance: float, so
     gap = (mean["opening_reserve"] / mean["opening_reserve_own"] - 1).abs()
     if not (gap > tolerance).any():
         return
-    (name, basis), (own, other) = mean.index[gap.argmax()], mean.iloc[gap.argmax()]
+    name, basis, own, other = mean.reset_index().iloc[int(gap.argmax())]
     whose = f"the reserving method's on {basis}" if ours else "that in your outcomes"
-    remedy = "Give your own outcomes with --outcomes, or a closer method or --basis. " if ours else ""
+    remedy = (
+        "Give your own outcomes with --outcomes, or a closer method or --basis. " if ours else ""
+    )
     raise InputError(
         f"{source}: your opening reserve for {name} averages {own:,.0f}, and {whose} {other:,.0f}. "
         f"Lines that are over {tolerance:.0%} apart: {gap[gap > tolerance].index.unique(0).size}. "
@@ -83,5 +87,6 @@ def _unused(rows: pd.DataFrame, count: int, asked: pd.DataFrame) -> str:
     more = f", and {len(parts) - MOST_NAMED:,} more" if len(parts) > MOST_NAMED else ""
     return (
         f"Of your {count:,} forecasts, these were not tested, having no outcome in this study: "
-        f"{', '.join(parts[:MOST_NAMED])}{more}. Each is dated by the valuation that opens its year."
+        f"{', '.join(parts[:MOST_NAMED])}{more}. "
+        "Each is dated by the valuation that opens its year."
     )

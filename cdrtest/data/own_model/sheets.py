@@ -154,7 +154,9 @@ def _header(grid: Grid, reading: ReadOptions) -> Header | None:
 
 
 def headers(source: Path | pd.DataFrame, reading: ReadOptions) -> list[Header]:
-    grids = [frame_grid(source)] if isinstance(source, pd.DataFrame) else read_grids(source, reading)
+    grids = (
+        [frame_grid(source)] if isinstance(source, pd.DataFrame) else read_grids(source, reading)
+    )
     found = (_header(grid, reading) for grid in grids if not grid.hidden)
     return [header for header in found if header]
 

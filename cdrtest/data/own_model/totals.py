@@ -34,15 +34,15 @@ def lines_of_totals(cases: pd.DataFrame) -> dict[int, list[int]]:
 def check_outcome_totals(outcomes: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     """The lines alone. A total that is not their sum shows that some are missing or mistyped."""
     for row, rows in lines_of_totals(outcomes).items():
-        total, lines = outcomes.loc[row], outcomes.loc[rows, MOVEMENT]
+        total, lines = outcomes.loc[[row]].to_dict("records")[0], outcomes.loc[rows, MOVEMENT]
         whole = (lines.fillna(0) % 1 == 0).all(axis=None)
         slack = 0.001 * lines["opening_reserve"].abs().sum() + len(rows) * (1.5 if whole else 0.15)
         for name, added in lines.sum(min_count=1).items():
             if abs(total[name] - added) > slack:
                 raise InputError(
-                    f"{total['place']}: the total's {name} is {total[name]:,.6g}, but the lines add "
-                    f"up to {added:,.6g}. Correct it or add the missing lines, or leave the total "
-                    f"out with --column ignore='{total['line'][-1]}'."
+                    f"{total['place']}: the total's {name} is {total[name]:,.6g}, but the lines "
+                    f"add up to {added:,.6g}. Correct it or add the missing lines, or leave the "
+                    f"total out with --column ignore='{total['line'][-1]}'."
                 )
     lines = outcomes[~outcomes["total"]]
     following = lines.assign(valuation=lines["valuation"] - 1)
@@ -84,5 +84,7 @@ def check_simulations(forecasts: Forecasts, notices: list[str]) -> Forecasts:
             f"{', '.join(map(str, sorted(differing)))}. It is tested as it stands, against the sum "
             "of the lines' outcomes, which is fair only if it covers nothing else."
         )
-    cases["covers"] = [cases["triangle"][covers[row]].tolist() if row in covers else [] for row in cases.index]
+    cases["covers"] = [
+        cases["triangle"][covers[row]].tolist() if row in covers else [] for row in cases.index
+    ]
     return replace(forecasts, cases=cases)
