@@ -1,4 +1,8 @@
-"""Back-test forecasts of the one-year claims development result (CDR)."""
+"""Back-test forecasts of the one-year claims development result (CDR).
+
+`validate` gives the verdict on a reserve risk model. `load` reads triangles, `backtest` scores past
+forecasts, `cdr` forecasts next year, and `score` scores any probability forecasts.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,23 +10,38 @@ from typing import TYPE_CHECKING, Any
 from cdrtest.errors import InputError
 
 if TYPE_CHECKING:
-    from cdrtest.data import TriangleSet, load
-    from cdrtest.study.engine.backtest import backtest
-    from cdrtest.study.engine.outlook import cdr
+    from cdrtest.api import backtest, cdr, load, validate
+    from cdrtest.data import TriangleSet
+    from cdrtest.forecasters.protocol import Forecaster
+    from cdrtest.study.study import Study
     from cdrtest.validation import score
 
-__all__ = ["InputError", "TriangleSet", "backtest", "cdr", "load", "score"]
+__version__ = "0.2.0"
+__all__ = [
+    "Forecaster",
+    "InputError",
+    "Study",
+    "TriangleSet",
+    "backtest",
+    "cdr",
+    "load",
+    "score",
+    "validate",
+]
 _HOMES = {
+    "Forecaster": "forecasters.protocol",
+    "Study": "study.study",
     "TriangleSet": "data",
-    "load": "data",
-    "backtest": "study.engine.backtest",
-    "cdr": "study.engine.outlook",
     "score": "validation",
 }
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `cdrtest --help` does not wait for pandas.
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'cdrtest' has no attribute {name!r}")
-    return getattr(import_module(f"cdrtest.{_HOMES[name]}"), name)
+    return getattr(import_module(f"cdrtest.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

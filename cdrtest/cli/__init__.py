@@ -1,10 +1,13 @@
 """The command line. Commands import their work when called, which keeps `--help` quick."""
 
 import sys
+from io import TextIOWrapper
+from typing import Annotated
 
 import typer
 
-from cdrtest.cli import backtest, cdr, pack, reading, register, score, select, serve
+from cdrtest import __version__
+from cdrtest.cli import backtest, cdr, init, pack, reading, register, score, select, serve
 from cdrtest.errors import InputError
 
 app = typer.Typer(
@@ -14,11 +17,30 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (backtest, cdr, pack, reading, score, select, register, serve):
+for module in (backtest, cdr, pack, reading, init, score, select, register, serve):
     app.add_typer(module.app)
 
 
+def _version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"cdrtest {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # Windows would write redirected output in a code page that lacks most names.
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="cdrtest")
     except (InputError, OSError) as error:

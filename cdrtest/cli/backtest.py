@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cdrtest.cli.flags import Files, with_model_options
-from cdrtest.cli.reading import with_reading_options
+from cdrtest.cli.flags import Files, with_backtest_options, with_reading_options
 from cdrtest.cli.terminal import note, progress, say, show
 
 if TYPE_CHECKING:
@@ -40,10 +39,9 @@ ROWS = {
 
 @app.command()
 @with_reading_options
-@with_model_options
+@with_backtest_options
 def backtest(
-    files: Files,
-    valuations: Valuations = None,
+    files: Files = None,
     out: Annotated[
         Path, typer.Option(help="Folder for cases.csv, exclusions.csv and summary.json.")
     ] = Path("reports/backtest"),
@@ -54,17 +52,17 @@ def backtest(
     """Back-test the one-year CDR forecast and print its scores."""
     from cdrtest.errors import InputError
     from cdrtest.output import write_files
-    from cdrtest.study.analyses.summary import summarise
+    from cdrtest.study.analyses.summary import Summary
     from cdrtest.study.config import config_for
     from cdrtest.study.engine.backtest import run_backtest
 
     if (out / "manifest.json").exists():
         raise InputError(f"{out} holds an evidence pack. Choose another folder with --out.")
-    config = config_for(files, reading, model | {"valuations": valuations})
+    config = config_for(files, reading, model)
     with progress() as step:
         step("Reading")
         result = run_backtest(config.books(), config, step).require_cases()
-        summary = summarise(result, config.analysis)
+        summary = Summary(result, result.scores)
         step("Writing")
         texts = summary.files()
         read = [config.external, *(f for book in result.books for f in book.triangles.files)]
@@ -92,17 +90,13 @@ def show_summary(summary: "Summary") -> None:
         show(pd.DataFrame(table), title, dict.fromkeys(scores["basis"], ""))
     say(summary.sentence)
     note_data(summary.backtest.books, summary.checks)
-    for forecaster in summary.backtest.forecasters.values():
-        for caveat in forecaster.caveats():
-            note(caveat)
+    for caveat in summary.backtest.caveats:
+        note(caveat)
 
 
 def note_data(books: "Sequence[Book]", checks: "pd.DataFrame") -> None:
     for book in books:
-        triangles = book.triangles
-        count = f"{len(triangles):,} triangle{'s' * (len(triangles) > 1)}"
-        held = ", ".join(triangles.amounts)
-        note(f"Read {book.source}: {count} of {held}, as at {triangles.last_valuation}.")
+        note(f"Read {book.source}: {book.contents}.")
     if len(checks):
         found = ", ".join(f"{name} ({n:,})" for name, n in checks["check"].value_counts().items())
         note(f"Data checks: {found}. `cdrtest inspect` shows the cells.")

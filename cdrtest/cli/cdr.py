@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cdrtest.cli.backtest import note_data
-from cdrtest.cli.flags import Files, with_model_options
-from cdrtest.cli.reading import with_reading_options
+from cdrtest.cli.flags import Files, with_forecast_options, with_reading_options
 from cdrtest.cli.terminal import note, progress, say, show
 
 if TYPE_CHECKING:
@@ -19,9 +18,9 @@ MOST_SHOWN = 30
 
 @app.command()
 @with_reading_options
-@with_model_options
+@with_forecast_options
 def cdr(
-    files: Files,
+    files: Files = None,
     csv: Annotated[bool, typer.Option("--csv", help="Every figure, by origin.")] = False,
     *,
     model: dict[str, Any],
@@ -37,7 +36,7 @@ def cdr(
     with progress() as step:
         books = config.books()
         outlook = run_outlook(books, config, step)
-    outlook.require_forecasts(", ".join(file.name for file in files))
+    outlook.require_forecasts()
     if csv:
         typer.echo(csv_text(outlook.table()).encode(), nl=False)
     else:

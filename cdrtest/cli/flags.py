@@ -1,6 +1,6 @@
-"""Groups of flags that several commands share, each declared once."""
+"""The flags that commands share, made from the options' declarations."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -8,12 +8,63 @@ from typing import Annotated, Any
 
 import typer
 
+from cdrtest.options import catalogue
+from cdrtest.options.catalogue import Option
+from cdrtest.study.roster import FORECASTERS
+
 Command = Callable[..., None]
-Flag = tuple[Any, str | None, str]
-"""The type, the placeholder and the help."""
 Files = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help="Data files, a folder, or a study's config.")
+    list[Path] | None,
+    typer.Argument(metavar="FILE...", help="Data files, a folder, or a study's config."),
 ]
+
+
+def _adding(argument: str, options: Sequence[Option]) -> Callable[[Command], Command]:
+    """A decorator that adds the flags to a command, which gets those given as one `argument`."""
+    flags = [each for each in options if each.takes != "tables"]
+
+    def decorate(command: Command) -> Command:
+        own = [p for p in signature(command).parameters.values() if p.name != argument]
+        added = [each for each in flags if each.name not in {p.name for p in own}]
+
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            values = ((each, arguments.pop(each.name)) for each in added)
+            given = {each.name: each.typed(value) for each, value in values if value is not None}
+            command(**arguments, **{argument: given})
+
+        own += map(_parameter, added)
+        run.__signature__ = signature(command).replace(parameters=own)  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in own}
+        return run
+
+    return decorate
+
+
+def _parameter(option: Option) -> Parameter:
+    kind: Any = {"switch": bool, "value": str}.get(option.takes, list[str])
+    flag, text = option.flag, option.help
+    if option.name == "forecasters":
+        text += f" Choose from {', '.join(FORECASTERS)}."
+    if option.takes in ("list", "pairs"):
+        text += " May be repeated."
+    if option.takes == "switch" and option.default is not False:
+        flag += f"/--no-{flag[2:]}"
+    elif option.default:
+        several = option.default if option.takes == "list" else [option.default]
+        text += f" Default: {', '.join(map(str, several))}."
+    metavar = None if option.takes == "switch" else option.metavar
+    hint = Annotated[kind | None, typer.Option(flag, metavar=metavar, help=text)]
+    return Parameter(option.name, Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+
+
+with_reading_options = _adding("reading", catalogue.reading_options())
+with_forecast_options = _adding("model", catalogue.forecast_options())
+with_backtest_options = _adding("model", catalogue.backtest_options())
+with_study_options = _adding("model", catalogue.study_options())
+with_model_options = _adding("model", catalogue.options_of("", "method", but=["valuations"]))
+
+Flag = tuple[Any, str | None, str]
 
 
 def flag_group(
@@ -39,40 +90,3 @@ def flag_group(
         return run
 
     return decorate
-
-
-def _tidy_model(given: dict[str, Any]) -> None:
-    if "segment" in given:
-        pairs = (text.rpartition("=") for text in given.pop("segment"))
-        given["segments"] = {name or "*": number for name, _, number in pairs}
-    if "external" in given and "external" not in given.setdefault("forecaster", []):
-        given["forecaster"].insert(0, "external")
-
-
-with_model_options = flag_group(
-    "model",
-    {
-        "threshold": (
-            list[str],
-            "SHARE",
-            "Of the opening reserve; 0.1 by default. May be repeated.",
-        ),
-        "forecaster": (
-            list[str],
-            "NAME",
-            "mw_normal (the default), mw_lognormal, mw_t, mack_bootstrap, odp_bootstrap, "
-            "standard_formula, external, calibrated or industry. May be repeated.",
-        ),
-        "basis": (list[str], "NAME", "paid, incurred or booked. By default the first two."),
-        "sigma_rule": (str, "mack|log_linear", "For a step that has a single link."),
-        "window": (int, "N", "Estimate from the last N diagonals only."),
-        "exclude": (list[str], "[TRIANGLE:]ORIGIN:AGE", "Leave out the link from this age."),
-        "tail": (str, "FACTOR|implied", "A tail factor; none by default."),
-        "segment": (list[str], "[NAME=]1..12", "The Solvency II segment of a triangle, or of all."),
-        "external": (Path, "FILE", "Test your own model's forecasts."),
-        "external_form": (str, "normal|quantiles|draws", "Where that file holds more than one."),
-        "draws": (int, "N", "For the bootstraps; 10,000 by default."),
-        "seed": (int, "N", "For the bootstraps; 0 by default."),
-    },
-    _tidy_model,
-)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from cdrtest.options.base import Several, option
 from cdrtest.options.method import Method
@@ -84,19 +84,40 @@ class Settings(TotalOptions, SegmentOptions, OwnModelOptions):
         10_000, "Draws", "For each case of a bootstrap.", metavar="N", ge=1_000, le=1_000_000
     )
 
+    instances: dict[str, Any] = Field({}, exclude=True)
+    """The forecasters that were given as objects, by their names in `forecasters`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _model_under_test(cls, given: Any) -> Any:
+        """Objects are kept under their names. An own model goes first, unless it is listed."""
+        if not isinstance(given, dict):
+            return given
+        listed = given.get("forecasters", ())
+        if isinstance(listed, Mapping):
+            named = list(listed.items())
+        else:
+            listed = listed if isinstance(listed, list | tuple) else [listed]
+            named = [(x if isinstance(x, str) else type(x).__name__, x) for x in listed]
+        objects = {name: x for name, x in named if not isinstance(x, str)}
+        if len(objects) < sum(not isinstance(x, str) for _, x in named):
+            raise ValueError('forecasters: two are of one class. Name them, as in {"a": A(), ...}')
+        for name, each in objects.items():
+            if isinstance(each, type) or not hasattr(each, "forecast"):
+                raise ValueError(f"forecasters: give names or Forecaster instances, not {name}")
+        names = [x if isinstance(x, str) else name for name, x in named]
+        if given.get("external") is not None and "external" not in names:
+            names.insert(0, "external")
+        changes: dict[str, Any] = {"forecasters": names} if names else {}
+        return given | changes | ({"instances": objects} if objects else {})
+
     @property
     def decimal(self) -> str | None:
         """The decimal mark of the external file, where it is ambiguous."""
         return None
 
 
-def nested(options: Mapping[str, Any]) -> dict[str, Any]:
-    """One flat set of options, as a call, a command or a form gives them, in a config's shape."""
-    plural = {"threshold": "thresholds", "forecaster": "forecasters", "basis": "bases"}
-    given = {plural.get(key, key): value for key, value in options.items() if value is not None}
-    method = {key: given.pop(key) for key in Method.model_fields if key in given}
-    return {"method": method, **given} if method else given
-
-
 def settings_from(options: Mapping[str, Any]) -> Settings:
+    from cdrtest.options.catalogue import nested
+
     return Settings.checked(nested(options))

@@ -4,21 +4,27 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from cdrtest.data import ReadOptions, load, sample_path
+from cdrtest.data import load, sample_path
 from cdrtest.errors import InputError
 from cdrtest.options.base import Several
+from cdrtest.options.catalogue import SECTIONS, nested
 from cdrtest.options.criteria import Analysis, Criteria
+from cdrtest.options.reading import ReadOptions
 from cdrtest.options.report import Report
-from cdrtest.options.settings import Distinct, Settings, Valuations, nested
+from cdrtest.options.settings import Distinct, Settings, Valuations
 from cdrtest.study.engine.books import Book
+from cdrtest.study.engine.inputs import Books
 
 
 class Source(ReadOptions):
+    """Triangles and how to read them. Without any, it says how to read the user's own model."""
+
     files: Annotated[tuple[Path, ...], Several] = ()
     sample: Literal["clrd", "clrd2025"] | None = None
     """A CAS Schedule P extract from the installed chainladder package, in place of files."""
@@ -27,7 +33,7 @@ class Source(ReadOptions):
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if bool(self.files) == bool(self.sample):
+        if self.files and self.sample:
             raise ValueError('give files = ["triangles.xlsx"], or a sample, but not both')
         return self
 
@@ -38,34 +44,38 @@ class Source(ReadOptions):
 
 
 class Config(Settings):
-    source: Annotated[tuple[Source, ...], Distinct]
+    source: Annotated[tuple[Source, ...], Distinct] = ()
     analysis: Analysis = Analysis()
     criteria: Criteria = Criteria()
     report: Report = Report()
 
     @property
     def decimal(self) -> str | None:
-        return self.source[0].decimal
+        return self.source[0].decimal if self.source else None
 
-    def books(self) -> list[Book]:
-        books = [source.book() for source in self.source]
-        if not any(self._clash(*pair) for pair in combinations(books, 2)):
-            return books
-        if len({book.source for book in books}) < len(books):
-            raise InputError(
-                "Two sources hold triangles of the same name. Give each source a name."
-            )
-        return [
-            replace(
-                book,
-                triangles=replace(book.triangles, names=f"{book.source}/" + book.triangles.names),
-            )
-            for book in books
-        ]
+    def stated(self) -> dict[str, Any]:
+        """The options that were given, as plain values: what a config file would say."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def books(self) -> Books:
+        """Read every file of the study."""
+        books = [source.book() for source in self.source if source.files or source.sample]
+        if any(self._clash(*pair) for pair in combinations(books, 2)):
+            if len({book.source for book in books}) < len(books):
+                raise InputError(
+                    "Two sources hold triangles of the same name. Give each source a name."
+                )
+            books = [
+                replace(
+                    book, triangles=replace(book.triangles, names=f"{book.source}/" + book.names)
+                )
+                for book in books
+            ]
+        return Books.of(books, self)
 
     def _clash(self, one: Book, other: Book) -> bool:
         """Would a triangle's name and valuation no longer tell two cases apart?"""
-        if not one.triangles.names.isin(other.triangles.names).any():
+        if not one.names.isin(other.names).any():
             return False
         if one.triangles.last_valuation == other.triangles.last_valuation:
             return True  # in next year's forecast, which needs no history to score
@@ -83,29 +93,29 @@ def read_config(path: Path) -> Config:
             "'single quotes'. `cdrtest init` writes one to start from."
         ) from None
     config = Config.checked(given, path.name)
-    sources = [
-        source.model_copy(update={"files": tuple(path.parent / file for file in source.files)})
-        for source in config.source
-    ]
-    external = config.external and path.parent / config.external
-    register = config.report.register_file and path.parent / config.report.register_file
-    report = config.report.model_copy(update={"register_file": register})
-    return config.model_copy(
-        update={"source": tuple(sources), "external": external, "report": report}
-    )
+    filled = [bool(source.files or source.sample) for source in config.source] or [False]
+    if not all(filled) and (config.external is None or len(filled) > 1):
+        raise InputError(f'{path.name}: in each [[source]], give files = ["triangles.xlsx"].')
+    return config.with_paths(lambda file: path.parent / file)
 
 
 def config_for(
-    files: Sequence[Path], reading: Mapping[str, Any], options: Mapping[str, Any]
+    files: Sequence[str | PathLike[str]] | None,
+    reading: Mapping[str, Any],
+    options: Mapping[str, Any],
 ) -> Config:
     """The study in a TOML file, or the default one for data files; the options given prevail."""
-    study: dict[str, Any] = {"source": [{"files": files}]}
-    if any(file.suffix.lower() == ".toml" for file in files):
-        if len(files) > 1:
+    paths = [Path(file) for file in files or ()]
+    study: dict[str, Any] = {"source": [{"files": paths}]} if paths else {}
+    if any(path.suffix.lower() == ".toml" for path in paths):
+        if len(paths) > 1:
             raise InputError("Give one config, or data files, but not both.")
-        study = read_config(files[0]).model_dump(exclude_defaults=True)
+        study = read_config(paths[0]).given()
     given = nested(options)
-    given["method"] = study.get("method", {}) | given.get("method", {})
+    reading = given.pop("source", {}) | dict(reading)
+    for section in given.keys() & study.keys() & SECTIONS.keys():
+        given[section] = study[section] | given[section]
     overruled = {"valuations": None} if "valuations" in given else {}
-    given["source"] = [source | overruled | dict(reading) for source in study["source"]]
+    if "source" in study or reading:
+        given["source"] = [source | overruled | reading for source in study.get("source", [{}])]
     return Config.checked(study | given)

@@ -1,30 +1,36 @@
-"""The whole study: every figure that an evidence pack shows.
+"""The whole study: every figure that an evidence pack shows, each computed when first asked for.
 
-In the tables, `x_low` and `x_high` bound the interval of `x`, which allows for shared companies and
-years. `tail` is the share of outcomes above the 99.5th percentile. NaN is undefined, and an
-infinite bound means that the data cannot bound it.
+In the tables, `x_low` and `x_high` bound the interval of `x`. `tail` is the share of outcomes above
+the 99.5th percentile. NaN is undefined, and an infinite bound means that the data cannot bound it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
+from cdrtest.display import Display, Displayed
 from cdrtest.options.criteria import Criteria
 from cdrtest.study.analyses.assumptions import AssumptionTests, assumption_tests
 from cdrtest.study.analyses.breakdowns import breakdowns, with_interval
 from cdrtest.study.analyses.comparison import paid_against_incurred
-from cdrtest.study.analyses.coverage import coverage
+from cdrtest.study.analyses.coverage import coverage, ledger, movement
+from cdrtest.study.analyses.crosscheck import crosscheck
+from cdrtest.study.analyses.market import Position, position
 from cdrtest.study.analyses.ranking import ranking
 from cdrtest.study.analyses.sample import Sample, company_key
 from cdrtest.study.analyses.sensitivity import sensitivity
-from cdrtest.study.analyses.summary import Summary, summarise
+from cdrtest.study.analyses.summary import Summary
 from cdrtest.study.analyses.surprises import Surprises, surprises
 from cdrtest.study.analyses.verdicts import Verdict, judge, overall
 from cdrtest.study.config import Config
-from cdrtest.study.engine.backtest import Backtest, Progress, run_backtest
+from cdrtest.study.engine.backtest import Backtest, run_backtest
 from cdrtest.study.engine.books import Book
-from cdrtest.study.engine.forecasting import LEVELS
+from cdrtest.study.engine.cases import LEVELS
+from cdrtest.study.engine.forecasting import Progress, silent
+from cdrtest.study.engine.inputs import Books
+from cdrtest.study.engine.outlook import Outlook, run_outlook
 from cdrtest.validation import Percentiles, Score
 from cdrtest.validation.distribution import quantile_score, sd_factor
 
@@ -52,96 +58,172 @@ class BasisResult:
     """What the intervals allow for and what they are conditional on, in sentences."""
 
 
-@dataclass(frozen=True, eq=False)
-class Study:
-    config: Config
-    backtest: Backtest
-    summary: Summary
-    """Murphy's table for every forecaster and threshold, and the text of the case files."""
-    verdict: Verdict
-    """The worst of the bases. One with no scored case is inconclusive."""
-    bases: Mapping[str, BasisResult]
-    """Those with a scored case."""
-    cases: pd.DataFrame
-    """The model's headline cases, with standardised: (cdr − mean) / sd."""
-    company: str | None
-    """The key that names the company."""
-    coverage: pd.DataFrame
-    """By basis: triangles, valuations, scored, left_out, reserve_scored, reserve_left_out (summed
-    over valuations), reserve_unknown (cases), zero_variance_moved, share_of_cases and
-    share_of_reserve."""
-    ledger: pd.DataFrame
-    """forecaster, basis, reason, cases, reserve, reserve_unknown (cases) and moved."""
-    breakdowns: pd.DataFrame
-    """basis, by (overall, valuation, a key, reserve size, total), group, weighting (count or
-    reserve); then cases, effective_n, reserve, events, event_rate, forecast_rate, Murphy's terms,
-    skill, historic_cases, historic_skill, breaches, tail, mean_percentile and bias (the CDR less
-    its mean, over the reserve)."""
-    comparison: pd.DataFrame
-    """view (own terms or equal terms), measure, cases, paid, incurred, difference, low, high,
-    effective_n and better (a basis, or empty). No rows without cases common to both."""
-    assumptions: AssumptionTests
-    sensitivity: pd.DataFrame
-    """basis, setting, variant, cases, events, qps, reliability, skill, tail, verdict,
-    verdict_changed, changes (in words) and each test's verdict. Starts with `as configured`."""
-    ranking: pd.DataFrame
-    """basis, rank, forecaster, cases (common to all), qps, skill, skill_gain and crps_change (less
-    the model's), behind_best (clearly), crps (over the reserve; tiny reserves can rule this mean),
-    crps_median, crps_by_reserve (weighted), tail, tail_verdict, verdict and own_cases. A forecaster
-    with no common case has `cases` 0 and no figures."""
-    surprises: Surprises
+class Study(Displayed):
+    """A back-test with its verdict, totals, loading and all else that an evidence pack shows."""
+
+    def __init__(
+        self, config: Config, books: Sequence[Book] | None = None, progress: Progress = silent
+    ) -> None:
+        self.config, self.progress = config, progress
+        self.books = config.books() if books is None else Books.of(books, config)
 
     @property
     def model(self) -> str:
+        """The name of the model under test."""
         return self.config.forecasters[0]
+
+    @cached_property
+    def company(self) -> str | None:
+        """The key that names the company."""
+        return company_key(self.books, self.config.analysis)
+
+    @cached_property
+    def backtest(self) -> Backtest:
+        return run_backtest(self.books, self.config, self.progress).require_cases()
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Murphy's table for every forecaster and threshold, and the text of the case files."""
+        return Summary(self.backtest, self.backtest.scores)
+
+    @cached_property
+    def cases(self) -> pd.DataFrame:
+        """The model's cases at the first threshold, with standardised: (cdr − mean) / sd."""
+        headline = self.backtest.headline
+        cases = headline[headline["forecaster"] == self.model].reset_index(drop=True)
+        return cases.assign(standardised=(cases["cdr"] - cases["mean"]) / cases["sd"])
+
+    @cached_property
+    def _sample(self) -> Sample:
+        return Sample(self.cases, self.config.analysis, self.company)
+
+    @cached_property
+    def bases(self) -> Mapping[str, BasisResult]:
+        """Those with a scored case."""
+        self.progress("Testing")
+        return {k: _basis_result(s, self.config.criteria) for k, s in self._sample.by("basis")}
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """The worst of the bases. One with no scored case is inconclusive."""
+        bases, tested = self.bases, self.coverage["basis"]
+        return overall(bases[b].verdict if b in bases else "inconclusive" for b in tested)
 
     @property
     def tests(self) -> pd.DataFrame:
-        """The registers of all bases."""
+        """Each test on each basis, with its result and verdict."""
         return self.by_basis(lambda result: result.tests)
+
+    @cached_property
+    def ledger(self) -> pd.DataFrame:
+        """The cases left out: forecaster, basis, reason, cases, reserve, reserve_unknown, moved."""
+        return ledger(self.backtest)
+
+    @cached_property
+    def coverage(self) -> pd.DataFrame:
+        """By basis, how many cases and how much reserve were tested and left out."""
+        return coverage(self.cases, self.ledger[self.ledger["forecaster"] == self.model])
+
+    @cached_property
+    def movement(self) -> pd.DataFrame:
+        """The scored cases' reserves and CDRs, summed by basis and valuation."""
+        return movement(self.cases)
+
+    @cached_property
+    def breakdowns(self) -> pd.DataFrame:
+        """Scores by year, key and reserve size, by count and weighted by reserve."""
+        return breakdowns(self.backtest, self._sample)
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        """Paid against incurred over all lines, on the cases that both can score."""
+        calibration = self.tests.loc[self.tests["test"] == "calibration", "verdict"]
+        conclusive = bool((calibration != "inconclusive").any())
+        return paid_against_incurred(self.backtest, self._sample, conclusive)
+
+    @cached_property
+    def assumptions(self) -> AssumptionTests:
+        """Mack's assumptions, tested on each triangle."""
+        return assumption_tests(self.backtest, self.config.criteria.false_discovery_rate)
+
+    @cached_property
+    def sensitivity(self) -> pd.DataFrame:
+        """The verdicts under other thresholds, bins and conventions."""
+        return sensitivity(self.backtest, self._sample, self.config.criteria, self.progress)
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """The challengers beside the model under test."""
+        everyone = Sample(self.backtest.headline, self.config.analysis, self.company)
+        return ranking(everyone, self.config.forecasters, self.config.criteria)
+
+    @cached_property
+    def surprises(self) -> Surprises:
+        return surprises(self.backtest, self.cases)
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """source, triangle, measure, origin, age, check and, unless inputs are withheld, value."""
+        withheld = ["value"] if self.config.report.withhold_inputs else []
+        return self.summary.checks.drop(columns=withheld)
+
+    @cached_property
+    def crosscheck(self) -> pd.DataFrame:
+        """The reserves and errors, worked out again by the chainladder package."""
+        self.progress("Recomputing with chainladder")
+        return crosscheck(self.books, self.config)
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        """Next year, by the model under test and the challenger that ranks first on each basis."""
+        best = self.ranking.loc[self.ranking["rank"] == 1, "forecaster"]
+        ahead = {"forecasters": tuple(dict.fromkeys([self.model, *best])), "threshold_on": "own"}
+        return run_outlook(self.books, self.config.model_copy(update=ahead), self.progress)
+
+    @cached_property
+    def market(self) -> Position | None:
+        """The book's surprises among those of Schedule P. None for a study of that market."""
+        return None if any(source.sample for source in self.config.source) else position(self.cases)
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table, but for the cases and the exclusions, by the name of its file."""
+        return {
+            "tests": self.tests,
+            "scores": self.backtest.scores,
+            "bins": self.by_basis(lambda result: result.score.bins),
+            "levels": self.by_basis(lambda result: result.levels),
+            "breakdowns": self.breakdowns,
+            "comparison": self.comparison,
+            "movement": self.movement,
+            "surprises": self.surprises.largest,
+            "surprises_by_origin": self.surprises.by_origin,
+            **({"market": self.market.summary} if self.market else {}),
+            "assumptions": self.assumptions.triangles,
+            "sensitivity": self.sensitivity,
+            "ranking": self.ranking,
+            "next_year": self.outlook.forecasts,
+            "run_off": self.outlook.run_off,
+            "coverage": self.coverage,
+            "left_out": self.ledger,
+            "data_checks": self.checks,
+            "recomputation": self.crosscheck,
+        }
 
     def by_basis(self, table: Callable[[BasisResult], pd.DataFrame]) -> pd.DataFrame:
         """One table of each basis, stacked under a first column that names it."""
         tables = {basis: table(result) for basis, result in self.bases.items()}
         return pd.concat(tables, names=["basis"]).reset_index("basis").reset_index(drop=True)
 
+    def display(self) -> Display:
+        tests = self.tests[["basis", "test", "verdict", "result"]]
+        return Display(f"{self.model}: {self.verdict}", tests)
 
-def run_study(config: Config, books: Sequence[Book], progress: Progress = lambda _: None) -> Study:
-    company = company_key(books, config.analysis)
-    backtest = run_backtest(books, config, progress).require_cases()
-    progress("Testing")
-    name, criteria, headline = config.forecasters[0], config.criteria, backtest.headline
-    cases = headline[headline["forecaster"] == name].reset_index(drop=True)
-    cases["standardised"] = (cases["cdr"] - cases["mean"]) / cases["sd"]
-    model = Sample(cases, config.analysis, company)
-    bases = {basis: _basis_result(sample, criteria) for basis, sample in model.by("basis")}
-    summary = summarise(backtest, config.analysis)
-    left_out = summary.ledger
-    tested = coverage(cases, left_out[left_out["forecaster"] == name])
-    calibration = [
-        each.tests.set_index("test")["verdict"]["calibration"] for each in bases.values()
-    ]
-    return Study(
-        config=config,
-        backtest=backtest,
-        summary=summary,
-        verdict=overall(
-            bases[b].verdict if b in bases else "inconclusive" for b in tested["basis"]
-        ),
-        bases=bases,
-        cases=cases,
-        company=company,
-        coverage=tested,
-        ledger=left_out,
-        breakdowns=breakdowns(backtest, model),
-        comparison=paid_against_incurred(
-            backtest, model, any(v != "inconclusive" for v in calibration)
-        ),
-        assumptions=assumption_tests(backtest, criteria.false_discovery_rate),
-        sensitivity=sensitivity(backtest, model, criteria, progress),
-        ranking=ranking(Sample(headline, config.analysis, company), config.forecasters, criteria),
-        surprises=surprises(backtest, cases),
-    )
+
+def run_study(config: Config, books: Sequence[Book], progress: Progress = silent) -> Study:
+    study = Study(config, books, progress)
+    _ = study.company
+    return study
 
 
 def _basis_result(sample: Sample, criteria: Criteria) -> BasisResult:

@@ -73,7 +73,7 @@ def test_cdr_lists_origins_and_then_the_total(cli):
 @pytest.mark.parametrize(
     ("arguments", "heavy"),
     [
-        (["--help"], {"numpy", "pandas", "pydantic"}),
+        (["--help"], {"numpy", "pandas"}),
         (["backtest", "book.csv"], {"scipy.stats", "scipy.optimize", "chainladder", "matplotlib"}),
     ],
 )

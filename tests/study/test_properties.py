@@ -141,7 +141,9 @@ def test_degenerate_triangles_are_scored_or_in_the_ledger(name):
     result = cdrtest.backtest(triangles, forecasters=name, draws=1000)
     assert not pd.concat([result.cases, result.exclusions]).duplicated(CASE).any()
     assert len(result.cases) + len(result.exclusions) == 60 * 5 * 2
-    assert np.isfinite(result.cases[[*FORECAST, "cdr", "crps", "percentile"]]).all(axis=None)
+    figures = result.cases[[*FORECAST, "cdr", "crps", "percentile"]]
+    assert np.isfinite(figures.drop(columns="sd")).all(axis=None)
+    assert (figures.sd > 0).all()  # that of a t with two degrees of freedom or fewer is infinite
     assert result.cases[["probability", "percentile"]].stack().between(0, 1).all()
 
 

@@ -43,3 +43,12 @@ def coverage(cases: pd.DataFrame, left_out: pd.DataFrame) -> pd.DataFrame:
         share_of_cases=table["scored"] / (table["scored"] + table["left_out"]),
         share_of_reserve=table["reserve_scored"] / reserve,
     ).reset_index()
+
+
+def movement(cases: pd.DataFrame) -> pd.DataFrame:
+    """Reserves and CDRs, summed by basis and valuation. A sum with an unknown part is unknown."""
+    columns = ["opening_reserve", "paid_in_year", "closing_reserve", "cdr", "actual_vs_expected"]
+    years = cases.groupby(["basis", "valuation"])
+    table = years[[*columns, "re_estimation", "beyond_horizon"]].sum(skipna=False)
+    table = table.assign(cases=years.size(), cdr_share=table["cdr"] / table["opening_reserve"])
+    return table.loc[list(cases["basis"].unique())].reset_index()

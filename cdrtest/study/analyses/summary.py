@@ -1,9 +1,11 @@
 """The back-test in one table and a sentence."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
+from cdrtest.display import Display
 from cdrtest.options.criteria import Analysis
 from cdrtest.output import csv_text, json_text
 from cdrtest.study.analyses.coverage import ledger
@@ -21,11 +23,11 @@ FORMAT_VERSION = 1
 class Summary:
     backtest: Backtest
     scores: pd.DataFrame
-    """One row a forecaster, threshold and basis."""
-    ledger: pd.DataFrame
-    """forecaster, basis, reason, cases, reserve, reserve_unknown (cases) and moved."""
-    checks: pd.DataFrame
-    """The data checks' findings."""
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """The data checks' findings."""
+        return data_checks(self.backtest.books)
 
     @property
     def sentence(self) -> str:
@@ -49,9 +51,9 @@ class Summary:
         summary = {
             "format_version": FORMAT_VERSION,
             "conclusion": self.sentence,
-            "caveats": [c for each in backtest.forecasters.values() for c in each.caveats()],
+            "caveats": backtest.caveats,
             "scores": self.scores,
-            "exclusions": self.ledger,
+            "exclusions": ledger(backtest),
             "method": backtest.settings.method.model_dump(),
             "readings": [vars(r) for book in backtest.books for r in book.triangles.readings],
             "data_checks": self.checks["check"].value_counts().to_dict(),
@@ -63,7 +65,9 @@ class Summary:
         }
 
 
-def summarise(backtest: Backtest, analysis: Analysis) -> Summary:
+def scores(backtest: Backtest) -> pd.DataFrame:
+    """One row a forecaster, threshold and basis."""
+    analysis = getattr(backtest.settings, "analysis", None) or Analysis()
     left_out, company, rows = ledger(backtest), company_key(backtest.books, analysis), []
     group = ["forecaster", "threshold", "basis"]
     for labels, cases in backtest.cases.groupby(group, sort=False):
@@ -83,7 +87,15 @@ def summarise(backtest: Backtest, analysis: Analysis) -> Summary:
             | {"skill_low": low, "skill_high": high}
             | {"breaches_995": sample.breach.sum(), "share_above_995": sample.breach.mean()}
         )
-    return Summary(backtest, pd.DataFrame(rows), left_out, data_checks(backtest.books))
+    return pd.DataFrame(rows)
+
+
+def display(backtest: Backtest) -> Display:
+    if backtest.cases.empty:
+        return Display("No case was scored", ledger(backtest))
+    columns = ["forecaster", "basis", "threshold", "scored", "left_out", "qps", "skill"]
+    table = backtest.scores[[*columns, "share_above_995"]]
+    return Display(Summary(backtest, backtest.scores).sentence, table, backtest.caveats)
 
 
 def _skill(row: pd.Series) -> str:
@@ -91,4 +103,10 @@ def _skill(row: pd.Series) -> str:
         return f"untested on {row['basis']} (all outcomes alike)"
     clear = row["skill_low"] > 0 or row["skill_high"] < 0
     side = "better" if row["skill"] > 0 else "worse"
-    return f"{abs(row['skill']):.1%} {side} on {row['basis']}" + " (could be chance)" * (not clear)
+    return f"{abs(row['skill']):.1%} {side} on {row['basis']}" + (
+        "" if clear else " (could be chance)"
+    )
+
+
+def summarise(backtest: Backtest, analysis: Analysis) -> Summary:
+    return Summary(backtest, backtest.scores)

@@ -1,88 +1,69 @@
 """Blocks of figures gathered into one labelled table."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
 
-from cdrtest.arrays import Ints
-from cdrtest.study.engine.books import Book
-
-WHOLE_NUMBERS = ("valuation", "event", "origins", "origin", "year")
-
-
-class Labels:
-    """The name and keys of every triangle in a study, book after book."""
-
-    def __init__(self, books: Sequence[Book], taken: Sequence[str]) -> None:
-        self.books, self.taken = books, taken
-        self.starts = np.cumsum([0, *(len(book.triangles) for book in books)]).tolist()
-
-    @cached_property
-    def columns(self) -> dict[str, Any]:
-        names, keys = self.books[0].triangles.names, self.books[0].triangles.keys
-        if len(self.books) > 1:
-            names = names.append([book.triangles.names for book in self.books[1:]])
-            named = [
-                book.triangles.keys.rename(columns={"source": "key_source"}).assign(
-                    source=book.source
-                )
-                for book in self.books
-            ]
-            keys = pd.concat(named, ignore_index=True).fillna("")
-        columns = {"triangle": names.array}
-        for key in keys.columns:
-            if key != "triangle" or not keys[key].array.equals(names.array):
-                columns[f"key_{key}" if key in self.taken else key] = keys[key].array
-        return columns
+from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.forecasters.opening import Opening
+from cdrtest.study.engine.cases import Schema
 
 
 class Rows:
     """Rows come out in the order in which their groups were opened, whatever the block size."""
 
-    def __init__(self, columns: Sequence[str], texts: Sequence[str]) -> None:
-        self.columns, self.texts = columns, texts
-        self.numbers = [name for name in columns if name not in ("triangle", *texts)]
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
         self.groups: dict[Any, list[tuple[Ints, Mapping[str, Any]]]] = defaultdict(list)
 
-    def add(self, group: Any, triangles: Ints, values: Mapping[str, Any]) -> None:
-        """Each value is one for all these triangles, or an array with one each."""
-        if len(triangles):
-            self.groups[group].append((triangles, values))
+    def add(self, places: Ints, values: Mapping[str, Any], group: Any = None) -> None:
+        """Each value is one for all the triangles at these places, or an array with one each."""
+        if len(places):
+            self.groups[group].append((places, values))
 
-    def frame(self, labels: Labels, by_triangle: bool = False) -> pd.DataFrame:
+    def add_origins(
+        self,
+        places: Ints,
+        opening: Opening,
+        figures: Mapping[str, Floats],
+        where: Bools | bool = True,
+        **labels: Any,
+    ) -> None:
+        """A row an origin in the reserve, oldest first, from figures shaped (age, triangle)."""
+        labels |= {"valuation": opening.valuation, "basis": opening.basis}
+        for age, held in reversed(list(enumerate(opening.fit.in_reserve & where))):
+            values = {name: figure[age, held] for name, figure in figures.items()}
+            self.add(places[held], values | labels | {"origin": opening.valuation - age})
+
+    def frame(self, labels: Mapping[str, Any], by_triangle: bool = False) -> pd.DataFrame:
+        """`labels` has the name and the keys of the triangle at each place."""
         parts = [part for group in self.groups.values() for part in group]
-        sizes = [len(triangles) for triangles, _ in parts]
-        order = [*self.columns, *list(labels.columns)[1:]]
-        blocks: list[tuple[Any, Ints]] = []
-        for dtype in (np.float64, np.int64):
-            names = [n for n in self.numbers if (n in WHOLE_NUMBERS) == (dtype is np.int64)]
-            block, end = np.empty((len(names), sum(sizes)), dtype), 0
-            for size, (_, values) in zip(sizes, parts, strict=True):
-                end += size
-                for row, name in enumerate(names):
-                    block[row, end - size : end] = values[name]
-            blocks.append((block, np.array([order.index(name) for name in names], np.intp)))
-        triangles = np.concatenate([np.arange(0), *(triangles for triangles, _ in parts)])
-        texts = {name: array.take(triangles) for name, array in labels.columns.items()}
-        for name in self.texts:
+        sizes = [len(places) for places, _ in parts]
+        places = np.concatenate([np.arange(0), *(places for places, _ in parts)])
+        names = [name for name, column in self.schema.items() if column.kind is not str]
+        numbers, end = np.empty((len(names), len(places))), 0
+        for size, (_, values) in zip(sizes, parts, strict=True):
+            end += size
+            for row, name in enumerate(names):
+                numbers[row, end - size : end] = values[name]
+        columns: dict[str, Any] = dict.fromkeys(self.schema)
+        for name, each in zip(names, numbers, strict=True):
+            columns[name] = each.astype(np.int64) if self.schema[name].kind is int else each
+        columns |= {name: texts.take(places) for name, texts in labels.items()}
+        for name in [name for name, column in columns.items() if column is None]:
             codes: dict[str, int] = {}
-            each = [codes.setdefault(values[name], len(codes)) for _, values in parts]
-            texts[name] = _index(tuple(codes)).array.take(np.repeat(np.array(each, np.intp), sizes))
-        blocks += [(array, np.array([order.index(name)])) for name, array in texts.items()]
-        # The DataFrame constructor alone would take longer than a small back-test.
-        frame: pd.DataFrame = create_dataframe_from_blocks(
-            blocks, pd.RangeIndex(sum(sizes)), _index(tuple(order)).view()
-        )
+            coded = [codes.setdefault(values[name], len(codes)) for _, values in parts]
+            columns[name] = _texts(*codes).take(np.repeat(np.array(coded, np.intp), sizes))
+        frame = pd.DataFrame(columns, copy=False)
         if by_triangle:
-            return frame.take(np.argsort(triangles, kind="stable")).reset_index(drop=True)
+            return frame.take(np.argsort(places, kind="stable")).reset_index(drop=True)
         return frame
 
 
 @cache
-def _index(texts: tuple[str, ...]) -> pd.Index:
-    return pd.Index(texts, dtype=str)
+def _texts(*words: str) -> Any:
+    return pd.array(words, dtype="str")

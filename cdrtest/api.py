@@ -1,0 +1,186 @@
+"""The functions that a Python user calls. Their keywords come from the options' declarations."""
+
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from inspect import Parameter, cleandoc, signature
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from cdrtest import data
+from cdrtest.errors import InputError
+from cdrtest.options import catalogue
+from cdrtest.options.catalogue import Option, nested
+from cdrtest.study.config import Config, config_for
+from cdrtest.study.engine.backtest import Backtest, run_backtest
+from cdrtest.study.engine.books import Book
+from cdrtest.study.engine.inputs import Books
+from cdrtest.study.engine.outlook import Outlook, run_outlook
+
+if TYPE_CHECKING:
+    from cdrtest.study.study import Study
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_ELSEWHERE = {
+    "valuations": "For a forecast from an earlier diagonal, give as_at.",
+    "extend_horizon": "It changes only the outcome of a back-test.",
+}
+
+
+def naming_keywords(function: Callable[P, T]) -> Callable[P, T]:
+    """Its errors name keywords where the command line's name flags."""
+
+    @wraps(function)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+        try:
+            return function(*arguments, **keywords)
+        except InputError as error:
+            error.args = (catalogue.in_python(str(error)),)
+            raise
+
+    return call
+
+
+def taking(options: Sequence[Option]) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Put these options in a function's signature and docstring, and refuse all others."""
+    options = [*options, *catalogue.reading_options()]
+    names = {each.name for each in options}
+
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        @wraps(function)
+        def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+            given = nested({k: v for k, v in keywords.items() if k != "triangles"})
+            for key, value in given.items():
+                for name in value if key in catalogue.SECTIONS else [key]:
+                    if name in catalogue.catalogue().keys() - names:
+                        why = _ELSEWHERE.get(name, "It applies to cdrtest.validate.")
+                        raise InputError(f"{name} is not an option of {function.__name__}. {why}")
+            return function(*arguments, **keywords)
+
+        first = next(iter(signature(function).parameters.values()))
+        named = [Parameter(o.name, Parameter.KEYWORD_ONLY, default=o.default) for o in options]
+        call.__signature__ = signature(function).replace(parameters=[first, *named])  # type: ignore[attr-defined]
+        helps = (f"{o.name}\n{textwrap.indent(textwrap.fill(o.help, 90), '    ')}" for o in options)
+        call.__doc__ = cleandoc(function.__doc__ or "").replace("{options}", "\n".join(helps))
+        return naming_keywords(call)
+
+    return decorate
+
+
+load = naming_keywords(data.load)
+
+
+@taking(catalogue.backtest_options())
+def backtest(triangles: Any = None, **options: Any) -> Backtest:
+    """Forecast the CDR at past year ends, and set each forecast beside its outcome.
+
+    Parameters
+    ----------
+    triangles
+        Anything that `load` takes, or the path of a study's config. It may be left out where
+        `external` and `outcomes` hold your own forecasts and outcomes.
+    {options}
+
+    Returns
+    -------
+    Backtest
+        `cases` has a row a case, `scores` the QPS and its parts, and `exclusions` the rest.
+
+    Raises
+    ------
+    InputError
+        For bad input, or if no case can be scored.
+
+    Examples
+    --------
+    >>> cdrtest.backtest("triangles/insurer.xlsx", valuations="2018-2022", window=8).scores
+
+    References
+    ----------
+    Merz and Wüthrich (2008), Modelling the claims development result for solvency purposes.
+    Murphy (1973), A new vector partition of the probability score.
+    """
+    config, books = read_study(triangles, options)
+    return run_backtest(books, config).require_cases()
+
+
+@taking(catalogue.forecast_options())
+def cdr(triangles: Any = None, **options: Any) -> Outlook:
+    """Forecast next year's CDR from each triangle's latest diagonal.
+
+    Parameters
+    ----------
+    triangles
+        Anything that `load` takes, or the path of a study's config.
+    {options}
+
+    Returns
+    -------
+    Outlook
+        `forecasts` has a row a triangle, `totals` joins the lines, and `origins` splits the risk.
+
+    Raises
+    ------
+    InputError
+        For bad input, or if nothing can be forecast.
+
+    Examples
+    --------
+    >>> cdrtest.cdr("triangles/insurer.xlsx", forecasters=["mw_normal", "industry"]).forecasts
+
+    References
+    ----------
+    Merz and Wüthrich (2008), Modelling the claims development result for solvency purposes.
+    """
+    config, books = read_study(triangles, options)
+    return run_outlook(books, config).require_forecasts()
+
+
+@taking(catalogue.study_options())
+def validate(triangles: Any = None, **options: Any) -> "Study":
+    """Test a reserve risk model against experience. No file is written.
+
+    Parameters
+    ----------
+    triangles
+        Anything that `load` takes, or the path of a study's config. It may be left out where
+        `external` and `outcomes` hold your own forecasts and outcomes.
+    {options}
+
+    Returns
+    -------
+    Study
+        With `verdict`, `segments`, `totals`, `loading`, `plot` and `write_pack`. The back-test is
+        run at once, and each other part when it is first asked for.
+
+    Raises
+    ------
+    InputError
+        For bad input, or if no case can be scored.
+
+    Examples
+    --------
+    >>> study = cdrtest.validate("triangles/insurer.xlsx", correlation=0.25)
+    >>> study.verdict, study.loading
+
+    References
+    ----------
+    Lo (2013), Help from weather forecasters, ASTIN Colloquium.
+    """
+    from cdrtest.study.study import Study
+
+    study = Study(*read_study(triangles, options))
+    _ = study.company, study.backtest  # so that bad input is refused here, not cells later
+    return study
+
+
+def read_study(triangles: Any, options: Mapping[str, Any]) -> tuple[Config, Books]:
+    """The config of a call, and what it reads."""
+    paths = triangles if isinstance(triangles, list | tuple) else [triangles]
+    if triangles is None or (paths and all(isinstance(p, str | PathLike) for p in paths)):
+        config = config_for(None if triangles is None else paths, {}, options)
+        return config, config.books()
+    config = config_for(None, {}, options)
+    reading = config.source[0].given() if config.source else {}
+    return config, Books.of([Book(data.load(triangles, **reading))], config)

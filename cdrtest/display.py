@@ -1,0 +1,38 @@
+"""How a result shows itself, in a terminal and in a notebook."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+import pandas as pd
+
+MOST_ROWS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Display:
+    title: str
+    table: pd.DataFrame
+    notes: Sequence[str] = ()
+    """Shown before the table, since they may change how it is read."""
+
+
+class Displayed(ABC):
+    @abstractmethod
+    def display(self) -> Display: ...
+
+    def __repr__(self) -> str:
+        shown = self.display()
+        table = shown.table.to_string(index=False, max_rows=MOST_ROWS, float_format=_number)
+        return "\n".join([shown.title, *shown.notes, table])
+
+    def _repr_html_(self) -> str:
+        shown = self.display()
+        table = shown.table.to_html(index=False, max_rows=MOST_ROWS, float_format=_number, border=0)
+        notes = "".join(f"<p>{escape(note)}</p>" for note in shown.notes)
+        return f"<p><strong>{escape(shown.title)}</strong></p>{notes}{table}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"

@@ -1,0 +1,182 @@
+"""All the options in one list, from which flags, keywords, configs and the form are made."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, get_args, get_origin
+
+from cdrtest.errors import InputError, suggest
+from cdrtest.options.base import Options
+from cdrtest.options.criteria import Analysis, Criteria
+from cdrtest.options.method import Method
+from cdrtest.options.reading import ReadOptions
+from cdrtest.options.report import Report
+from cdrtest.options.settings import Settings
+
+SECTIONS: dict[str, type[Options]] = {
+    "": Settings,
+    "source": ReadOptions,
+    "method": Method,
+    "analysis": Analysis,
+    "criteria": Criteria,
+    "report": Report,
+}
+"""The tables of a config. The first stands for its top level."""
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    """Its key in a config, and its keyword in Python."""
+    section: str
+    flag: str
+    label: str
+    help: str
+    default: Any
+    takes: Literal["switch", "value", "list", "pairs", "tables"]
+    """What is typed for it. Tables are too much for a flag."""
+    choices: tuple[str, ...]
+    metavar: str
+
+    def typed(self, given: Any) -> Any:
+        """The value of what was typed after a flag or in a form."""
+        if self.takes != "pairs":
+            return given
+        pairs: dict[str, str] = {}
+        for text in given:
+            # A column's heading may hold "=", and so may the name of a triangle or sheet.
+            name, equals, value = (
+                text.partition("=") if self.name == "column" else text.rpartition("=")
+            )
+            if not equals and not self.metavar.startswith("["):
+                raise InputError(f"{self.flag} takes {self.metavar}, not '{text}'.")
+            name, value = (name.strip() or "*", value)
+            if self.name == "column":  # the one option in which a name may have several values
+                name = name.lower()
+                value = f"{pairs[name]}|{value}" if name in pairs else value
+            elif pairs.get(name, value) != value:
+                raise InputError(f"{self.flag} gives '{name}' two values. Keep one.")
+            pairs[name] = value
+        return pairs
+
+
+@cache
+def catalogue() -> dict[str, Option]:
+    return {each.name: each for section in SECTIONS for each in _declared(section)}
+
+
+def options_of(*sections: str, but: Iterable[str] = ()) -> list[Option]:
+    return [o for o in catalogue().values() if o.section in sections and o.name not in but]
+
+
+def reading_options() -> list[Option]:
+    return options_of("source")
+
+
+def forecast_options() -> list[Option]:
+    """Those that bear on next year's forecast."""
+    return options_of("", "method", but=("valuations", "extend_horizon"))
+
+
+def backtest_options() -> list[Option]:
+    """A back-test has cases and their scores, but no total and no verdict."""
+    scores = [catalogue()[name] for name in ("bins", "represent", "company", "confidence")]
+    return options_of("", "method", but=("correlation",)) + scores
+
+
+def study_options() -> list[Option]:
+    return options_of("", "method", "analysis", "criteria", "report")
+
+
+def _declared(section: str) -> Iterator[Option]:
+    for name, field in SECTIONS[section].model_fields.items():
+        if name in SECTIONS or field.exclude:
+            continue
+        shown = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+        choices = _choices(field.annotation)
+        yield Option(
+            name=name,
+            section=section,
+            flag="--" + str(shown.get("flag") or name).replace("_", "-"),
+            label=field.title or name.replace("_", " ").capitalize(),
+            help=field.description or "",
+            default=field.get_default(call_default_factory=True),
+            takes=shown.get("takes") or _takes(field.annotation),  # type: ignore[arg-type]
+            choices=choices,
+            metavar=str(shown.get("metavar") or "|".join(choices) or "VALUE"),
+        )
+
+
+def _takes(kind: Any) -> str:
+    if kind in (bool, bool | None):
+        return "switch"
+    return {tuple: "list", dict: "pairs"}.get(get_origin(kind), "value")
+
+
+def _choices(kind: Any) -> tuple[str, ...]:
+    """The words that an option takes, if it takes nothing else."""
+    if get_origin(kind) is Literal:
+        return tuple(str(word) for word in get_args(kind) if word is not None)
+    parts = [_choices(part) for part in get_args(kind) if part not in (type(None), ...)]
+    return sum(parts, ()) if all(parts) else ()
+
+
+@cache
+def _by_keyword() -> dict[str, Option]:
+    """An option answers to its flag's spelling too, as `threshold` for `thresholds`."""
+    return {o.flag[2:].replace("-", "_"): o for o in catalogue().values()} | catalogue()
+
+
+def nested(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Flat options, as a call, a command or a form gives them, in the shape of a config.
+
+    A whole section may be given too, as in `method={"tail": 1.05}`, and is merged with the rest.
+    """
+    shaped: dict[str, Any] = {}
+    for key, value in given.items():
+        if value is None:
+            continue
+        if key in SECTIONS:
+            section, values = key, value.given() if isinstance(value, Options) else value
+            if not isinstance(values, Mapping):
+                example = next(iter(SECTIONS[key].model_fields))
+                raise InputError(f"{key}: give its options by name, such as {example}.")
+        elif each := _by_keyword().get(key):
+            section, values = each.section, {each.name: value}
+        else:
+            raise InputError(f"unknown key '{key}'. {suggest(key, catalogue())}")
+        table = shaped.setdefault(section, {}) if section else shaped
+        for name in table.keys() & values.keys():
+            raise InputError(f"{name} is given twice. Keep one.")
+        table.update(values)
+    return shaped
+
+
+def reworded(message: str, names: Mapping[str, str]) -> str:
+    """The message with each flag in it replaced by its entry in `names`."""
+    return re.sub(r"(?<![\w-])--[a-z][a-z-]*", lambda flag: names.get(flag[0], flag[0]), message)
+
+
+def in_python(message: str) -> str:
+    """The message with keywords for flags: `--as-at 2019` becomes `as_at=2019`."""
+    by_flag = {each.flag: each for each in catalogue().values()}
+
+    def keyword(found: re.Match[str]) -> str:
+        each, value = by_flag.get(found["flag"]), found["value"]
+        if each is None:
+            return found[0]
+        rest = found[0].removeprefix(found["flag"])
+        if each.takes == "switch":
+            return f"{each.name}=True{rest}"
+        # A plain word after a flag is the sentence going on, unless it is one of the choices.
+        if not value or (value.isalpha() and value.islower() and value not in each.choices):
+            return each.name + rest
+        value = value.replace('"', "").strip("'")
+        if each.takes == "pairs" and "=" in value:
+            name, _, value = value.partition("=")
+            return f"{each.name}={{{name!r}: {value.strip(chr(39))!r}}}"
+        return f"{each.name}={value if value.isdecimal() else repr(value)}"
+
+    value = r"""(?:"[^"]*"|'[^']*'|[\w=*%]|[.:|/-](?=\w))+"""
+    return re.sub(rf"(?<![\w-])(?P<flag>--[a-z][a-z-]*)(?: (?P<value>{value}))?", keyword, message)
