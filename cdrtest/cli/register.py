@@ -48,7 +48,7 @@ def add(
     basis: Annotated[str, _text("TEXT", "Currency, inflation and discounting.")] = "",
     group: Annotated[str, _text("NAME", "Such as the line of business.")] = "",
     claim: Annotated[str, _text("NAME", "Joins levels of one claim's deterioration.")] = "",
-    amount: Annotated[float | None, _text("MONEY", "By which a claim deteriorates.")] = None,
+    amount: Annotated[str | None, _text("MONEY", "By which a claim deteriorates.")] = None,
     cue: Annotated[list[str] | None, _text("NAME=VALUE", "What you went on. Repeatable.")] = None,
     note: Note = "",
     register: Register = DEFAULT,
@@ -135,6 +135,22 @@ def outcome(
     _acknowledge(settle(register, [Outcome.checked(given)]))
 
 
+@commands.command(context_settings={"ignore_unknown_options": True})  # a saving is negative
+def settle(
+    claim: Annotated[str, typer.Argument(help="Its reference.")],
+    amount: Annotated[str, typer.Argument(help="By which it deteriorated; 0 if it did not.")],
+    group: Annotated[str | None, _text("NAME", "Where two groups use that reference.")] = None,
+    basis: Annotated[str | None, _text("TEXT", "Where it was judged on two bases.")] = None,
+    note: Note = "",
+    register: Register = DEFAULT,
+) -> None:
+    """Settle a large claim, which resolves all its levels."""
+    from cdrtest.register import Settlement, settle_claims
+
+    given = {"claim": claim, "amount": amount, "group": group, "basis": basis, "note": note}
+    _acknowledge(settle_claims(register, [Settlement.checked(given)]))
+
+
 @commands.command()
 def outcomes(
     file: Path,
@@ -153,7 +169,7 @@ def outcomes(
 @commands.command("list")
 def list_(
     status: Literal["open", "overdue", "resolved", "all"] = "open",
-    search: Annotated[str, _text("TEXT", "In the wording, group or claim.")] = "",
+    search: Annotated[str, _text("TEXT", "A number, a forecaster, or words of the event.")] = "",
     limit: Annotated[int, typer.Option(min=1)] = 50,
     register: Register = DEFAULT,
 ) -> None:
@@ -187,11 +203,11 @@ def feedback(
         return
     for title, table in result.tables().items():
         formats = {
-            c: ",d" if table[c].dtype.kind == "i" else ".1%"
+            c: "d" if table[c].dtype.kind == "i" else ".1%"
             for c in table.select_dtypes("number").columns
         }
         show(table, title, formats | {"log_odds": ".3g"})
-    say("\n".join([f"{result.forecaster}: {result.sentence}", *result.notes]))
+    say("\n".join([f"{result.forecaster}: {result.sentence}", *result.advice, *result.notes]))
 
 
 @commands.command()
@@ -202,17 +218,23 @@ def claims(
     unit: Annotated[float, typer.Option(help="1000 for triangles in thousands.")] = 1,
     register: Register = DEFAULT,
 ) -> None:
-    """Add up the open judgements on large claims, beside the reserve model's tail."""
+    """Add up the open large claims beside the model's tail, and review the settled ones."""
     from cdrtest.register import large_claims
 
     results = large_claims(register, group, forecaster, triangle, unit)
     for result in results:
-        formats = dict.fromkeys(result.summary.columns[1:], ",.1f") | {"beyond_q995": ".2%"}
-        show(result.summary, f"Claims: {result.claims:,}. {result.basis}", formats)
-        _show_some(result.count, "How many", {"count": "", "probability": ".2%", "at_least": ".2%"})
+        money = ["expected", "actual", "passed", "deterioration", *result.summary.columns[1:]]
+        formats = dict.fromkeys(money, ",.1f") | {"count": "", "event": ""}
+        formats |= dict.fromkeys(["probability", "at_least", "beyond_q995"], ".2%")
+        on = f" in {result.basis}" if result.basis else ""
+        _show_some(result.open, f"Open claims{on}", formats)
+        _show_some(result.summary, "What they add up to", formats)
+        _show_some(result.count, "How many", formats)
+        _show_some(result.settled, f"Settled claims{on}", formats)
+        _show_some(result.experience, "Expected against actual", formats)
         say("\n".join(result.notes))
     if not results:
-        say("No open judgement has both an amount and a probability.")
+        say("No event has an amount, so there is no large claim.")
 
 
 @commands.command()
@@ -231,9 +253,22 @@ def verify(
 
 
 @commands.command()
+def backup(file: Path, register: Register = DEFAULT) -> None:
+    """Copy the register to a new file, safely even while it is being written to."""
+    from cdrtest.register import backup
+
+    copy = backup(register, file)
+    if copy.fault:
+        say(f"Copied to {file}, but the register is not intact. {copy.fault}")
+        raise typer.Exit(1)
+    say(f"Copied to {file} and checked. Entries: {copy.entries:,}.\nHead: {copy.head}")
+
+
+@commands.command()
 def export(
     table: Annotated[str, _text("NAME", "entries, forecasts, scored, cells or restated.")] = "",
     out: Annotated[Path | None, _text("DIR", "Write the tables here, as NAME.csv.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace such files.")] = False,
     register: Register = DEFAULT,
 ) -> None:
     """Print a table as CSV (forecasts by default), or write them all."""
@@ -246,8 +281,15 @@ def export(
         typer.echo(csv_text(TABLES[table or "forecasts"](register)).encode(), nl=False)
         return
     names = [table] if table else list(TABLES)
-    write_files(out, {f"{name}.csv": csv_text(TABLES[name](register)) for name in names})
-    note(f"Wrote {', '.join(f'{name}.csv' for name in names)} to {out}")
+    texts = {f"{name}.csv": csv_text(TABLES[name](register)) for name in names}
+    for name, text in texts.items():
+        if not overwrite and (out / name).exists() and (out / name).read_bytes() != text.encode():
+            raise InputError(
+                f"{out / name} exists, so nothing was written. "
+                "Name another folder with --out, or give --overwrite."
+            )
+    write_files(out, texts)
+    note(f"Wrote {', '.join(texts)} to {out}")
 
 
 def _acknowledge(receipt: "Receipt") -> None:
@@ -256,7 +298,7 @@ def _acknowledge(receipt: "Receipt") -> None:
 
 def _show_some(table: "pd.DataFrame", title: str, formats: dict[str, str]) -> None:
     if len(table):
-        more = f" (the first {MOST_SHOWN} of {len(table):,})" * (len(table) > MOST_SHOWN)
+        more = f" (the first {MOST_SHOWN} of {len(table):,})" if len(table) > MOST_SHOWN else ""
         show(table[:MOST_SHOWN], title + more, formats)
 
 

@@ -6,15 +6,16 @@ from cdrtest.register.models.locking import Lock, lock
 from cdrtest.register.models.resolving import Resolution, resolve
 from cdrtest.register.people.claims import LargeClaims, large_claims
 from cdrtest.register.people.importing import import_judgements, import_outcomes
-from cdrtest.register.people.judgements import add, settle
-from cdrtest.register.people.terms import Judgement, Outcome
+from cdrtest.register.people.judgements import add
+from cdrtest.register.people.outcomes import settle, settle_claims
+from cdrtest.register.people.terms import Judgement, Outcome, Settlement
 from cdrtest.register.scoring.evidence import Evidence, evidence
 from cdrtest.register.scoring.feedback import Feedback, feedback
-from cdrtest.register.store import NotFound, Receipt, Verification, exists, verify
+from cdrtest.register.store import NotFound, Receipt, Verification, backup, exists, verify
 
 __all__ = [
     "TABLES", "Event", "Events", "Evidence", "Feedback", "Judgement", "LargeClaims", "Lock",
-    "NotFound", "Outcome", "Receipt", "Resolution", "Verification", "add", "event", "events",
-    "evidence", "exists", "feedback", "forecasters", "import_judgements", "import_outcomes",
-    "large_claims", "lock", "resolve", "settle", "verify",
+    "NotFound", "Outcome", "Receipt", "Resolution", "Settlement", "Verification", "add", "backup",
+    "event", "events", "evidence", "exists", "feedback", "forecasters", "import_judgements",
+    "import_outcomes", "large_claims", "lock", "resolve", "settle", "settle_claims", "verify",
 ]  # fmt: skip

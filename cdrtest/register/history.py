@@ -10,6 +10,7 @@ import pandas as pd
 
 from cdrtest.errors import InputError
 from cdrtest.register.models import snapshots
+from cdrtest.register.models.snapshots import line_name
 from cdrtest.register.people.terms import TERMS
 from cdrtest.register.store import COLUMNS, first_fault, opened
 
@@ -43,7 +44,10 @@ class History:
             .rename(columns={"first": "known_at_entry"})
         )
         due, made = (table[c].str[:10].to_numpy("datetime64[D]") for c in ("due", "recorded"))
+        sources = dict(self.of_kind("lock")[["number", "wording"]].to_numpy())
+        lines = map(line_name, table["group"].tolist(), map(sources.get, table["lock"].tolist()))
         return table.assign(
+            line=pd.Series(lines, table.index, dtype=str),
             lead_days=(due - made).astype(int),
             latest=~table.assign(weighted=table["weight"].notna()).duplicated(
                 ["subject", "forecaster", "weighted"], keep="last"
@@ -86,6 +90,7 @@ def _forecasts(path: Path) -> pd.DataFrame:
     table = table.drop(columns="detail").join(extra[0]).join(extra[1])
     for source in (whole.of_kind("event").set_index("event"), whole.outcomes):
         table = table.join(details(source[source["triangles"].notna()]), on="event")
+    table = table.join(whole.outcomes["amount"].rename("deterioration"), on="event")
     return table.rename(columns={"number": "entry", "event": "event_number"})
 
 

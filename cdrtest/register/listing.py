@@ -1,11 +1,15 @@
 """Events a page at a time, and one event's story."""
 
 import json
+import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal
 
-from cdrtest.register.people.judgements import closed
+from cdrtest.register.models.snapshots import line_name
+from cdrtest.register.people.events import closed
+from cdrtest.register.people.levels import Claims
 from cdrtest.register.people.terms import TERMS
 from cdrtest.register.store import REPLACED, Chain, opened, today
 
@@ -17,6 +21,9 @@ _WHERE = {
     "resolved": f"{_RESOLVED} AND NOT {REPLACED}",
     "all": "1",
 }
+_SEARCHED = """'event ' || wording || ' ' || "group" || ' ' || ifnull(claim, '') || ' ' || ifnull(
+    (SELECT group_concat(forecaster, ' ') FROM entries WHERE kind = 'forecast' AND event = e.event),
+    '')"""
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Entry:
     weight: int | None
     outcome: str | None
     note: str | None
+    amount: float | None
+    """At which the claim was settled."""
     detail: dict[str, float | str]
 
     @property
@@ -79,18 +88,25 @@ def events(
     """Open events with the soonest due first; others with the newest first."""
     order = "due, event" if status in ("open", "overdue") else "event DESC"
     with opened(path) as chain:
-        found = chain.db.execute(
-            f"SELECT event FROM entries e WHERE kind = 'event' AND {_WHERE[status]} "
-            """AND instr(lower(wording || ' ' || "group" || ' ' || ifnull(claim, '')), """
-            f"lower(:text)) ORDER BY {order}",
-            {"today": today(), "text": search.strip()},
+        rows = chain.db.execute(
+            f"SELECT event, {_SEARCHED if search.strip() else 'NULL'} FROM entries e "
+            f"WHERE kind = 'event' AND {_WHERE[status]} ORDER BY {order}",
+            {"today": today()},
         ).fetchall()
-        return Events(len(found), [_event(chain, row[0]) for row in found[start : start + limit]])
+        found = _matching(rows, search.casefold().replace("#", " ").split())
+        claims = Claims(chain)
+        return Events(len(found), [_event(chain, claims, n) for n in found[start : start + limit]])
+
+
+def _matching(rows: Sequence[sqlite3.Row], words: Sequence[str]) -> list[int]:
+    """Events that hold every word. One that is asked for by its number comes first."""
+    found = [n for n, text in rows if all(w == str(n) or w in text.casefold() for w in words)]
+    return sorted(found, key=lambda number: str(number) not in words)
 
 
 def event(path: Path, number: int) -> Event:
     with opened(path) as chain:
-        return _event(chain, number)
+        return _event(chain, Claims(chain), number)
 
 
 def forecasters(path: Path) -> list[str]:
@@ -98,17 +114,23 @@ def forecasters(path: Path) -> list[str]:
         return chain.forecasters()
 
 
-def _event(chain: Chain, number: int) -> Event:
+def _event(chain: Chain, claims: Claims, number: int) -> Event:
     row = chain.event(number)
-    source = chain.one("SELECT wording FROM entries WHERE number = ?", row["triangles"])
+    lock = chain.one("SELECT wording FROM entries WHERE number = ?", row["triangles"])
+    source = lock["wording"] if lock else None
+    terms = {name: row[name] for name in TERMS} | {"group": line_name(row["group"], source)}
+    if source:  # the first release worded these with the triangle's own name
+        terms["wording"] = row["wording"].replace(
+            f" of {row['group']} in ", f" of {terms['group']} in "
+        )
     outcomes = _entries(chain, "outcome", number)
     waiting = "overdue" if row["due"] < today() else "open"
     status = str(outcomes[-1].outcome) if outcomes else waiting
     return Event(
         number,
-        **{name: row[name] for name in TERMS},
-        source=source[0] if source else None,
-        closed=closed(chain, row),
+        **terms,
+        source=source,
+        closed=closed(chain, claims, row),
         forecasts=_entries(chain, "forecast", number),
         outcomes=outcomes,
         status="replaced" if chain.replaced(number) else status,

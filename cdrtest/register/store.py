@@ -5,7 +5,7 @@ import json
 import re
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -29,7 +29,7 @@ COLUMNS = {
     "basis": "TEXT",
     "group": "TEXT",
     "claim": "TEXT",
-    "amount": "REAL",
+    "amount": "REAL",  # an event's level, or on an outcome the amount that settled its claim
     "probability": "REAL",
     "weight": "INTEGER",
     "outcome": "TEXT",
@@ -75,6 +75,10 @@ def today() -> str:
     return now().date().isoformat()
 
 
+def holds(entry: sqlite3.Row, values: Mapping[str, Any]) -> bool:
+    return all(entry[column] == value for column, value in values.items())
+
+
 def _link(previous: str, values: Sequence[Any]) -> str:
     return hashlib.sha256((previous + to_json(values)).encode()).hexdigest()
 
@@ -98,7 +102,7 @@ class Receipt:
         low, high = min(self.events), max(self.events)
         events = f"event {low}" if low == high else f"events from {low} to {high}"
         added = f"Recorded {self.added:,}, on {events}." if self.added else "Nothing is new."
-        held = [f"The register already held {self.unchanged:,}."] * bool(self.unchanged)
+        held = [f"The register already held {self.unchanged:,}."] if self.unchanged else []
         return " ".join([added, *held, *self.remarks])
 
 
@@ -203,9 +207,9 @@ def opened(path: Path, write: bool = False, create: bool = False) -> Iterator[Ch
         path.parent.mkdir(parents=True, exist_ok=True)
     elif not exists(path):
         raise NotFound(f"There is no register at {path}. The first forecast makes one.")
-    address = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
     try:
-        with closing(sqlite3.connect(address, timeout=60, isolation_level=None, uri=True)) as db:
+        # A path and not a URI, in which SQLite refuses the server of a Windows share.
+        with closing(sqlite3.connect(path.absolute(), timeout=60, isolation_level=None)) as db:
             db.row_factory = sqlite3.Row
             db.execute("BEGIN IMMEDIATE" if write or create else "BEGIN")
             if create and not db.execute("SELECT 1 FROM sqlite_master").fetchall():
@@ -261,3 +265,14 @@ def verify(path: Path, head: str = "") -> Verification:
             "the chain has been rewritten, or this is another register."
         )
     return Verification(len(entries), str(chain.head), fault)
+
+
+def backup(path: Path, copy: Path) -> Verification:
+    """Copy the register as it stands at one moment, even while others write to it."""
+    if copy.exists():
+        raise InputError(f"{copy} exists, and a backup replaces nothing. Name a new file.")
+    with opened(path) as chain:
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(copy.absolute())) as target:
+            chain.db.backup(target)
+    return verify(copy)

@@ -1,5 +1,7 @@
 """The JSON API."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response, UploadFile
@@ -135,6 +137,12 @@ def settle(service: State, outcomes: list[register.Outcome]) -> register.Receipt
     return register.settle(service.register, outcomes)
 
 
+@router.post("/register/settlements", status_code=201)
+def settle_claims(service: State, settlements: list[register.Settlement]) -> register.Receipt:
+    """Settle large claims at their amounts, which resolves all their levels."""
+    return register.settle_claims(service.register, settlements)
+
+
 @router.post("/register/import/{kind}", status_code=201)
 def import_table(
     service: State,
@@ -181,7 +189,7 @@ def feedback(service: State, forecaster: str = "", period: Period = "year") -> C
 def claims(
     service: State, group: str = "", forecaster: str = "", triangle: str = "", unit: float = 1
 ) -> list[Content]:
-    """The count and total of the large claims that deteriorate, beside the model's tail."""
+    """Open large claims beside the model's tail, and settled ones against what was expected."""
     results = register.large_claims(service.register, group, forecaster, triangle, unit)
     return [plain(vars(result)) for result in results]
 
@@ -200,6 +208,14 @@ def export(
     text = csv_text(register.TABLES[table](service.register))
     # The byte-order mark is what tells Excel that this is UTF-8.
     return _download(text.encode("utf-8-sig"), f"{table}.csv", "text/csv")
+
+
+@router.get("/register/backup.sqlite", response_class=Response)
+def backup(service: State) -> Response:
+    """A copy of the whole register."""
+    with TemporaryDirectory() as folder:
+        register.backup(service.register, copy := Path(folder, "register.sqlite"))
+        return _download(copy.read_bytes(), copy.name, "application/vnd.sqlite3")
 
 
 def _resolution(resolution: register.Resolution) -> Content:

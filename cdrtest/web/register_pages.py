@@ -43,16 +43,31 @@ def new(request: Request) -> Response:
 
 @router.get("/events/{number}")
 def event(request: Request, service: State, number: int, saved: str = "") -> Response:
-    return _form(request, register.event(service.register, number), {}, saved=saved)
+    event = register.event(service.register, number)
+    own = [
+        entry
+        for entry in event.forecasts
+        if entry.forecaster.casefold() == _name(request).casefold()
+    ]
+    cues = next((entry.detail for entry in reversed(own) if entry.detail), {})
+    lines = [f"{name}={x if isinstance(x, str) else format(x, '.15g')}" for name, x in cues.items()]
+    return _form(request, event, {"cues": "\n".join(lines)} if lines else {}, saved=saved)
+
+
+def _name(request: Request) -> str:
+    return unquote(request.cookies.get(NAME, ""))
 
 
 def _form(
     request: Request, event: register.Event | None, values: Mapping[str, str], **more: Any
 ) -> Response:
-    values = {"forecaster": unquote(request.cookies.get(NAME, "")), **values}
-    return page(
-        request, f"register/{'event' if event else 'new'}", event=event, values=values, **more
-    )
+    values = {"forecaster": _name(request), **values}
+    name = "register/event" if event else "register/new"
+    return page(request, name, event=event, values=values, **more)
+
+
+def _saved(receipt: register.Receipt, what: str) -> str:
+    return f"saved={what if receipt.added else 'nothing'}"
 
 
 @router.post("/new")
@@ -75,7 +90,7 @@ def _judge(
         receipt = register.add(service.register, [register.Judgement.checked(given)])
     except InputError as error:
         return _form(request, event, values, error=str(error))
-    response = go(f"/register/events/{receipt.events[0]}?saved=forecast")
+    response = go(f"/register/events/{receipt.events[0]}?{_saved(receipt, 'forecast')}")
     response.set_cookie(NAME, quote(values["forecaster"][:100]), 365 * 86400, httponly=True)
     return response
 
@@ -85,10 +100,21 @@ def settle(request: Request, service: State, number: int, form: Posted) -> Respo
     event = register.event(service.register, number)
     try:
         outcome = register.Outcome.checked(typed(form) | {"event": number})
-        register.settle(service.register, [outcome])
+        receipt = register.settle(service.register, [outcome])
     except InputError as error:
-        return _form(request, event, {}, error=str(error))
-    return go(f"/register/events/{number}?saved=outcome")
+        return _form(request, event, {}, refused_outcome=typed(form), error=str(error))
+    return go(f"/register/events/{number}?{_saved(receipt, 'outcome')}")
+
+
+@router.post("/events/{number}/settle")
+def settle_claim(request: Request, service: State, number: int, form: Posted) -> Response:
+    event = register.event(service.register, number)
+    try:
+        settlement = register.Settlement.checked(typed(form) | {"event": number})
+        register.settle_claims(service.register, [settlement])
+    except InputError as error:
+        return _form(request, event, {}, refused_settlement=typed(form), error=str(error))
+    return go(f"/register/claims?settled={number}")
 
 
 @router.get("/feedback")
@@ -104,17 +130,26 @@ def feedback(
 
 @router.get("/claims")
 def claims(
-    request: Request, service: State, group: str = "", triangle: str = "", unit: float = 1
+    request: Request,
+    service: State,
+    group: str = "",
+    forecaster: str = "",
+    triangle: str = "",
+    unit: float = 1,
+    settled: int | None = None,
+    start: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
     if not register.exists(service.register):
         return page(request, "register/empty")
-    values = typed(request.query_params)
+    values = {"group": group, "forecaster": forecaster, "triangle": triangle, "unit": f"{unit:.0f}"}
     try:
-        forecaster = values.get("forecaster", "")
         results = register.large_claims(service.register, group, forecaster, triangle, unit)
     except InputError as error:
         return page(request, "register/claims", values=values, error=str(error))
-    return page(request, "register/claims", values=values, results=results)
+    event = register.event(service.register, settled) if settled else None
+    return page(
+        request, "register/claims", values=values, results=results, settled=event, start=start
+    )
 
 
 @router.get("/files")

@@ -24,6 +24,7 @@ HEADINGS = {
     **{"q75": "75%", "q90": "90%", "q95": "95%", "q99": "99%", "q995": "99.5%", "sd": "SD"},
     **{"beyond_q995": "Chance that claims pass it", "cdr": "CDR", "share_above_995": "Above 99.5%"},
     **{"restated_cdr": "CDR on restated history", "old": "Before", "new": "After"},
+    **{"at_least": "Chance of at least this", "passed": "Highest level passed"},
 }
 FIELDS = (
     *("measure", "cumulative", "incremental", "transactions", "as-at", "year-end", "age-unit"),

@@ -42,7 +42,7 @@ class Order(Reading):
     window: int | None = Field(None, le=1000)
     tail: float | Literal["implied"] | None = None
     exclude: tuple[Link, ...] | None = None
-    segments: dict[Words, int] | None = None
+    segments: dict[Words, int | Words] | None = None
     external: Words | None = Field(None, description="The upload that holds your own forecasts.")
     external_form: Literal["normal", "quantiles", "draws"] | None = None
     title: Words | None = None

@@ -68,3 +68,23 @@ def test_a_config_names_its_own_register_and_its_pack_quotes_the_head(register, 
     assert register("verify", "--register", "own.sqlite", "--head", head).code == 0
     assert cli("run", "study.toml", "--out", "pack").code == 0
     assert head in Path("pack/report.html").read_text(encoding="utf-8")
+
+
+def test_a_claim_is_settled_and_neither_export_nor_backup_replaces_a_file(register):
+    register(
+        "add",
+        "It worsens",
+        "--by=A",
+        "--due=2999-12-31",
+        "--probability=0.2",
+        "--amount=5",
+        "--claim=17",
+    )
+    assert "passed 0 of 1" in register("settle", "17.0", "-300").out
+    assert "Expected against actual" in register("claims").out
+    Path("forecasts.csv").write_text("mine", encoding="utf-8")
+    assert register("export", "--out", ".").code == register("backup", "forecasts.csv").code == 2
+    assert [path.read_text(encoding="utf-8") for path in Path().glob("*.csv")] == ["mine"]
+    assert register("export", "--out", ".", "--overwrite").code == 0
+    head = register("backup", "safe/copy.sqlite").out.split()[-1]
+    assert register("verify", "--register", "safe/copy.sqlite", "--head", head).code == 0

@@ -70,3 +70,18 @@ def study(tmp_path):
         return config_for([file], reading or {}, options)
 
     return save
+
+
+@pytest.fixture
+def many(path):
+    """Each row is a judgement's fields, with its outcome if it has one."""
+
+    def add(rows, start=0):
+        common = {"forecaster": "Ann", "due": "2007-12-31"}
+        outcomes = [row.pop("outcome", None) for row in rows]
+        given = [common | {"wording": f"Event {start + k}"} | row for k, row in enumerate(rows)]
+        events = register.add(path, [Judgement(**row) for row in given]).events
+        known = [(e, x) for e, x in zip(events, outcomes, strict=False) if x is not None]
+        register.settle(path, [Outcome(event=event, outcome=int(x)) for event, x in known])
+
+    return add

@@ -56,6 +56,7 @@ def test_a_wrong_outcome_is_corrected_by_a_new_entry_with_a_reason(path, judge, 
         ({"due": "01/02/2030"}, "2030-12-31"),
         ({"forecaster": " "}, "forecaster's name"),
         ({"amount": -1}, "greater than 0"),
+        ({"amount": "150.000"}, "as 150000 or as 150"),
         ({"cues": ["litigated"]}, "NAME=VALUE"),
         ({"wording": 4}, "no register"),
     ],
@@ -172,3 +173,22 @@ def test_a_working_sheet_is_imported_again_without_undoing_a_revision(path, tmp_
     with pytest.raises(InputError, match="shows its outcome"):
         load("B,*,0.9,yes,")
     assert load("A,*,0.3,,Second thoughts").added == 1
+
+
+def test_a_revision_keeps_its_cues(path, judge):
+    judge(judge(cues={"court": "yes"}), 0.6)
+    assert register.event(path, 1).latest[0].detail == {"court": "yes"}
+
+
+def test_search_finds_forecaster_and_number_in_any_letter_case(path, judge):
+    judge("Claim 2 worsens", forecaster="Ann")
+    judge("Émile's appeal fails", forecaster="Özlem")
+    for text, found in [("özlem", [2]), ("ÉMILE", [2]), ("2", [2, 1]), ("event 1", [1]), ("x", [])]:
+        assert [event.event for event in register.events(path, search=text).events] == found
+
+
+def test_numbers_are_read_as_people_type_them(path, judge):
+    typed = ["1500.5", "1,500.50", "1.500,50", "1 500,5", "1'500.5"]
+    assert {judge(amount=amount, cues=["age=2,5", "court=yes"]) for amount in typed} == {1}
+    event = register.event(path, 1)
+    assert (event.amount, event.latest[0].detail) == (1500.5, {"age": 2.5, "court": "yes"})

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from cdrtest import InputError, register
+from cdrtest.register import store
 
 WRITER = """
 import sys
@@ -135,3 +136,20 @@ def test_a_register_in_format_1_still_opens(path, judge, study, cells):
     assert len(register.resolve(path, config.books()).resolved) == 6
     judge("One more")
     assert not register.verify(path).fault
+
+
+def test_a_backup_taken_during_a_write_is_whole(path, judge):
+    judge()
+    copy = path.with_name("copy.sqlite")
+    with store.opened(path, write=True) as chain:
+        before = chain.head
+        chain.new_event(wording="Not yet committed", due="2007-12-31")
+        assert register.backup(path, copy) == register.Verification(2, before, "")
+    with pytest.raises(InputError, match="replaces nothing"):
+        register.backup(path, copy)
+
+
+def test_a_register_opens_on_a_network_share(path, judge, monkeypatch):
+    # On Windows a share's URI names its server, which SQLite refuses.
+    monkeypatch.setattr(Path, "as_uri", lambda self: f"file://server{self}")
+    assert judge() == 1

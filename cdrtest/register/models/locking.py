@@ -14,8 +14,7 @@ from cdrtest.errors import InputError
 from cdrtest.register.models import snapshots
 from cdrtest.register.models.resolving import Resolution, events_of, resolve_in
 from cdrtest.register.models.snapshots import Comparison
-from cdrtest.register.people.judgements import holds
-from cdrtest.register.store import Chain, Receipt, opened, to_json, today
+from cdrtest.register.store import Chain, Receipt, holds, opened, to_json, today
 from cdrtest.study.config import Config, Source
 from cdrtest.study.engine.backtest import Progress, count_reasons
 from cdrtest.study.engine.books import Book

@@ -1,6 +1,7 @@
 """Triangles as the register keeps them, and one year's set laid beside another's."""
 
 import json
+import re
 import sqlite3
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Bools, Floats
-from cdrtest.data import TriangleSet
+from cdrtest.data.triangles import UNKEYED, TriangleSet
 from cdrtest.register.store import Chain, to_json
 from cdrtest.study.engine.books import Book
 
@@ -31,6 +32,13 @@ def record(chain: Chain, kind: str, book: Book, **detail: Any) -> int:
         if entry["detail"] == text or (kind == "load" and digest in entry["detail"]):
             return int(entry["number"])
     return chain.append(kind, wording=book.source.encode(errors="replace").decode(), detail=text)
+
+
+def line_name(triangle: str, source: str | None) -> str:
+    """What people call a locked triangle. One that has no name goes by its file's."""
+    if triangle != UNKEYED or not source:
+        return triangle
+    return re.sub(r"\.(csv|txt|tsv|xls[xmb]?|ods|parquet)\b", "", source, flags=re.IGNORECASE)
 
 
 def valuation_of(entry: sqlite3.Row) -> int:

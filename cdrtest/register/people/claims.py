@@ -1,4 +1,4 @@
-"""What the open judgements on large claims add up to, beside the reserve model's tail."""
+"""Large claims: what the open ones add up to, and how the settled ones turned out."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from cdrtest.arrays import Floats
 from cdrtest.errors import InputError, suggest
 from cdrtest.register.history import details, history
+from cdrtest.register.people.levels import Claims
+from cdrtest.register.people.total import total_distribution
 from cdrtest.register.scoring.feedback import find_forecaster
+from cdrtest.register.store import opened
 from cdrtest.study.engine.forecasting import LEVELS
 from cdrtest.validation.counts import count_distribution
 
-GRID = 2**18
-"""The most steps from no deterioration to that of every claim."""
+ABOUT_A_CLAIM = ["claim", "group", "event", "passed", "missed", "deterioration", "decided"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +26,19 @@ class LargeClaims:
     """Claims are taken to be independent, and to deteriorate by exactly the amounts stated."""
 
     basis: str
-    claims: int
+    open: pd.DataFrame
+    """claim, group, event (its lowest level), levels in words, probability and expected."""
     count: pd.DataFrame
-    """count, probability and at_least, while that is above one in a million."""
+    """Of open claims: count, probability and at_least, while that is above one in a million."""
     total: pd.DataFrame
-    """total and at_least, at up to 200 amounts."""
+    """Of open claims: total and at_least, at up to 200 amounts."""
     summary: pd.DataFrame
     """of, mean, sd and quantiles: for the count, the total and each model's CDR. For a model,
     `beyond_q995` is the chance that these claims alone pass its 99.5th percentile."""
+    settled: pd.DataFrame
+    """As `open`, with the highest level `passed` and the `deterioration`, where it was given."""
+    experience: pd.DataFrame
+    """Of settled claims, in count and money: expected, actual and the chance of at_least that."""
     notes: list[str]
 
 
@@ -46,74 +53,129 @@ def large_claims(
     if not 0 < unit <= 1e12:
         raise InputError("The unit must be positive: 1000 for triangles in thousands.")
     forecasts = history(path).forecasts
-    current = forecasts[forecasts["latest"] & forecasts["outcome"].isna()]
-    rows = current[current["lock"].isna() & current[["amount", "probability"]].notna().all(axis=1)]
+    latest = forecasts[forecasts["latest"]]
+    judged = latest[~latest["model"] & (latest["outcome"] != "void")]
     if forecaster:
-        rows = rows[rows["forecaster"] == find_forecaster(forecasts, forecaster)]
+        judged = judged[judged["forecaster"] == find_forecaster(forecasts, forecaster)]
+    rows = judged[["event", "forecaster", "due", "amount", "probability"]]
+    rows = rows.rename(columns={"event": "level"}).merge(_levels(path), on="level")
     if group:
-        rows = _named(rows, group, "open judgement with an amount in the group")
-    models = current[current["model"]]
+        rows = _named(rows, "group", group, "large claim in the group")
+    models = latest[latest["model"] & latest["outcome"].isna()]
     if triangle:
-        models = _named(models, triangle, "open model forecast for the triangle")
-    elif models["group"].nunique() > 1:
+        models = _named(models, "line", triangle, "open model forecast for the triangle")
+    elif models["line"].nunique() > 1:
         groups = rows["group"].str.lower().unique()
-        models = models[models["group"].str.lower().isin(groups) & (len(groups) == 1)]
+        models = models[models["line"].str.lower().isin(groups) & (len(groups) == 1)]
     models = models[models["due"] == models["due"].max()]
     tails = details(models).reindex(columns=["mean", "sd", *LEVELS]) * unit
     names = models["forecaster"].str.replace(r" at \S+$", "", regex=True)  # alike at any threshold
-    tails.insert(0, "of", "CDR of " + models["group"] + ", " + names)
+    tails.insert(0, "of", "CDR of " + models["line"] + ", " + names)
     tails = tails.drop_duplicates()
-    return [_add_up(part, tails, unit) for _, part in rows.groupby(rows["basis"].str.lower())]
+    return [_one_basis(part, tails, unit) for _, part in rows.groupby(rows["basis"].str.lower())]
 
 
-def _named(rows: pd.DataFrame, name: str, what: str) -> pd.DataFrame:
-    found = rows[rows["group"].str.lower() == name.strip().lower()]
+def _levels(path: Path) -> pd.DataFrame:
+    """Each level's event, beside what is known of its claim."""
+    with opened(path) as chain:
+        claims = [claim for claim in Claims(chain).all() if claim.current]
+    rows = []
+    for number, c in enumerate(claims):
+        about = c.name, c.group, c.levels[0].event, c.passed, c.missed, c.settled_at, c.decided
+        rows += [(level.event, number, c.basis, *about) for level in c.levels]
+    table = pd.DataFrame(rows, columns=["level", "number", "basis", *ABOUT_A_CLAIM])
+    return table.astype({"level": int, "group": str, "basis": str, "deterioration": float})
+
+
+def _named(rows: pd.DataFrame, column: str, name: str, what: str) -> pd.DataFrame:
+    found = rows[rows[column].str.casefold() == name.strip().casefold()]
     if found.empty:
-        hint = suggest(name, rows["group"].unique()) if len(rows) else ""
+        hint = suggest(name, rows[column].unique()) if len(rows) else ""
         raise InputError(f"There is no {what} '{name}'. {hint}")
     return found
 
 
-def _add_up(rows: pd.DataFrame, tails: pd.DataFrame, unit: float) -> LargeClaims:
-    named = rows["group"] + "\n" + rows["claim"].where(rows["claim"] != "", rows["wording"])
-    claims = pd.Series(pd.factorize(named.str.lower())[0], rows.index, name="claim")
-    stated = rows.groupby([claims, "amount"])["probability"].mean()
+def _one_basis(rows: pd.DataFrame, tails: pd.DataFrame, unit: float) -> LargeClaims:
+    claims = rows.groupby("number")[ABOUT_A_CLAIM].first()
+    given = rows.dropna(subset="probability")
+    given = given.drop_duplicates(["number", "amount", "forecaster"], keep="last")
+    levels = given.groupby(["number", "amount"], as_index=False)["probability"].mean()
+    levels = levels.join(claims[["passed", "missed", "decided"]], on="number")
+    # An open claim is taken as it now stands. A settled one keeps what was said beforehand.
+    still_open, stated = ~levels["decided"], levels["probability"]
+    known = stated.mask(still_open & (levels["amount"] >= levels["missed"]), 0)
+    known = known.mask(still_open & (levels["amount"] <= levels["passed"]), 1)
     # A claim that passes a higher level has passed the lower ones.
-    passes = stated.iloc[::-1].groupby(level="claim").cummax().iloc[::-1]
-    stops = passes - passes.groupby(level="claim").shift(-1, fill_value=0)
-    claim, amount = (stops.index.get_level_values(k).to_numpy() for k in (0, 1))
-    count = count_distribution(passes.groupby(level="claim").max().to_numpy())
-    step, total = _total(claim, amount, stops.to_numpy())
-    counts, totals = np.arange(len(count)), step * np.arange(len(total))
-    count_tail, total_tail = (np.cumsum(p[::-1])[::-1].clip(0, 1) for p in (count, total))
-    beyond = np.r_[total_tail, 0][np.searchsorted(totals, tails["q995"], side="right")]
-    own = [_describe("Claims that deteriorate", counts, count), _describe("Total", totals, total)]
-    summary = pd.DataFrame([*own, *tails.assign(beyond_q995=beyond).to_dict("records")])
+    passes = known[::-1].groupby(levels["number"]).cummax()[::-1]
+    stops = passes - passes.groupby(levels["number"]).shift(-1, fill_value=0)
+    levels = levels.assign(passes=passes, stops=stops, expected=stops * levels["amount"])
+    levels["words"] = [
+        f"{a:,.15g}: {p * 100:.3g}%" for a, p in zip(levels["amount"], known, strict=True)
+    ]
+    claims = claims.join(
+        levels.groupby("number").agg(probability=("passes", "max"), expected=("expected", "sum"))
+    )
+    claims["levels"] = (levels["words"] + "; ").groupby(levels["number"]).sum().str[:-2]
+    settled = claims[claims["decided"]]
+    count, total, summary = _add_up(levels[still_open], tails)
+
     notes = [
         "Claims are taken to be independent and to stop at the amounts stated, "
         "which understates the tail. Confidence weights are left out."
     ]
-    if raised := (passes > stated + 1e-12).sum():
+    if raised := (passes > known + 1e-12).sum():
         notes.append(f"Levels given less chance than a higher one, and raised to it: {raised:,}.")
-    if unnamed := claims[rows["claim"] == ""].nunique():
-        notes.append(f"Wordings that name no claim, each counted as one: {unnamed:,}.")
-    if rows["due"].nunique() > 1:
-        notes.append(f"Due dates run from {rows['due'].min()} to {rows['due'].max()}.")
-    notes.append(
-        f"1 in the triangles is taken to be worth {unit:,.12g}. If not, set the unit."
-        if len(tails)
-        else "To see the model's tail, lock its forecasts and choose a group or a triangle."
+    if len(clash := claims[claims["passed"] >= claims["missed"]]):
+        names = ", ".join(clash["claim"][:10])
+        notes.append(f"Outcomes contradict each other, so settle these at their amounts: {names}.")
+    if (due := rows.loc[~rows["decided"], "due"]).nunique() > 1:
+        notes.append(f"Due dates run from {due.min()} to {due.max()}.")
+    if len(summary):
+        notes.append(
+            f"1 in the triangles is taken to be worth {unit:,.12g}. If not, set the unit."
+            if len(tails)
+            else "To see the model's tail, lock its forecasts and choose a group or a triangle."
+        )
+    shown = ["claim", "group", "event", "levels", "probability", "expected"]
+    return LargeClaims(
+        rows["basis"].iloc[0],
+        claims.loc[~claims["decided"], shown].sort_values("expected", ascending=False),
+        count,
+        total,
+        summary,
+        settled[[*shown, "passed", "deterioration"]][::-1],
+        _experience(levels[~still_open], settled.dropna(subset="probability")),
+        notes,
     )
+
+
+def _distributions(levels: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
+    """The chance of each count of claims; and each total, with its chance."""
+    count = count_distribution(levels.groupby("number")["passes"].max().to_numpy())
+    claim = pd.factorize(levels["number"])[0]
+    step, total = total_distribution(claim, levels["amount"].to_numpy(), levels["stops"].to_numpy())
+    return count, step * np.arange(len(total)), total
+
+
+def _at_least(chances: Floats) -> Floats:
+    return np.cumsum(chances[::-1])[::-1].clip(0, 1)
+
+
+def _add_up(levels: pd.DataFrame, tails: pd.DataFrame) -> tuple[pd.DataFrame, ...]:
+    """The count, the total and their summary."""
+    if levels.empty:
+        return (pd.DataFrame(),) * 3
+    count, totals, total = _distributions(levels)
+    counts, count_tail, total_tail = np.arange(len(count)), _at_least(count), _at_least(total)
+    beyond = np.r_[total_tail, 0][np.searchsorted(totals, tails["q995"], side="right")]
+    own = [_describe("Claims that deteriorate", counts, count), _describe("Total", totals, total)]
     likely = np.flatnonzero((total > 1e-12) & (total_tail > 1e-6))
     shown = np.unique(likely[np.linspace(0, len(likely) - 1, 200).astype(int)])
     table = pd.DataFrame({"count": counts, "probability": count, "at_least": count_tail})
-    return LargeClaims(
-        rows["basis"].iloc[0],
-        len(count) - 1,
+    return (
         table[(count_tail > 1e-6) & (np.cumsum(count) > 1e-6)],
         pd.DataFrame({"total": totals[shown], "at_least": total_tail[shown]}),
-        summary,
-        notes,
+        pd.DataFrame([*own, *tails.assign(beyond_q995=beyond).to_dict("records")]),
     )
 
 
@@ -123,35 +185,21 @@ def _describe(name: str, values: NDArray[Any], chances: Floats) -> dict[str, obj
     return {"of": name, "mean": mean, "sd": np.sqrt((values - mean) ** 2 @ chances), **quantiles}
 
 
-def _total(claim: Floats, amount: Floats, chance: Floats) -> tuple[float, Floats]:
-    """A step, and the chance of each multiple of it.
-
-    Exact where the amounts share a large enough divisor. Otherwise each is split between the
-    steps on either side, which keeps the mean.
-    """
-    starts = np.flatnonzero(np.diff(claim, prepend=-1))
-    cents = (amount * 100).round()
-    whole = np.allclose(cents, amount * 100, rtol=1e-12, atol=0)
-    divisor = np.gcd.reduce(cents.astype(np.int64)) / 100 if whole else 0.0
-    step = max(
-        divisor, np.maximum.reduceat(amount, starts).sum() / max(GRID, 32 * len(starts)), 1e-12
-    )
-    below, share = np.divmod((amount / step).round(9), 1)
-    sizes = np.maximum.reduceat(below, starts).astype(int) + 2
-    first = np.cumsum(sizes) - sizes
-    at = first[claim] + below.astype(int)
-    flat = np.bincount(np.r_[at, at + 1], np.r_[chance * (1 - share), chance * share], sizes.sum())
-    flat[first] += 1 - np.add.reduceat(chance, starts)
-    parts = np.split(flat.astype(np.float64), first[1:])
-    while len(parts) > 1:
-        odd = parts[len(parts) // 2 * 2 :]
-        parts = [*map(_convolve, parts[::2], parts[1::2]), *odd]
-    return step, np.where(parts[0] > 1e-16, parts[0], 0)
-
-
-def _convolve(one: Floats, other: Floats) -> Floats:
-    if len(one) * len(other) < 100_000:
-        return np.convolve(one, other).astype(np.float64, copy=False)
-    size = len(one) + len(other) - 1
-    padded = 1 << size.bit_length()
-    return np.fft.irfft(np.fft.rfft(one, padded) * np.fft.rfft(other, padded))[:size]
+def _experience(levels: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
+    """Like is set against like: the money expected stops at the levels, so the actual does too."""
+    if levels.empty:
+        return pd.DataFrame()
+    count, totals, total = _distributions(levels)
+    reached = levels[levels["amount"] <= levels["passed"]].groupby("number")["amount"].max()
+    expected, money = claims["expected"].sum(), reached.sum()
+    count_chance = count[len(reached) :].sum()
+    money_chance = total[totals > money - totals[1] / 2].sum()
+    rows = [
+        ("Claims that deteriorated", claims["probability"].sum(), len(reached), count_chance),
+        ("Money, to the highest level passed", expected, money, money_chance),
+    ]
+    if claims["deterioration"].notna().all():
+        rows.append(
+            ("Money, in full and less savings", np.nan, claims["deterioration"].sum(), np.nan)
+        )
+    return pd.DataFrame(rows, columns=["of", "expected", "actual", "at_least"])

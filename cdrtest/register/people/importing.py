@@ -6,12 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Floats
 from cdrtest.data import AmbiguousInput, Table, read_table
 from cdrtest.errors import InputError
-from cdrtest.register.people.judgements import add, settle
+from cdrtest.register.people.judgements import add
+from cdrtest.register.people.outcomes import settle
 from cdrtest.register.people.terms import TERMS, Judgement, Outcome
 from cdrtest.register.store import Receipt
 from cdrtest.validation.percentages import as_shares
@@ -30,6 +32,8 @@ HEADINGS = {
     "note": ("note", "notes", "reason", "comment"),
     "outcome": ("outcome", "happened", "result"),
 }
+EXPORT = {"entry", "recorded", "event_number", "subject", "model"}
+"""The columns by which the register knows its own export."""
 
 
 def import_judgements(
@@ -41,18 +45,36 @@ def import_judgements(
         raise InputError(
             f"{table.source}: there is no column 'forecaster'. Add one, or give --forecaster."
         )
-    others = [column for column in table.columns if column not in headings.values()]
-    cues = _records({column: _cue(table, column) for column in others})
+    remarks = []
+    others = {column: column for column in table.columns if column not in headings.values()}
+    if set(table.columns) >= EXPORT:
+        others = {column[4:]: column for column in others if column.startswith("cue_")}
+        whole, table = len(table), _standing(table)
+        if len(table) < whole:
+            remarks.append(f"Models' rows and earlier figures left out: {whole - len(table):,}.")
+    cues = _records({name: _cue(table, column) for name, column in others.items()})
+    defaults = {"forecaster": forecaster} | ({"note": ""} if "note" in headings else {})
     judgements, decided = [], set()
     for row, given in enumerate(_fields(table, headings)):
         if given.pop("outcome", None) is not None:
             decided.add(row)
-        given = {"forecaster": forecaster, "cues": cues[row] if cues else {}} | given
+        given = defaults | {"cues": cues[row] if cues else {}} | given
         judgements.append(Judgement.checked(given, table.place(row)))
     receipt = add(path, judgements, table.place, decided)
-    remarks = [f"Taken as cues: {', '.join(others[:20])}."] * bool(others and receipt.added)
-    remarks += ["Its outcomes were not read; import it as outcomes for those."] * bool(decided)
+    if others and receipt.added:
+        remarks.append(f"Taken as cues: {', '.join(list(others)[:20])}.")
+    if "probability" in headings and _mixed(table, headings["probability"]):
+        remarks.append("Some probabilities have no % sign. Those were read as shares: 0.5 as 50%.")
+    if decided:
+        remarks.append("Its outcomes were not read; import it as outcomes for those.")
     return replace(receipt, remarks=(*receipt.remarks, *remarks))
+
+
+def _standing(export: Table) -> Table:
+    """Each person's last row for each event."""
+    rows = pd.DataFrame({name: export.texts(name) for name in (*TERMS, "forecaster")})
+    models = pd.Series(export.texts("model"), dtype=str).str.lower() == "true"
+    return export.take(~(rows.duplicated(keep="last") | models).to_numpy())
 
 
 def import_outcomes(path: Path, file: Path, reading: Mapping[str, Any] | None = None) -> Receipt:
@@ -77,6 +99,8 @@ def _read(file: Path, reading: Mapping[str, Any] | None) -> tuple[Table, dict[st
         worded = pd.Series(table.texts(found["event"])).str.contains(r"[^\d\s.,]")
         if found["due"] and worded.any():
             found["wording"], found["event"] = found["event"], None
+    if set(table.columns) >= EXPORT:
+        found["event"] = None  # its terms find each event, in this register or in another
     if not found["event"]:
         found |= {name: found[name] or table.require(name) for name in ("wording", "due")}
     return table, {name: column for name, column in found.items() if column}
@@ -90,7 +114,22 @@ def _fields(table: Table, headings: Mapping[str, str]) -> list[dict[str, Any]]:
 
 def _probabilities(table: Table, column: str) -> Floats:
     remedy = f"In {table.source}, head the column 'probability', and write 0.3 or 30%."
-    return as_shares(table.numbers(column), table.texts(column), column, None, remedy)
+    texts = table.texts(column)
+    shares = as_shares(table.numbers(column), texts, column, None, remedy)
+    signed = np.array(["%" in text for text in texts], bool)
+    doubtful = np.flatnonzero(~signed & (shares == 1) & (table.numbers(column) == 1))
+    if signed.any() and len(doubtful):
+        raise InputError(
+            f"{table.place(doubtful[0])}: among percentages, a bare 1 could be 1% or 100%. "
+            "Give it a % sign."
+        )
+    return shares
+
+
+def _mixed(table: Table, column: str) -> bool:
+    signed = np.array(["%" in text for text in table.texts(column)], bool)
+    shares = (_probabilities(table, column) == table.numbers(column)) & (table.numbers(column) > 0)
+    return bool(signed.any() and (shares & ~signed).any())
 
 
 def _cue(table: Table, column: str) -> Any:
@@ -106,6 +145,6 @@ def _records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
     """One a row, without the blanks."""
     rows = zip(*(values.tolist() for values in columns.values()), strict=True)
     return [
-        {name: x for name, x in zip(columns, row, strict=True) if x == x and x not in ("", None)}
+        {name: x for name, x in zip(columns, row, strict=True) if x != "" and not pd.isna(x)}
         for row in rows
     ]

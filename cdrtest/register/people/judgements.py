@@ -1,31 +1,24 @@
-"""Record people's forecasts and the outcomes that they enter."""
+"""Record people's forecasts, and their revisions."""
 
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from cdrtest.errors import InputError
-from cdrtest.register.people.terms import TERMS, Judgement, Outcome, Terms
-from cdrtest.register.store import Chain, Receipt, opened, to_json, today
+from cdrtest.register.people.events import EventFinder, Place, at, closed, is_level
+from cdrtest.register.people.levels import Claims
+from cdrtest.register.people.terms import Judgement
+from cdrtest.register.store import Chain, Receipt, holds, opened, to_json
 
-Place = Callable[[int], str]
-"""Where the nth item came from, for messages."""
-
-
-@contextmanager
-def _at(place: Place | None, row: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if place:
-            raise InputError(f"{place(row)}: {error} Nothing was recorded.") from None
-        raise
-
-
-def _folded(value: Any) -> Any:
-    return value.casefold() if isinstance(value, str) else value
+REMARKS = {
+    "revised since": "Rows passed over, since their figure has been revised: {:,}. "
+    "To go back to such a figure, enter it by hand.",
+    "gone back": "Rows whose new note took a forecast back to an earlier figure: {:,}.",
+    "other terms": "Rows that repeat a forecast with more or fewer terms: {:,}. "
+    "An event's terms cannot change, so those stay as first recorded.",
+}
 
 
 def add(
@@ -34,145 +27,90 @@ def add(
     place: Place | None = None,
     decided: Collection[int] = (),
 ) -> Receipt:
-    """Record all or none. A forecaster's new figure for an event is a revision.
+    """Record all or none. A forecaster's new figure, cues or note for an event is a revision.
 
     Judgements with a `place` come from a sheet, which may be imported again as it grows. So one
     that repeats an earlier figure is no revision, and the `decided` rows must be held already.
     """
     with opened(path, write=True, create=any(j.event is None for j in judgements)) as chain:
-        events = _Events(chain, judgements)
-        spelling = {name.casefold(): name for name in chain.forecasters()}
-        given: dict[tuple[int, str], dict[str, Any]] = {}
-        added = stale = 0
+        batch = _Batch(chain, judgements, from_sheet=place is not None)
         for row, judgement in enumerate(judgements):
-            with _at(place, row):
-                event = events.of(judgement, enter=True)
-                name = spelling.setdefault(judgement.forecaster.casefold(), judgement.forecaster)
-                figures = {
-                    "event": event["event"],
-                    "probability": judgement.probability,
-                    "weight": judgement.weight,
-                    "detail": to_json(judgement.cues) if judgement.cues else None,
-                }
-                if given.setdefault((event["event"], name), figures) != figures:
-                    raise InputError(f"{name} has another figure for this event above. Keep one.")
-                latest = chain.latest_forecast(event["subject"], name)
-                if latest and holds(latest, figures):
-                    continue
-                if latest and latest["triangles"]:
-                    raise InputError(f"'{name}' is a locked model. Give your own name.")
-                entry = figures | {"forecaster": name, "note": judgement.note}
-                if (
-                    latest
-                    and place
-                    and any(holds(f, entry) for f in chain.of("forecast", event["event"]))
-                ):
-                    stale += 1
-                    continue
-                if row in decided:
-                    raise InputError(
-                        "this row shows its outcome, so it is no forecast. Leave it out, or "
-                        "score such rows with `cdrtest score`."
-                    )
-                if reason := closed(chain, event):
-                    raise InputError(reason)
-                chain.append("forecast", subject=event["subject"], **entry)
-                added += 1
-    numbers = tuple(dict.fromkeys(event for event, _ in given))
-    remark = (
-        f"Rows passed over, since their figure has been revised: {stale:,}. "
-        "To go back to such a figure, give its row a new note."
-    )
-    return Receipt(added, len(judgements) - added, numbers, chain.head, (remark,) * bool(stale))
+            with at(place, row):
+                batch.add(judgement, row in decided)
+    events = tuple(dict.fromkeys(event for event, _ in batch.given))
+    remarks = tuple(REMARKS[kind].format(rows) for kind, rows in batch.remarks.items())
+    return Receipt(batch.added, len(judgements) - batch.added, events, chain.head, remarks)
 
 
-def holds(entry: sqlite3.Row, figures: dict[str, Any]) -> bool:
-    return all(entry[column] == value for column, value in figures.items())
+class _Batch:
+    def __init__(self, chain: Chain, judgements: Sequence[Judgement], from_sheet: bool) -> None:
+        self.chain, self.from_sheet = chain, from_sheet
+        self.events, self.claims = EventFinder(chain, judgements), Claims(chain)
+        self.spelling = {name.casefold(): name for name in chain.forecasters()}
+        self.given: dict[tuple[int, str], dict[str, Any]] = {}
+        self.added, self.remarks = 0, Counter[str]()
 
-
-class _Events:
-    """Finds the event that terms stand for."""
-
-    def __init__(self, chain: Chain, items: Sequence[Terms]) -> None:
-        self.chain = chain
-        rows = chain.rows(
-            'SELECT event, wording, due, basis, "group", claim, amount FROM entries '
-            "WHERE kind = 'event' AND due IN (SELECT value FROM json_each(?))",
-            to_json(list({str(item.due) for item in items})),
+    def add(self, judgement: Judgement, shows_outcome: bool) -> None:
+        name = self.spelling.setdefault(judgement.forecaster.casefold(), judgement.forecaster)
+        figure = {"probability": judgement.probability, "weight": judgement.weight}
+        event = self._event(judgement, name, figure)
+        if self.given.setdefault((event["event"], name), figure) != figure:
+            raise InputError(f"{name} has another figure for this event above. Keep one.")
+        earlier = self._forecasts(event, name)
+        if any(entry["triangles"] for entry in earlier):
+            raise InputError(f"'{name}' is a locked model. Give your own name.")
+        last_cues = next((entry["detail"] for entry in reversed(earlier) if entry["detail"]), None)
+        cues = to_json(judgement.cues) if judgement.cues else last_cues
+        same_figure = bool(earlier) and holds(earlier[-1], figure)
+        if same_figure and cues == last_cues and judgement.note in ("", earlier[-1]["note"]):
+            return
+        reason = closed(self.chain, self.claims, event)
+        if self.from_sheet and (repeated := [e for e in earlier if holds(e, figure)]):
+            new_note = judgement.note not in ("", *(entry["note"] for entry in earlier))
+            new_cues = cues not in (entry["detail"] for entry in repeated)
+            if not same_figure:
+                # A note that comes with a new column of notes is no change of mind.
+                new_note &= repeated[-1]["note"] is not None
+                self.remarks["gone back" if new_note else "revised since"] += 1
+            if not (new_note or (same_figure and new_cues)):
+                return
+            if same_figure and (reason or shows_outcome):
+                return  # a working sheet gains notes and columns after the event has closed
+        if shows_outcome:
+            raise InputError(
+                "this row shows its outcome, so it is no forecast. Leave it out, or "
+                "score such rows with `cdrtest score`."
+            )
+        if reason:
+            raise InputError(reason)
+        without_notes = self.from_sheet and "note" not in judgement.model_fields_set
+        self.chain.append(
+            "forecast",
+            event=event["event"],
+            subject=event["subject"],
+            forecaster=name,
+            note=None if without_notes else judgement.note,
+            detail=cues,
+            **figure,
         )
-        self.numbers = {tuple(map(_folded, row[1:])): row[0] for row in rows}
+        self.added += 1
 
-    def of(self, given: Terms, enter: bool) -> sqlite3.Row:
-        terms = {name: getattr(given, name) for name in TERMS}
-        terms["due"] = given.due and given.due.isoformat()
-        if given.event is not None:
-            event = self.chain.event(given.event)
-            for name, value in terms.items():
-                if value and _folded(value) != _folded(event[name]):
-                    raise InputError(
-                        f"Event {event['event']} has the {name} '{event[name] or ''}', and its "
-                        "terms cannot change. Check the number, or word a new event."
-                    )
+    def _event(self, judgement: Judgement, name: str, figure: dict[str, Any]) -> sqlite3.Row:
+        if event := self.events.find(judgement):
             return event
-        key = tuple(map(_folded, terms.values()))
-        if key not in self.numbers:
-            if not enter:
-                raise InputError("No event has exactly these terms. Give its number.")
-            self.numbers[key] = self.chain.new_event(**terms)
-        return self.chain.event(self.numbers[key])
+        event = self.events.but_for_blanks(judgement) if self.from_sheet else None
+        if event and any(holds(entry, figure) for entry in self._forecasts(event, name)):
+            self.remarks["other terms"] += 1
+            return event
+        event = self.events.enter(judgement)
+        if is_level(event) and judgement.claim and not judgement.group:
+            groups = sorted({claim.group for claim in self.claims.named(judgement.claim)} - {""})
+            if len(groups) > 1:
+                raise InputError(
+                    f"There is a claim '{judgement.claim}' in each of {' and '.join(groups)}. "
+                    "Give its group."
+                )
+        return event
 
-
-def closed(chain: Chain, event: sqlite3.Row) -> str:
-    """Why the event takes no more forecasts; empty while it does."""
-    if chain.outcome(event["event"]):
-        return f"The outcome of event {event['event']} is known, so it takes no more forecasts."
-    if event["triangles"] and chain.replaced(event["event"]):
-        return "A later lock of the same year has replaced this event."
-    if event["due"] < today():
-        return f"The due date, {event['due']}, has passed, so the outcome may be known."
-    if event["triangles"] and chain.one(
-        "SELECT 1 FROM entries later, entries lock WHERE lock.number = ? "
-        "AND later.kind IN ('lock', 'load') AND later.number > lock.number "
-        "AND json_extract(later.detail, '$.valuation') > json_extract(lock.detail, '$.valuation')",
-        event["triangles"],
-    ):
-        return "Later triangles have been loaded, so the outcome may be known."
-    return ""
-
-
-def settle(path: Path, outcomes: Sequence[Outcome], place: Place | None = None) -> Receipt:
-    """Record all or none. A different outcome for a resolved event is a correction."""
-    given: dict[int, str] = {}
-    added = 0
-    with opened(path, write=True) as chain:
-        events = _Events(chain, outcomes)
-        for row, outcome in enumerate(outcomes):
-            with _at(place, row):
-                event = events.of(outcome, enter=False)
-                if given.setdefault(event["event"], outcome.outcome) != outcome.outcome:
-                    raise InputError("This event has another outcome above. Keep one.")
-                added += _settle(chain, event, outcome)
-    return Receipt(added, len(outcomes) - added, tuple(given), chain.head)
-
-
-def _settle(chain: Chain, event: sqlite3.Row, given: Outcome) -> bool:
-    number = event["event"]
-    standing = chain.outcome(number)
-    if standing and standing["outcome"] == given.outcome:
-        return False
-    if event["triangles"] and given.outcome != "void":
-        raise InputError(
-            f"Event {number} is a CDR forecast, which next year's triangles resolve. "
-            "By hand it can only be made void."
-        )
-    if standing and not given.note:
-        raise InputError(
-            f"Event {number} is resolved as '{standing['outcome']}'. "
-            "To correct that, give the reason in a note."
-        )
-    if given.outcome == "void" and not given.note:
-        raise InputError(f"To make event {number} void, give the reason in a note.")
-    chain.append(
-        "outcome", subject=event["subject"], event=number, outcome=given.outcome, note=given.note
-    )
-    return True
+    def _forecasts(self, event: sqlite3.Row, name: str) -> list[sqlite3.Row]:
+        return [e for e in self.chain.of("forecast", event["event"]) if e["forecaster"] == name]

@@ -1,5 +1,7 @@
 """What a person states: an event's terms, a judgement of it, and its outcome."""
 
+import math
+import re
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
@@ -24,6 +26,33 @@ def _probability(given: Any) -> Any:
     return given
 
 
+def _money(given: Any) -> Any:
+    """As people type it: 150000, 150,000.50, 150 000 or 150.000,50."""
+    if not isinstance(given, str):
+        return given
+    text = re.sub(r"[\s'’]", "", given).replace("−", "-")
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", text):
+        raise ValueError(
+            f"is {text} meant as {text.replace('.', '')} or as {float(text):g}? Type that"
+        )
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
+        text = text.replace(",", "")
+    elif re.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?", text):
+        text = text.replace(".", "")
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise ValueError(f"cannot read '{given}'. Write a number, such as 150000") from None
+
+
+def _number_or_text(text: str) -> float | str:
+    try:
+        number = _money(text)
+    except ValueError:
+        return text
+    return number if math.isfinite(number) else text
+
+
 def _day(given: Any) -> Any:
     try:
         return given if isinstance(given, date) else date.fromisoformat(str(given).strip())
@@ -38,7 +67,7 @@ def _cues(given: Any) -> Any:
     pairs = [str(line).partition("=") for line in given if str(line).strip()]
     if not all(name.strip() and value.strip() for name, _, value in pairs):
         raise ValueError("write each as NAME=VALUE, such as litigated=yes")
-    return {name: value for name, _, value in pairs}
+    return {name: _number_or_text(value) for name, _, value in pairs}
 
 
 def _outcome(given: Any) -> Any:
@@ -50,7 +79,15 @@ def _tidy(text: str) -> str:
     return " ".join(text.replace("\0", " ").split())
 
 
+def claim_reference(given: Any) -> Any:
+    """A spreadsheet or a program may have turned claim 17 into the number 17.0."""
+    text = str(given) if isinstance(given, int | float) else given
+    return re.sub(r"^\s*(\d+)[.,]00?\s*$", r"\1", text) if isinstance(text, str) else text
+
+
 Text = Annotated[str, Field(max_length=2000), AfterValidator(_tidy)]
+Money = Annotated[float, BeforeValidator(_money)]
+Reference = Annotated[Text, BeforeValidator(claim_reference)]
 
 
 class Terms(Options):
@@ -62,9 +99,9 @@ class Terms(Options):
     basis: Text = ""
     """Currency, inflation and discounting."""
     group: Text = ""
-    claim: Text = ""
+    claim: Reference = ""
     """Events on one claim are levels of the same deterioration, and are not added up."""
-    amount: float | None = Field(None, gt=0, le=1e15)
+    amount: Money | None = Field(None, gt=0, le=1e15)
     """By which the claim deteriorates, if the event happens."""
 
     @model_validator(mode="after")
@@ -89,7 +126,7 @@ class Judgement(Terms):
         if not self.forecaster:
             raise ValueError("give the forecaster's name")
         if (self.probability is None) == (self.weight is None):
-            both = ", but not both" * (self.weight is not None)
+            both = "" if self.weight is None else ", but not both"
             raise ValueError(f"give a probability or a confidence weight{both}")
         return self
 
@@ -99,3 +136,17 @@ class Outcome(Terms):
     """`void` is for an event that cannot be decided. It is counted, and not scored."""
     note: Text = ""
     """The reason, which a correction or a void event must have."""
+
+
+class Settlement(Options):
+    """How a large claim ended. `group` and `basis` are needed only to tell two claims apart."""
+
+    claim: Reference = ""
+    event: int | None = None
+    """In place of the claim: the number of any of its levels."""
+    amount: Money = Field(ge=-1e15, le=1e15)
+    """By which it deteriorated: 0 if it did not, and below 0 for a saving."""
+    group: Text | None = None
+    basis: Text | None = None
+    note: Text = ""
+    """The reason, which a correction must have."""

@@ -83,7 +83,7 @@ def _design(cues: pd.DataFrame) -> pd.DataFrame:
 
 def _fit(cues: Floats, stated: Floats) -> tuple[Floats, Floats]:
     """The cues' means, which stand in for a missing one; and the intercept there, then slopes."""
-    centre = np.nansum(cues, axis=0) / np.maximum((cues == cues).sum(axis=0), 1)
+    centre = np.nansum(cues, axis=0) / np.maximum((~np.isnan(cues)).sum(axis=0), 1)
     centred = np.nan_to_num(cues - centre)
     spread = centred.std(axis=0)
     scale = np.r_[1, np.where(spread > 0, spread, 1)]

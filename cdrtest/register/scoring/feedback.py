@@ -10,6 +10,7 @@ import pandas as pd
 from cdrtest.errors import InputError, suggest
 from cdrtest.register.history import history
 from cdrtest.register.scoring import slices
+from cdrtest.register.scoring.advice import advice, worst_misses
 from cdrtest.register.scoring.cues import CueModel, cue_model
 from cdrtest.register.scoring.slices import FIGURES, TEAM, Period
 from cdrtest.register.store import today
@@ -24,6 +25,10 @@ class Feedback:
 
     forecaster: str
     sentence: str
+    advice: list[str]
+    """What to change: each range of probability that is out, which way and by how much."""
+    misses: pd.DataFrame
+    """event, wording, forecaster, probability and outcome of the worst forecasts."""
     notes: list[str]
     score: Score | None
     """None until a probability is resolved."""
@@ -43,6 +48,7 @@ class Feedback:
         """Those that have rows, by title, with the columns that a forecaster needs."""
         shown = ["forecast", "observed", "cases", "band_low", "band_high"]
         tables = {
+            "Worst misses": self.misses,
             "Reliability": self.score.bins[shown] if self.score else None,
             "By lead time": self.by_lead,
             "First estimate against revised": self.revisions,
@@ -90,6 +96,8 @@ def feedback(path: Path, forecaster: str = "", period: Period = "year") -> Feedb
     return Feedback(
         name,
         _sentence(overall),
+        advice(overall, latest["probability"]) if overall else [],
+        worst_misses(latest),
         caveats(forecasts),
         overall,
         slices.by_forecaster(everyone),
@@ -120,9 +128,9 @@ def _sentence(result: Score | None) -> str:
     if result.n < FEW:
         return text + "That is too few to tell skill from luck."
     if result.calibration_p_value < 0.05:
-        text += "In at least one range, events came more or less often than was said. "
+        text += "Reliability is poor: the outcomes do not bear out what was said. "
     else:
-        text += "No range of probability can be shown to be out. "
+        text += "No fault in reliability can be shown. "
     if np.isnan(result.skill):
         return text + "Skill cannot be measured while all outcomes are alike."
     low, high = result.skill_interval

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Floats
+from cdrtest.register.people.terms import claim_reference
 from cdrtest.validation import Dependence, Rate, murphy
 
 Period = Literal["year", "quarter", "month"]
@@ -32,7 +33,7 @@ def clusters(rows: pd.DataFrame) -> dict[str, Any]:
     """Forecasts of one event or claim share an outcome; CDRs share triangles and years."""
     if rows["model"].all():
         return {"triangle": rows["group"], "valuation": rows["due"]}
-    claim = rows["claim"].fillna("").str.lower()
+    claim = rows["claim"].fillna("").map(claim_reference).astype(str).str.casefold()
     events = claim.where(claim != "", "\n" + rows["subject"].astype(str))
     # Where nothing is shared, the margin for estimating dependence would only widen the bands.
     return {} if events.is_unique else {"event": events}
@@ -72,7 +73,7 @@ def by_lead(scored: pd.DataFrame) -> pd.DataFrame:
 
 def by_revision(scored: pd.DataFrame) -> pd.DataFrame:
     pair = ["subject", "forecaster"]
-    rows = scored[scored.duplicated(pair, keep=False)]
+    rows = scored[scored.groupby(pair)["probability"].transform("nunique") > 1]
     first, last = rows.drop_duplicates(pair), rows.drop_duplicates(pair, keep="last")
     return score_table("estimate", [("first", first), ("revised", last)])
 
