@@ -259,13 +259,14 @@ def _simulations(sheet: Sheet) -> Ints | None:
         return cells
     codes, values = distinct(cells)
     names = [text_of(value) for value in values]
-    numbered = np.array([name[-1:].isdigit() and "." not in name for name in names])
-    if numbered.mean() > 0.5:
-        spare = ", ".join(name or "a blank" for name in np.array(names)[~numbered][:10])
-        sheet.leave_out(~numbered[codes], f"{spare} under '{heading}'")
-        codes = codes[numbered[codes]]
-    ranks: Ints = np.unique(names, return_inverse=True)[1]  # the same on every sheet
-    return ranks[codes]
+    numbers = (re.fullmatch(r"[^\d.]*(\d{1,15})", name) for name in names)  # as 17 or Sim 17
+    ids = np.array([int(found[1]) if found else -1 for found in numbers])
+    if (ids < 0).mean() > 0.5:
+        ids = np.unique(names, return_inverse=True)[1]
+    spare = ", ".join(name or "a blank" for name in np.array(names)[ids < 0][:10].tolist())
+    simulation: Ints = ids[codes]
+    sheet.leave_out(simulation < 0, f"{spare} under '{heading}'")
+    return simulation[simulation >= 0]
 
 
 def _in_order(
