@@ -16,7 +16,7 @@ from cdrtest.data.own_model.sheets import YEAR_ROLES, Sheet
 from cdrtest.data.parse.codes import combine, distinct, examples
 from cdrtest.data.parse.labels import label
 from cdrtest.data.parse.numbers import text_of
-from cdrtest.data.parse.vocabulary import describe, fold, is_total
+from cdrtest.data.parse.vocabulary import fold, is_total
 from cdrtest.errors import InputError
 
 _DATE = re.compile(
@@ -67,7 +67,7 @@ def label_rows(sheet: Sheet, several_sheets: bool, years_across: bool = False) -
     cases = pd.DataFrame({"row": rows, "basis": ANY_BASIS})
     cases["line"] = list(zip(*map(each, keys), strict=True)) or [()] * count
     if several_sheets and not keys:
-        cases["line"] = [(describe(sheet.header.grid.sheet).name,)] * count
+        cases["line"] = [(_DATE.sub("", sheet.header.grid.sheet).strip(" _-"),)] * count
     if basis:
         cases["basis"] = [text.casefold() for text in each(basis)]
     if year:

@@ -124,6 +124,11 @@ def _cdr(
     if actual is None or np.isnan(stated).all():
         sheet.notes.append("the CDR is the closing reserve plus payments, less the opening reserve")
         return moved
+    if 0.8 < (pd.Series(stated) / opening).median() < 1.25:
+        raise InputError(
+            f"{sheet.source}: '{actual}' is about the size of the opening reserve, so it is no CDR. "
+            "Give the closing reserve plus the year's payments, less the opening reserve."
+        )
     both = ~np.isnan(moved + stated)
     slack = rounding(opening, paid, closing, stated)
     if both.any() and not options.outcomes_sign:

@@ -335,6 +335,7 @@ def test_one_table_may_hold_forecasts_and_outcomes():
         (WIDE, OUTCOMES.drop(columns="Paid in year"), "an outcome needs"),
         (WIDE, OUTCOMES.assign(CDR=50), "'CDR' is 50, but the reserves and payments moved by 30"),
         (WIDE, OUTCOMES.drop(columns=MOVED).assign(CDR=CDR), "--outcomes-sign loss"),
+        (WIDE, OUTCOMES.drop(columns=MOVED).eval("actual = `Opening reserve`"), "it is no CDR"),
         (OUTCOMES, OUTCOMES, "no forecasts found"),
         (WIDE, ACROSS, "need the opening reserve"),
     ],
