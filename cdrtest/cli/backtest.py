@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cdrtest.cli.flags import Files, with_backtest_options, with_reading_options
-from cdrtest.cli.terminal import note, progress, say, show
+from cdrtest.cli.terminal import note, progress, say, show, show_notices
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     import pandas as pd
 
     from cdrtest.study.analyses.summary import Summary
-    from cdrtest.study.engine.books import Book
+    from cdrtest.study.engine.inputs import Books
 
 app = typer.Typer()
 Valuations = Annotated[
@@ -65,10 +63,11 @@ def backtest(
         summary = Summary(result, result.scores)
         step("Writing")
         texts = summary.files()
-        read = [config.external, *(f for book in result.books for f in book.triangles.files)]
-        for file in {f.resolve() for f in read if f} & {(out / name).resolve() for name in texts}:
+        written = {(out / name).resolve() for name in texts}
+        for file in {file.resolve() for file in result.books.files} & written:
             raise InputError(f"The results would replace {file.name}. Choose another --out.")
         write_files(out, texts)
+    show_notices(result.notices)
     show_summary(summary)
     note(f"Wrote cases.csv, exclusions.csv and summary.json to {out}")
 
@@ -94,8 +93,8 @@ def show_summary(summary: "Summary") -> None:
         note(caveat)
 
 
-def note_data(books: "Sequence[Book]", checks: "pd.DataFrame") -> None:
-    for book in books:
+def note_data(books: "Books", checks: "pd.DataFrame") -> None:
+    for book in books.all:
         note(f"Read {book.source}: {book.contents}.")
     if len(checks):
         found = ", ".join(f"{name} ({n:,})" for name, n in checks["check"].value_counts().items())

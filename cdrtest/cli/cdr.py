@@ -6,7 +6,7 @@ import typer
 
 from cdrtest.cli.backtest import note_data
 from cdrtest.cli.flags import Files, with_forecast_options, with_reading_options
-from cdrtest.cli.terminal import note, progress, say, show
+from cdrtest.cli.terminal import note, progress, say, show, show_notices
 
 if TYPE_CHECKING:
     from cdrtest.study.engine.outlook import Outlook
@@ -38,8 +38,11 @@ def cdr(
         outlook = run_outlook(books, config, step)
     outlook.require_forecasts()
     if csv:
+        for notice in outlook.notices:
+            note(notice)
         typer.echo(csv_text(outlook.table()).encode(), nl=False)
     else:
+        show_notices(outlook.notices)
         _show(outlook)
     note_data(books, data_checks(books))
     for caveat in outlook.caveats:
@@ -63,7 +66,7 @@ def _show(outlook: "Outlook") -> None:
         formats |= {"sd_error": money, "q995_error": money, "probability_error": ".2%"}
     labels = ["triangle", "basis", "forecaster", "valuation"]
     show(forecasts[[*labels, *formats]], "Next year's CDR (adverse is positive)", formats)
-    if len(names) == 1:
+    if len(names) == 1 and len(outlook.origins):
         origins = outlook.origins.rename(columns={"mw_sd": "sd"})
         columns = ["reserve", "sd", "process_sd", "estimation_sd", "mack_se"]
         title = "By origin (Merz-Wüthrich and Mack)"
@@ -73,7 +76,8 @@ def _show(outlook: "Outlook") -> None:
         run_off.pivot_table("mw_sd", labels[:2], "year", sort=False).sort_index(axis=1).iloc[:, :10]
     )
     title = "Run-off of the risk: Merz-Wüthrich sd of each year's CDR"
-    show(years.reset_index(), title, dict.fromkeys(map(str, years.columns), money))
+    if len(years):
+        show(years.reset_index(), title, dict.fromkeys(map(str, years.columns), money))
     say("probability is that of a CDR above the threshold; q995 is the 99.5th percentile.")
     if "usp" in formats:
         say("usp is the undertaking-specific parameter of Annex XVII, on paid claims.")

@@ -35,7 +35,7 @@ def init(
         raise InputError(f"{out} exists. Name another with --out, or replace it with --force.")
     config = config_for(files, reading, model)
     heading = [f"A cdrtest study. Run it with: cdrtest run {toml_value(out.name)}"]
-    for book in config.books():
+    for book in config.books().all:
         names = ", ".join(map(toml_value, book.names[:5]))
         heading.append(f"It holds {book.contents}: {names}{', ...' if len(book.names) > 5 else ''}")
     stated = config.with_paths(lambda path: _path_from(out.parent, path)).stated()

@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cdrtest.cli.findings import interval
-from cdrtest.cli.terminal import note, say, show
+from cdrtest.cli.terminal import interval, note, say, show
 from cdrtest.errors import InputError
 
 if TYPE_CHECKING:
-    from cdrtest.arrays import Floats, Ints
-    from cdrtest.data import Table
     from cdrtest.validation import Score
 
 app = typer.Typer()
-MOST_GROUPS = 1000
-HEADINGS = {
-    "forecast": ("probability", "prob", "forecast", "p"),
-    "outcome": ("event", "outcome", "happened", "occurred", "observed", "actual", "result"),
-}
 FIGURES = {
     "uncertainty": "Uncertainty (unskilled QPS)",
     "reliability": "+ Reliability",
@@ -61,53 +52,30 @@ def score(
     json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
 ) -> None:
     """Score any probability forecasts against what happened."""
-    import numpy as np
-    import pandas as pd
-
-    from cdrtest import validation
-    from cdrtest.data import read_table
     from cdrtest.output import json_text
+    from cdrtest.study.probabilities import read_probabilities
 
     options: dict[str, Any] = {"bins": _bins(bins), "represent": "midpoint" if midpoint else "mean"}
-    expected = [forecast, outcome, *HEADINGS["forecast"], *HEADINGS["outcome"]]
-    table = read_table(file, sheet, expect=[*filter(None, expected)], decimal=decimal)
-    forecast, outcome = (
-        forecast or _default(table, "forecast"),
-        outcome or _default(table, "outcome"),
+    read = read_probabilities(
+        file,
+        forecast=forecast,
+        outcome=outcome,
+        clusters=cluster or (),
+        weight=weight,
+        percent=percent,
+        sheet=sheet,
+        decimal=decimal,
     )
-    known = table.texts(outcome) != ""
-    # Where nothing is marked "no", a blank may well mean that.
-    if not known.all() and not table.take(known).flags(outcome).all():
-        note(f"Rows left out, since their outcome is blank: {(~known).sum():,}.")
-        table = table.take(known)
-    probability, event = _probabilities(table, forecast, percent), table.flags(outcome)
-    weights = table.numbers(weight) if weight else np.ones(len(table))
-    table.refuse(~(weights > 0), weight or "", "a positive weight")
-    clusters = {name: _labels(table, name)[0] for name in cluster or ()}
-
-    def scored(rows: Ints | slice) -> Score:
-        return validation.score(
-            probability=probability[rows],
-            event=event[rows],
-            weights=weights[rows],
-            clusters={name: codes[rows] for name, codes in clusters.items()},
-            **options,
-        )
-
-    groups = {}
-    if by:
-        codes, names = _labels(table, by)
-        if len(names) > MOST_GROUPS:
-            raise InputError(f"--by {by} has {len(names):,} values; the limit is {MOST_GROUPS:,}.")
-        members = pd.Series(codes).groupby(codes).indices
-        groups = {name: scored(np.asarray(members[code])) for code, name in enumerate(names)}
-    result = scored(slice(None))
+    if read.unresolved:
+        note(f"Rows left out, since their outcome is blank: {read.unresolved:,}.")
+    groups = read.score_by(by, **options) if by else {}
+    result = read.score(**options)
     if json:
         parts = [{"group": name, **_record(each)} for name, each in groups.items()]
         typer.echo(json_text(_record(result) | ({"by": parts} if by else {})).encode(), nl=False)
     else:
-        say(f"{table.source}: '{forecast}' against '{outcome}'")
-        _show(result, bool(clusters))
+        say(f"{read.table.source}: '{read.forecast}' against '{read.outcome}'")
+        _show(result, bool(cluster))
         if by:
             _show_groups(by, groups)
     for name in result.conditional_on:
@@ -124,41 +92,6 @@ def _bins(text: str | None) -> int | list[float] | None:
             f"--bins is '{text}'. Give a number, or edges as in 0,0.1,0.5,1."
         ) from None
     return int(text) if text.isdecimal() else edges
-
-
-def _default(table: Table, option: str) -> str:
-    """The first usual heading, passing over one such as Event whose cells are wordings."""
-    found = [column for name in HEADINGS[option] if (column := table.find(name))]
-    if not found:
-        raise InputError(
-            f"{table.source}: there is no column '{HEADINGS[option][0]}' among "
-            f"{', '.join(table.columns[:20])}. Name it with --{option}."
-        )
-    for column in found if option == "outcome" else ():
-        with suppress(InputError):
-            written = table.texts(column) != ""
-            table.take(written & (written.cumsum() <= 3)).flags(column)
-            return column
-    return found[0]
-
-
-def _probabilities(table: Table, column: str, percent: bool | None) -> Floats:
-    from cdrtest.validation.percentages import as_shares
-
-    remedy = f"Score {table.source} with --percent for the first or --no-percent for the second."
-    heading = table.require(column)
-    values = as_shares(table.numbers(column), table.texts(column), heading, percent, remedy)
-    hint = " (for percentages, add --percent)" if not percent and (values > 1).any() else ""
-    table.refuse(~((values >= 0) & (values <= 1)), column, f"a probability from 0 to 1{hint}")
-    return values
-
-
-def _labels(table: Table, column: str) -> tuple[Ints, list[str]]:
-    import pandas as pd
-
-    codes, names = pd.factorize(table.texts(column))
-    table.refuse((names == "")[codes], column, "a label")
-    return codes, names.tolist()
 
 
 def _record(result: Score) -> dict[str, Any]:
@@ -195,7 +128,7 @@ def _show(result: Score, clustered: bool) -> None:
     test = result.chi_squared
     say(
         f"If the cases are independent: chi-squared {test.statistic:.2f} on {test.df} bins, "
-        f"{_p(test.p_value)}{' (simulated)' * test.simulated}; "
+        f"{_p(test.p_value)}{' (simulated)' if test.simulated else ''}; "
         f"number of events, exact {_p(result.count_p_value)}."
     )
     if clustered:

@@ -68,12 +68,13 @@ def select(
     )
     read_as = {"file": file.name, "sheet": sheet, "decimal": decimal, "weights": weights}
     unused = [name for name in table.columns if name not in columns.values()]
+    limits = [f"Columns not used: {', '.join(unused)}."] if unused else []
     choice: dict[str, Any] = {
         "decision": decision,
         "criterion": criterion,
         "choose": choose,
         "rationale": rationale,
-        "limits": [f"Columns not used: {', '.join(unused)}."] * bool(unused) + (limitation or []),
+        "limits": [*limits, *(limitation or ())],
         "inputs": {key: value for key, value in read_as.items() if value}
         | {f"column {role}": name for role, name in columns.items()},
     }

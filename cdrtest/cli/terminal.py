@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -32,13 +33,14 @@ def say(text: str = "") -> None:
 
 def show(table: pd.DataFrame, title: str = "", formats: Mapping[str, str] | None = None) -> None:
     """Print a table. `formats` maps columns to format specs; those columns align right."""
+    import pandas as pd
     from rich.cells import cell_len
 
     columns = []
     for name, values in table.items():
         spec = (formats or {}).get(str(name))
         cells = [str(name)] + [
-            "-" if x is None or x != x else x if isinstance(x, str) else format(x, spec or "")
+            "-" if pd.isna(x) else x if isinstance(x, str) else format(x, spec or "")
             for x in values.tolist()
         ]
         cells = [_inert(cell) for cell in cells]
@@ -47,6 +49,17 @@ def show(table: pd.DataFrame, title: str = "", formats: Mapping[str, str] | None
         columns.append([cell + pad if spec is None else pad + cell for cell, pad in pads])
     lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
     typer.echo("\n".join([_inert(title), *lines, ""] if title else [*lines, ""]))
+
+
+def show_notices(notices: Sequence[str]) -> None:
+    for notice in notices:
+        say(notice + "\n")
+
+
+def interval(low: float, high: float, spec: str) -> str:
+    if math.isnan(low) or math.isnan(high):
+        return "-"
+    return f"{low:{spec}} to {high:{spec}}" if high - low < 1000 else "unbounded"
 
 
 @contextmanager

@@ -90,7 +90,10 @@ def study_options() -> list[Option]:
 
 
 def _declared(section: str) -> Iterator[Option]:
-    for name, field in SECTIONS[section].model_fields.items():
+    group = SECTIONS[section]
+    inherited_last = sorted(group.model_fields, key=lambda name: name not in group.__annotations__)
+    for name in inherited_last:
+        field = group.model_fields[name]
         if name in SECTIONS or field.exclude:
             continue
         shown = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from cdrtest.options.base import Several, option
 from cdrtest.options.method import Method
 from cdrtest.options.own_model import OwnModelOptions
+from cdrtest.options.reading import ReadOptions
 from cdrtest.options.segments import SegmentOptions
 from cdrtest.options.totals import TotalOptions
 
@@ -52,7 +53,7 @@ Threshold = Annotated[float, BeforeValidator(_percentage), AfterValidator(_plaus
 Basis = Literal["paid", "incurred", "booked"]
 
 
-class Settings(TotalOptions, SegmentOptions, OwnModelOptions):
+class Settings(OwnModelOptions, TotalOptions, SegmentOptions):
     valuations: Valuations = option(
         "all", "Valuations", "The opening years to back-test.", metavar="all|latest|2003-2007"
     )
@@ -112,8 +113,8 @@ class Settings(TotalOptions, SegmentOptions, OwnModelOptions):
         return given | changes | ({"instances": objects} if objects else {})
 
     @property
-    def decimal(self) -> str | None:
-        """The decimal mark of the external file, where it is ambiguous."""
+    def reading(self) -> ReadOptions | None:
+        """The reading options, which also apply to the files of the user's own model."""
         return None
 
 

@@ -23,7 +23,7 @@ def pp_plot(record: Record) -> str:
         for fit in record.candidates:
             if checks := fit.diagnostics:
                 seen = np.clip(checks.share_below, EDGE, 1 - EDGE)
-                label = fit.name + " (fails the tail check)" * (not fit.tail_ok)
+                label = fit.name if fit.tail_ok else f"{fit.name} (fails the tail check)"
                 width = 2.5 if fit.name == record.chosen else 1
                 axes.plot(checks.levels, seen, marker=".", linewidth=width, label=label)
         for axis in axes.xaxis, axes.yaxis:

@@ -40,7 +40,7 @@ def compare(
             raise InputError(f"Say with --rationale why {choose} is chosen. {' '.join(words)}")
         chosen, fit = choose, ranked[names.index(choose)]
         found = "" if fit is ranked[0] else _findings(fit)
-        despite = f", though it fails the tail check{found}" * (fit.tail_ok is False)
+        despite = f", though it fails the tail check{found}" if fit.tail_ok is False else ""
         words.append(f"The choice is {choose}{despite}.")
     return Record(
         decision=decision,
@@ -122,7 +122,7 @@ def _disagreement(ranked: list[Fit]) -> str:
         f"AIC and BIC disagree. AIC favours {by_aic.name} by"
         f" {by_bic.score('aic') - by_aic.score('aic'):.3f} and BIC favours {by_bic.name} by"
         f" {by_aic.score('bic') - by_bic.score('bic'):.3f}. With {extra} more"
-        f" parameter{'s' * (extra > 1)}, {large.name} improves the fit term by {gain:.3f};"
+        f" parameter{'s' if extra > 1 else ''}, {large.name} improves the fit term by {gain:.3f};"
         f" AIC charges {2 * extra} for that and BIC {extra * math.log(small.basis.n):.3f}."
     )
 

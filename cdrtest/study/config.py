@@ -50,8 +50,8 @@ class Config(Settings):
     report: Report = Report()
 
     @property
-    def decimal(self) -> str | None:
-        return self.source[0].decimal if self.source else None
+    def reading(self) -> ReadOptions | None:
+        return self.source[0] if self.source else None
 
     def stated(self) -> dict[str, Any]:
         """The options that were given, as plain values: what a config file would say."""

@@ -39,15 +39,9 @@ def _standard_formula(settings: Settings, books: Books) -> Forecaster:
 
 
 def _external(settings: Settings, books: Books) -> Forecaster:
-    from cdrtest.data import read_table
-    from cdrtest.forecasters.external import COLUMNS, External
+    from cdrtest.forecasters.external import External
 
-    if settings.external is None:
-        raise InputError("The external forecaster needs its file: give --external FILE.")
-    names = {name for book in books for name in book.triangles.names.tolist()}
-    bases = sorted({basis for book in books for basis in book.bases(settings.bases)})
-    table = read_table(settings.external, expect=COLUMNS, decimal=settings.decimal)
-    return External(table, settings.external_form, names, bases)
+    return External(books.own)
 
 
 FORECASTERS: dict[str, SetUp] = {

@@ -8,8 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
+from cdrtest.data.own_model import OwnModel
 from cdrtest.display import Display, Displayed
 from cdrtest.options.criteria import Criteria
 from cdrtest.study.analyses.assumptions import AssumptionTests, assumption_tests
@@ -88,10 +91,24 @@ class Study(Displayed):
 
     @cached_property
     def cases(self) -> pd.DataFrame:
-        """The model's cases at the first threshold, with standardised: (cdr − mean) / sd."""
+        """The model's cases at the first threshold, with standardised: (cdr − mean) / sd.
+
+        Where the sd is infinite, that of the normal with the same upper quartile stands in.
+        """
         headline = self.backtest.headline
         cases = headline[headline["forecaster"] == self.model].reset_index(drop=True)
-        return cases.assign(standardised=(cases["cdr"] - cases["mean"]) / cases["sd"])
+        sd = cases["sd"].where(cases["sd"] < np.inf, (cases["q75"] - cases["mean"]) / ndtri(0.75))
+        return cases.assign(standardised=(cases["cdr"] - cases["mean"]) / sd)
+
+    @property
+    def own(self) -> OwnModel | None:
+        """The user's own forecasts and outcomes, as they were read."""
+        return self.books.own
+
+    @property
+    def notices(self) -> list[str]:
+        """What a reader must be told before any result."""
+        return self.backtest.notices
 
     @cached_property
     def _sample(self) -> Sample:
@@ -182,8 +199,10 @@ class Study(Displayed):
 
     @cached_property
     def market(self) -> Position | None:
-        """The book's surprises among those of Schedule P. None for a study of that market."""
-        return None if any(source.sample for source in self.config.source) else position(self.cases)
+        """The book's surprises among those of Schedule P. None for a study of that market,
+        and for the user's own outcomes, which have no Merz-Wüthrich sd to be measured in."""
+        whole_market = any(source.sample and not source.select for source in self.config.source)
+        return None if whole_market or not self.cases["origins"].all() else position(self.cases)
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -81,3 +81,16 @@ def test_bad_input_names_its_place(cli, file, more, options, message):
     result = cli("score", file(more=more), *options)
     assert (result.code, result.out) == (2, "")
     assert message in result.err
+
+
+def test_a_non_breaking_space_does_not_split_a_cluster(cli, tmp_path):
+    def interval(space):
+        rows = [
+            f"0.{k % 9 + 1},{int(k % 12 < 5)},Firm{space if k % 5 else ' '}{k % 12}"
+            for k in range(240)
+        ]
+        (tmp_path / "a.csv").write_text("\n".join(["p,event,firm", *rows]), encoding="utf-8")
+        done = cli("score", tmp_path / "a.csv", "--cluster", "firm", "--json")
+        return json.loads(done.out)["qps_interval"]
+
+    assert interval("\N{NO-BREAK SPACE}") == interval(" ")

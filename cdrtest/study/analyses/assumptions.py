@@ -41,7 +41,9 @@ def assumption_tests(backtest: Backtest, false_discovery_rate: float) -> Assumpt
             for test, words in TESTS.items():
                 statistic = np.where(testable, getattr(found, test), np.nan)
                 parts.append(pd.DataFrame({**labels, "assumption": words, "statistic": statistic}))
-    table = pd.concat(parts, ignore_index=True).query("basis != 'booked'")
+    columns = ["source", "triangle", "basis", "assumption", "statistic"]
+    table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
+    table = table[table["basis"] != "booked"].astype({"statistic": float})
     table["p_value"] = 2 * ndtr(-table["statistic"].abs())
     family = ["basis", "assumption"]
     table["q_value"] = table.groupby(family)["p_value"].transform(

@@ -29,10 +29,12 @@ class Position:
     """basis, surprise, and the share at or below it: own, market and normal."""
 
 
-def position(cases: pd.DataFrame) -> Position:
+def position(cases: pd.DataFrame) -> Position | None:
     rows, curves = [], []
     for basis, own in cases.groupby("basis", sort=False):
         books = {"own": _surprises(own), "market": _market()[str(basis).removesuffix("_ibnr")]}
+        if not len(books["own"]):
+            continue
         for book, surprises in books.items():
             low, median, high = np.quantile(surprises, [0.25, 0.5, 0.75])
             rows.append(
@@ -44,11 +46,12 @@ def position(cases: pd.DataFrame) -> Position:
         curves.append(
             pd.DataFrame({"basis": basis, "surprise": GRID, **shares, "normal": ndtr(GRID)})
         )
-    return Position(pd.DataFrame(rows), pd.concat(curves, ignore_index=True))
+    return Position(pd.DataFrame(rows), pd.concat(curves, ignore_index=True)) if rows else None
 
 
 def _surprises(cases: pd.DataFrame) -> Floats:
-    return np.sort(cases["cdr"] / np.hypot(cases["process_sd"], cases["estimation_sd"]))
+    sd = np.hypot(cases["process_sd"], cases["estimation_sd"])
+    return np.sort(cases["cdr"][sd > 0] / sd[sd > 0])
 
 
 @cache

@@ -51,11 +51,12 @@ class Summary:
         summary = {
             "format_version": FORMAT_VERSION,
             "conclusion": self.sentence,
+            "notices": backtest.notices,
             "caveats": backtest.caveats,
             "scores": self.scores,
             "exclusions": ledger(backtest),
             "method": backtest.settings.method.model_dump(),
-            "readings": [vars(r) for book in backtest.books for r in book.triangles.readings],
+            "readings": [vars(reading) for reading in backtest.books.readings],
             "data_checks": self.checks["check"].value_counts().to_dict(),
         }
         return {
@@ -95,7 +96,9 @@ def display(backtest: Backtest) -> Display:
         return Display("No case was scored", ledger(backtest))
     columns = ["forecaster", "basis", "threshold", "scored", "left_out", "qps", "skill"]
     table = backtest.scores[[*columns, "share_above_995"]]
-    return Display(Summary(backtest, backtest.scores).sentence, table, backtest.caveats)
+    return Display(
+        Summary(backtest, backtest.scores).sentence, table, [*backtest.notices, *backtest.caveats]
+    )
 
 
 def _skill(row: pd.Series) -> str:

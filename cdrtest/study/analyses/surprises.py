@@ -35,8 +35,10 @@ def surprises(backtest: Backtest, cases: pd.DataFrame) -> Surprises:
     towards = by_origin["cdr"] * np.sign(by_origin.groupby(CASE)["cdr"].transform("sum"))
     main = by_origin.loc[towards.sort_values(ascending=False, kind="stable").index]
     main = main.drop_duplicates(CASE)[[*CASE, "origin", "cdr"]]
-    largest = largest.merge(main.set_axis([*CASE, "main_origin", "main_origin_cdr"], axis=1))
-    causes = largest[["actual_vs_expected", "re_estimation"]].abs()
+    largest = largest.merge(
+        main.set_axis([*CASE, "main_origin", "main_origin_cdr"], axis=1), how="left"
+    )
+    causes = largest[["actual_vs_expected", "re_estimation"]].abs().dropna()
     largest["main_cause"] = causes.idxmax(axis=1).map(
         {"actual_vs_expected": "the year's development", "re_estimation": "re-estimated factors"}
     )

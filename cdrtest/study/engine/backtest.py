@@ -13,6 +13,8 @@ from cdrtest.options.settings import Settings
 from cdrtest.study.engine.books import Block, Book
 from cdrtest.study.engine.cases import CASE, CASES, ORIGINS
 from cdrtest.study.engine.forecasting import Forecasts, Progress, count_reasons, silent
+from cdrtest.study.engine.inputs import Books
+from cdrtest.study.engine.notices import own_model_notices
 from cdrtest.study.engine.rows import Rows
 
 if TYPE_CHECKING:
@@ -25,12 +27,12 @@ __all__ = ["Backtest", "Progress", "count_reasons", "run_backtest"]
 class Backtest(Forecasts):
     """Past forecasts beside their outcomes. `cases` has them all, and `scores` sums them up."""
 
-    books: Any
+    books: Books
     settings: Settings
 
     def __init__(self, books: Sequence[Book], settings: Settings, progress: Any = None) -> None:
         if progress is None:
-            self.books, self.settings = books, settings
+            self.books, self.settings = Books(books), settings
             return
         super().__init__(books, settings, CASES)
         for step in self.books.steps(settings, self.books_in_use):
@@ -55,6 +57,11 @@ class Backtest(Forecasts):
         from cdrtest.study.analyses.summary import scores
 
         return scores(self)
+
+    @cached_property
+    def notices(self) -> list[str]:
+        """What a reader must be told before any result."""
+        return [*own_model_notices(self), *self.books.notices]
 
     def display(self) -> "Display":
         from cdrtest.study.analyses.summary import display
@@ -87,6 +94,8 @@ class Backtest(Forecasts):
 
     def require_cases(self) -> Self:
         """Itself, or an `InputError` that says why nothing could be scored."""
+        if self.books.own:
+            _ = self.notices  # which stop a test that would be unfair to the user's model
         model = self.settings.forecasters[0]
         if len(self.cases) and (
             len(self.forecasters) == 1 or np.any(self.cases["forecaster"] == model)

@@ -69,6 +69,15 @@ ORIGINS: Schema = {
     "origin": Column(int, "The accident or underwriting year"),
     **{k: CASES[k] for k in ("opening_reserve", "cdr", "actual_vs_expected", "re_estimation")},
 }
+ATTRIBUTION: Schema = {
+    **ORIGINS,
+    "common": Column(float, "The part of the CDR that is common to the line's whole diagonal"),
+    "specific": Column(float, "The rest of the CDR"),
+    "paid_actual": Column(float, "Payments in the year"),
+    "paid_expected": Column(float, "Those that the paid chain ladder expected"),
+    "case_actual": Column(float, "The movement in case reserves"),
+    "case_expected": Column(float, "The incurred chain ladder's expected movement, less paid's"),
+}
 
 _RISK = {
     "reserve": CASES["opening_reserve"],

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.display import Displayed
+from cdrtest.errors import InputError
 from cdrtest.forecasters.distributions import Distribution, Draws
 from cdrtest.forecasters.opening import ZERO_VARIANCE, Opening
 from cdrtest.forecasters.protocol import Forecaster, Learner
@@ -52,11 +53,23 @@ class Forecasts(Displayed):
         self.books_in_use = [
             book for book in self.books.all if any(book in b for b in self._books_of.values())
         ]
+        self._refuse_mixed_outcomes()
         self._rows, self._ledger = Rows(schema), Rows(EXCLUSIONS)
         self._kept: list[_Kept] = []
         self._learners = {k: f for k, f in self.forecasters.items() if isinstance(f, Learner)}
         years = [(y, book) for book in self.books_in_use if self._learners for y in book.history]
         self._yet_to_learn = sorted(years, key=lambda pair: pair[0])
+
+    def _refuse_mixed_outcomes(self) -> None:
+        """One basis must mean one set of outcomes, or forecasters would be ranked on unlike ones."""
+        own = self.books.own_book
+        if own in self.books_in_use and len(self.books_in_use) > 1 and own:
+            ours = {basis for book in self.books for basis in book.bases(self.settings.bases)}
+            for basis in ours & set(own.outcomes["basis"]):
+                raise InputError(
+                    f"{own.source}: your outcomes are labelled {basis}, as are those that the "
+                    "triangles give the challengers. Remove that label, or the challengers."
+                )
 
     @property
     def keys(self) -> list[str]:
@@ -144,6 +157,8 @@ class Forecasts(Displayed):
         for threshold in self.settings.thresholds:
             amount = threshold * base
             chance = of.exceedance(amount)
+            if "cdr" not in row:  # an own model may forecast a year whose reserve is not given
+                chance = np.where(np.isnan(amount), np.nan, chance)
             event = {"threshold": threshold, "threshold_amount": amount, "probability": chance}
             event["probability_error"] = (
                 of.probability_error(chance) if isinstance(of, Draws) else 0

@@ -46,6 +46,11 @@ class Outlook(Forecasts):
         ledger = self._ledger.frame(self.books.labels, by_triangle=True)
         return ledger.drop(columns="cdr").rename(columns={"opening_reserve": "reserve"})
 
+    @property
+    def notices(self) -> list[str]:
+        """What a reader must be told before any result."""
+        return [*(self.books.own.notices if self.books.own else ()), *self.books.notices]
+
     @cached_property
     def origins(self) -> pd.DataFrame:
         """Reserve, Merz-Wüthrich sd and Mack's standard error by origin."""
@@ -92,7 +97,11 @@ class Outlook(Forecasts):
 
     def display(self) -> Display:
         columns = [*CASE, "reserve", "sd", "threshold", "probability", "q995"]
-        return Display("Next year's CDR, adverse positive", self.forecasts[columns], self.caveats)
+        return Display(
+            "Next year's CDR, adverse positive",
+            self.forecasts[columns],
+            [*self.notices, *self.caveats],
+        )
 
     def require_forecasts(self, source: str = "") -> Self:
         """Itself, or an `InputError` that says why nothing could be forecast."""

@@ -81,6 +81,11 @@ class OwnBook:
     def keys(self) -> pd.DataFrame:
         return self.known_keys.reindex(self.names).fillna("").reset_index(drop=True)
 
+    @property
+    def contents(self) -> str:
+        lines = f"{len(self.names):,} {'line' if len(self.names) == 1 else 'lines'}"
+        return f"the outcomes of {lines}, opening in {self.history[0]} to {self.history[-1]}"
+
     @cached_property
     def history(self) -> list[int]:
         return sorted(set(self.outcomes.dropna(subset="cdr")["valuation"].tolist()))

@@ -1,0 +1,55 @@
+"""The reverse stress test: how a given loss on the total would be shared among the lines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.display import Display, Displayed
+
+NEAREST = 0.004
+"""The share of the simulations, nearest to the loss, from which the split is taken."""
+FEWEST = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ReverseStress(Displayed):
+    valuation: int
+    basis: str
+    loss: float
+    chance: float
+    """Of this loss or more. 0 if no simulation reached it; the split is then extrapolated."""
+    lines: pd.DataFrame
+    """triangle and reserve; `loss`, the line's expected part given the total, with the range
+    `loss_low` to `loss_high` that holds 80% of such years; its `share` of the total and
+    `share_of_reserve`; and `chance_largest`, that it is the line that loses most."""
+
+    def display(self) -> Display:
+        odds = f"1 in {1 / self.chance:,.0f}" if self.chance else "beyond every simulation"
+        title = f"A loss of {self.loss:,.0f} in {self.valuation + 1} on {self.basis} ({odds})"
+        return Display(title, self.lines)
+
+
+def reverse_stress(
+    draws: pd.DataFrame, reserves: pd.Series, loss: float, valuation: int, basis: str
+) -> ReverseStress:
+    """`draws` are joint simulations of the CDR, a column a line. For normal lines the expected
+    split given the total is also the likeliest."""
+    values = draws.to_numpy()
+    total = values.sum(axis=1)
+    count = max(int(NEAREST * len(total)), FEWEST)
+    nearest = np.argpartition(np.abs(total - loss), count - 1)[:count]
+    # Each is moved onto the loss itself, along the lines' regression on the total.
+    slope = (total - total.mean()) @ values / (len(total) * total.var())
+    years = values[nearest] + np.outer(loss - total[nearest], slope)
+    low, high = np.quantile(years, [0.1, 0.9], axis=0)
+    largest = np.bincount(years.argmax(axis=1), minlength=values.shape[1]) / count
+    lines = pd.DataFrame({"triangle": draws.columns, "reserve": reserves[draws.columns].to_numpy()})
+    lines = lines.assign(loss=years.mean(axis=0), loss_low=low, loss_high=high)
+    lines = lines.assign(
+        share=lines["loss"] / loss,
+        share_of_reserve=lines["loss"] / lines["reserve"],
+        chance_largest=largest,
+    )
+    lines = lines.sort_values("loss", ascending=False, kind="stable", ignore_index=True)
+    return ReverseStress(valuation, basis, loss, float(np.mean(total >= loss)), lines)

@@ -1,0 +1,43 @@
+"""What a reader must be told before any result."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from cdrtest.data.own_model import review
+
+if TYPE_CHECKING:
+    from cdrtest.study.engine.backtest import Backtest
+
+
+def own_model_notices(backtest: "Backtest") -> list[str]:
+    """Whose outcomes judge the model, and what of the user's files went unused."""
+    books, settings = backtest.books, backtest.settings
+    if books.own is None:
+        return []
+    name = "external" if "external" in settings.forecasters else settings.forecasters[0]
+    columns = ["triangle", "valuation", "basis", "opening_reserve"]
+    asked = pd.concat(
+        [t.loc[t["forecaster"] == name, columns] for t in (backtest.cases, backtest.exclusions)]
+    )
+    notices = review(books.own, asked, settings)
+    if books.own_book is None:
+        bases = list(asked["basis"].unique())
+        outcome = " and ".join("the booked ultimates" if b == "booked" else b for b in bases)
+        method = (
+            ""
+            if bases == ["booked"]
+            else f" {' '.join(getattr(settings.method, 'describe', list)())}"
+        )
+        notices.insert(
+            0,
+            f"The forecasts are yours, but the outcomes are cdrtest's, from {outcome}.{method} "
+            "To test against your own outcomes, give them with --outcomes.",
+        )
+    elif books.own_book not in backtest.books_in_use:
+        notices.insert(
+            0,
+            f"Your outcomes do not judge {name}, which forecasts the result of cdrtest's own "
+            "reserving method. They serve only the undertaking-specific parameters.",
+        )
+    return notices
