@@ -1,69 +1,162 @@
 """How results are analysed, and what makes a verdict."""
 
-from typing import Annotated, Literal
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
-from cdrtest.options.base import Options
+from cdrtest.errors import InputError
+from cdrtest.options.base import Options, option
 
-Share = Annotated[float, Field(gt=0, lt=1)]
-Multiple = Annotated[float, Field(gt=1)]
+MOST_BINS = 200
+
+
+def _number(default: float, label: str, help: str, **limits: float) -> Any:
+    return option(default, label, help, metavar="X", flag=None, **limits)
 
 
 class Criteria(Options):
     """A fail needs a fault that is both significant and at least as large as stated here."""
 
-    significance: float = Field(
-        0.05, gt=0, lt=0.5, description="The chance of failing a right model on one basis."
+    significance: float = _number(
+        0.05,
+        "Significance",
+        "The chance of failing a right model: over all bases for one insurer, and on each basis "
+        "for a market.",
+        gt=0,
+        lt=0.5,
     )
-    power: float = Field(
-        0.8, ge=0.5, lt=1, description="A pass needs this chance of finding a material fault."
+    amber_significance: float = _number(
+        0.15,
+        "Significance for amber",
+        "For one insurer, the chance that a right model is amber or fails.",
+        gt=0,
+        le=0.5,
     )
-    tail_ratio: Multiple = Field(
-        2.0, description="Breaches of the 99.5th percentile over those due: 2 makes it 1 in 100."
+    width_limit: float = _number(
+        1.5,
+        "Width to rule out",
+        "For one insurer, a pass must rule out outcomes this many times as wide as forecast.",
+        gt=1,
     )
-    spread_ratio: Multiple = Field(
-        1.5, description="Outcomes outside the central 80% over those due: 1.5 is an sd 19% short."
+    power: float = _number(
+        0.8, "Power", "A test can detect a fault if it has this chance of finding it.", ge=0.5, lt=1
     )
-    event_ratio: Multiple = Field(
-        1.5, description="Events over those forecast, or the reverse: 1.5 is half as many again."
+    tail_ratio: float = _number(
+        2.0,
+        "Material excess of breaches",
+        "Breaches of the 99.5th percentile over those expected: 2 makes it 1 in 100.",
+        gt=1,
     )
-    calibration_gap: Share = Field(
-        0.1, description="Root mean square gap of forecast and observed rates: reliability of 0.01."
+    spread_ratio: float = _number(
+        1.5,
+        "Material excess of spread",
+        "Outcomes outside the central 80% over those expected: 1.5 is an sd 19% short.",
+        gt=1,
     )
-    skill_shortfall: float = Field(
-        0.1, gt=0, description="Skill below zero: 0.1 is a QPS a tenth worse than the baseline's."
+    event_ratio: float = _number(
+        1.5,
+        "Material excess of events",
+        "Events over those forecast, or the reverse: 1.5 is half as many again.",
+        gt=1,
     )
-    bias: Share = Field(
-        0.07, description="Mean percentile's distance from 0.5: 0.07 is a quarter of an sd."
+    calibration_gap: float = _number(
+        0.1,
+        "Material calibration gap",
+        "Root mean square gap of forecast and observed rates: reliability of 0.01.",
+        gt=0,
+        lt=1,
     )
-    uniformity_gap: Share = Field(
-        0.1, description="Largest gap in the p-p plot: 0.1 is what a quarter-sd bias opens."
+    skill_shortfall: float = _number(
+        0.1,
+        "Material lack of skill",
+        "Skill below zero: 0.1 is a QPS a tenth worse than the baseline's.",
+        gt=0,
     )
-    false_discovery_rate: Share = Field(
-        0.05, description="The expected share of false alarms among triangles flagged."
+    bias: float = _number(
+        0.07,
+        "Material bias",
+        "Mean percentile's distance from 0.5: 0.07 is a quarter of an sd.",
+        gt=0,
+        lt=1,
+    )
+    uniformity_gap: float = _number(
+        0.1,
+        "Material gap in the p-p plot",
+        "For a market, the largest gap in the p-p plot: 0.1 is what a quarter-sd bias opens.",
+        gt=0,
+        lt=1,
+    )
+    false_discovery_rate: float = _number(
+        0.05,
+        "False discovery rate",
+        "The expected share of false alarms among triangles flagged on Mack's assumptions.",
+        gt=0,
+        lt=1,
     )
 
 
 class Analysis(Options):
-    bins: int | tuple[float, ...] | None = Field(
-        None, description="A number of equal-count bins, or edges from 0 to 1. Default: by size."
-    )
-    represent: Literal["mean", "midpoint"] = Field(
-        "mean", description="What stands for a bin's forecasts."
-    )
-    company: str | None = Field(
+    bins: int | tuple[float, ...] | None = option(
         None,
-        description="The key that names the company, for clustering and totals. Default: a key "
-        "with a name such as company or GRCODE; without one each triangle is its own cluster.",
+        "Bins",
+        "A number of equal-count bins, or edges from 0 to 1. By default it follows the cases.",
+        metavar="N|0,0.1,0.5,1",
     )
-    confidence: float = Field(0.95, ge=0.5, lt=1, description="The level of every interval.")
-    sensitivity: bool = Field(True, description="Repeat the verdicts under other conventions.")
+    represent: Literal["mean", "midpoint"] = option(
+        "mean", "A bin stands at its", "What stands for a bin's forecasts."
+    )
+    company: str | None = option(
+        None,
+        "Company key",
+        "The key that names the company, for totals and clustering. By default, a key with a "
+        "name such as company or GRCODE.",
+        metavar="KEY",
+    )
+    market: bool | None = option(
+        None,
+        "Test as a market",
+        "Test the data as a market, or as one insurer. By default a market has five companies or "
+        "more, or over 100 triangles and no company key.",
+    )
+    confidence: float = _number(
+        0.95, "Confidence", "The level of the scores' intervals.", ge=0.5, lt=1
+    )
+    sensitivity: bool = option(True, "Sensitivity", "Repeat the verdicts under other conventions.")
 
-    @field_validator("bins")
+    @field_validator("bins", mode="before")
     @classmethod
-    def _valid_bins(cls, bins: int | tuple[float, ...] | None) -> int | tuple[float, ...] | None:
-        from cdrtest.validation.decomposition import check_bins
-
+    def _valid_bins(cls, given: Any) -> Any:
+        if isinstance(given, list | tuple) and len(given) == 1:
+            given = given[0]
+        bins = read_bins(given) if isinstance(given, str) else given
         check_bins(bins)
         return bins
+
+
+def read_bins(text: str) -> int | tuple[float, ...]:
+    """`5`, or edges such as `0,10%,0.5,1`."""
+    if text.strip().isdecimal():
+        return int(text)
+    edges = [edge.strip() for edge in text.split(",")]
+    try:
+        return tuple(float(x[:-1]) / 100 if x.endswith("%") else float(x) for x in edges)
+    except ValueError:
+        raise InputError(
+            f"--bins is '{text}'. Give a number, or edges as in 0,0.1,0.5,1."
+        ) from None
+
+
+def check_bins(bins: Any) -> None:
+    if bins is None or (isinstance(bins, Integral) and 1 <= int(bins) <= MOST_BINS):
+        return
+    try:
+        edges = [float(edge) for edge in bins]
+    except (TypeError, ValueError):
+        edges = []
+    rising = all(lower < upper for lower, upper in pairwise(edges))
+    if not (2 <= len(edges) <= MOST_BINS + 1 and (edges[0], edges[-1]) == (0, 1) and rising):
+        raise InputError(
+            f"bins must be a number from 1 to {MOST_BINS}, or edges that rise from 0 to 1."
+        )

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.errors import InputError
-from cdrtest.validation.checks import case_weights, forecasts, numbers
+from cdrtest.options.criteria import check_bins
+from cdrtest.validation.checks import case_weights, forecasts
 
 Bins = int | Sequence[float] | None
 Represent = Literal["mean", "midpoint"]
-MOST_BINS = 200
 FEW_VALUES = 21
 """Forecasts in steps of 5% or coarser get one bin a value."""
 
@@ -112,19 +112,6 @@ def decompose(
 def _noise(rate: Floats, cases: Floats) -> Floats:
     """The unbiased variance of an observed rate; zero for a single case."""
     return rate * (1 - rate) / np.where(cases > 1 + 1e-9, cases - 1, np.inf)
-
-
-def check_bins(bins: Bins) -> None:
-    if isinstance(bins, int | np.integer):
-        valid = 1 <= bins <= MOST_BINS
-    else:
-        edges = numbers("bins", [0, 1] if bins is None else bins)
-        valid = 2 <= len(edges) <= MOST_BINS + 1 and (edges[0], edges[-1]) == (0, 1)
-        valid = valid and bool((np.diff(edges) > 0).all())
-    if not valid:
-        raise InputError(
-            f"bins must be a number from 1 to {MOST_BINS}, or edges that rise from 0 to 1."
-        )
 
 
 def bin_edges(forecast: Floats, bins: Bins) -> Floats:

@@ -1,4 +1,4 @@
-"""The register of tests: each one's purpose, criterion, result and verdict."""
+"""A market's register of tests: each one's purpose, criterion, result and verdict."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -9,16 +9,18 @@ import pandas as pd
 
 from cdrtest.options.criteria import Criteria
 from cdrtest.validation import Percentiles, Rate, Score
+from cdrtest.validation.insurer.curves import TAIL as TAIL
 from cdrtest.validation.multiplicity import holm
 from cdrtest.validation.scoring import skill_interval
 
 Verdict = Literal["fail", "amber", "inconclusive", "pass"]
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "amber", "inconclusive", "pass")
-TAIL = 0.995
 
 
 @dataclass(frozen=True)
-class _Test:
+class Test:
+    """One row of the register, in words and then in figures."""
+
     test: str
     purpose: str
     criterion: str
@@ -43,20 +45,20 @@ def judge(score: Score, percentiles: Percentiles, criteria: Criteria) -> pd.Data
     significance.
     """
     tests = [
-        _tail(percentiles.above[TAIL], criteria),
-        _spread(percentiles.outside, criteria),
-        _bias(percentiles, criteria),
-        _uniformity(percentiles, criteria),
-        _events(score.event_rate, criteria),
-        _calibration(score, criteria),
-        _skill(score, criteria),
+        tail_test(percentiles.above[TAIL], criteria),
+        _spread_test(percentiles.outside, criteria),
+        _bias_test(percentiles, criteria),
+        _uniformity_test(percentiles, criteria),
+        events_test(score.event_rate, criteria),
+        calibration_test(score, criteria),
+        skill_test(score, criteria),
     ]
     register = pd.DataFrame(map(asdict, tests))
     adjusted = holm(register["p_value"].to_numpy())
     fail = (adjusted <= criteria.significance) & register["material"]
     amber = register["p_value"] <= criteria.significance
     verdict = np.select([fail, amber, ~register["powerful"]], WORST_FIRST[:3], "pass")
-    return register.assign(adjusted_p_value=adjusted, verdict=verdict)
+    return register.assign(adjusted_p_value=adjusted, decides=True, verdict=verdict)
 
 
 def overall(verdicts: Iterable[str]) -> Verdict:
@@ -71,11 +73,11 @@ def _or_nothing(size: float, words: str) -> str:
 
 def _too_often(
     test: str, purpose: str, where: str, rate: Rate, ratio: float, criteria: Criteria
-) -> _Test:
+) -> Test:
     limit = rate.expected * ratio
     detectable = rate.detectable(criteria.significance, criteria.power)
     low, high = rate.interval(1 - criteria.significance)
-    return _Test(
+    return Test(
         test,
         purpose,
         f"{limit:.1%} or more of outcomes {where}",
@@ -87,24 +89,24 @@ def _too_often(
     )
 
 
-def _tail(rate: Rate, criteria: Criteria) -> _Test:
+def tail_test(rate: Rate, criteria: Criteria) -> Test:
     purpose, where = "Does the 99.5th percentile hold?", "above the 99.5th percentile"
     return _too_often("tail", purpose, where, rate, criteria.tail_ratio, criteria)
 
 
-def _spread(rate: Rate, criteria: Criteria) -> _Test:
+def _spread_test(rate: Rate, criteria: Criteria) -> Test:
     """One-sided, since calm years look like too wide a forecast. Uniformity tests for that."""
     purpose, where = "Is the distribution wide enough?", "outside the central 80%"
     return _too_often("spread", purpose, where, rate, criteria.spread_ratio, criteria)
 
 
-def _events(rate: Rate, criteria: Criteria) -> _Test:
+def events_test(rate: Rate, criteria: Criteria) -> Test:
     least, most = rate.expected / criteria.event_ratio, min(rate.expected * criteria.event_ratio, 1)
     above = rate.detectable(criteria.significance / 2, criteria.power)
     below = 1 - rate.complement().detectable(criteria.significance / 2, criteria.power)
     low, high = rate.interval(1 - criteria.significance)
     found = " or ".join(f"{x:.1%}" for x in (below, above) if np.isfinite(x))
-    return _Test(
+    return Test(
         "events",
         "Is the threshold passed as often as forecast?",
         f"an event rate of {least:.1%} or less, or {most:.1%} or more",
@@ -116,12 +118,12 @@ def _events(rate: Rate, criteria: Criteria) -> _Test:
     )
 
 
-def _bias(percentiles: Percentiles, criteria: Criteria) -> _Test:
+def _bias_test(percentiles: Percentiles, criteria: Criteria) -> Test:
     mean = percentiles.mean
     low, high = np.clip(mean.interval(1 - criteria.significance), 0, 1)
     shift = mean.detectable(criteria.significance, criteria.power)
     detectable = shift if 0 < shift < 0.5 else np.nan
-    return _Test(
+    return Test(
         "bias",
         "Are outcomes centred on the forecast?",
         f"mean percentile {criteria.bias:g} or more from 0.5",
@@ -133,14 +135,14 @@ def _bias(percentiles: Percentiles, criteria: Criteria) -> _Test:
     )
 
 
-def _uniformity(percentiles: Percentiles, criteria: Criteria) -> _Test:
+def _uniformity_test(percentiles: Percentiles, criteria: Criteria) -> Test:
     test = percentiles.uniformity
     low, high = np.clip(
         test.distance + np.array([-1, 1]) * test.critical(criteria.significance), 0, 1
     )
     gap = test.detectable(criteria.significance, criteria.power)
     detectable = gap if gap < 1 else np.nan
-    return _Test(
+    return Test(
         "uniformity",
         "Does the whole distribution fit?",
         f"a gap of {criteria.uniformity_gap:g} or more in the p-p plot",
@@ -152,7 +154,7 @@ def _uniformity(percentiles: Percentiles, criteria: Criteria) -> _Test:
     )
 
 
-def _calibration(score: Score, criteria: Criteria) -> _Test:
+def calibration_test(score: Score, criteria: Criteria) -> Test:
     rates, share = score.bin_rates, score.bins["share"].to_numpy()
     level = criteria.significance / len(rates) / 2
     rare = (rate if rate.expected <= 0.5 else rate.complement() for rate in rates)
@@ -162,7 +164,7 @@ def _calibration(score: Score, criteria: Criteria) -> _Test:
     noise = score.reliability - score.corrected_reliability
     squared = share @ [(rate.observed - rate.expected) ** 2 for rate in rates]
     gap = float(np.sqrt(max(squared - noise, 0)))
-    return _Test(
+    return Test(
         "calibration",
         "Do events follow the probabilities, bin by bin?",
         f"a typical gap of {criteria.calibration_gap:.1%} or more between forecast and observed",
@@ -174,14 +176,14 @@ def _calibration(score: Score, criteria: Criteria) -> _Test:
     )
 
 
-def _skill(score: Score, criteria: Criteria) -> _Test:
+def skill_test(score: Score, criteria: Criteria) -> Test:
     relative = score.relative_qps.log()
     low, high = skill_interval(score.relative_qps, 1 - criteria.significance)
     p_value = relative.p_value() / 2 if score.skill < 0 else 1 - relative.p_value() / 2
     shift = relative.detectable(2 * criteria.significance, criteria.power)
     detectable = -float(np.expm1(shift)) if 0 < shift < 5 else np.nan
     bounds = f"{low:.3f} to {high:.3f}" if low > -100 else "too few events for an interval"
-    return _Test(
+    return Test(
         "skill",
         "Is the forecast at least as good as the unskilled baseline?",
         f"skill of {-criteria.skill_shortfall:g} or less",

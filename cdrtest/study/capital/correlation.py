@@ -1,0 +1,173 @@
+"""The correlations assumed between lines: from the option, from Annex IV, or the default."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.arrays import Floats
+from cdrtest.data import read_table
+from cdrtest.errors import InputError, suggest
+from cdrtest.options.segments import Segment
+from cdrtest.options.settings import Settings
+from cdrtest.study.engine.books import Book
+from cdrtest.study.segments import segments_of, standard_correlation
+from cdrtest.validation.insurer.total import equal_correlation
+
+DEFAULT = 0.25
+ROUNDING = 0.005
+"""A matrix typed to two places may miss being symmetric, or possible, by about this much."""
+
+
+class Correlations(ABC):
+    """The matrix for any of a study's lines."""
+
+    words: str
+    """What is assumed, to follow "joined by a normal copula with"."""
+
+    @abstractmethod
+    def between(self, names: Sequence[str]) -> Floats: ...
+
+
+def correlations(settings: Settings, books: Sequence[Book]) -> Correlations:
+    given = settings.correlation
+    if isinstance(given, float):
+        return _Equal(given, f"a correlation of {given:g} between lines")
+    if given is not None and given != "standard":
+        return _Stated.of(given, books, settings.decimal)
+    if segments := segments_of(settings.segments, books):
+        words = "the standard formula's correlations (Annex IV)"
+        if len(segments) < sum(len(book.names) for book in books):
+            words += f", and {DEFAULT} for a line with no segment"
+        return _Standard(segments, words)
+    if given == "standard":
+        raise InputError(
+            "--correlation standard needs each line's Solvency II segment. Give --segment "
+            "NAME=SEGMENT, or one number as the correlation."
+        )
+    return _Equal(DEFAULT, f"the default correlation of {DEFAULT} between lines")
+
+
+@dataclass
+class _Equal(Correlations):
+    value: float
+    words: str
+
+    def between(self, names: Sequence[str]) -> Floats:
+        if 1 + (len(names) - 1) * self.value <= 0:
+            raise InputError(
+                f"--correlation: {len(names)} lines cannot all correlate {self.value:g} with each "
+                f"other. Give a number above {-1 / (len(names) - 1):.3g}."
+            )
+        return equal_correlation(len(names), self.value)
+
+
+@dataclass
+class _Standard(Correlations):
+    segments: Mapping[str, Segment]
+    words: str
+
+    def between(self, names: Sequence[str]) -> Floats:
+        matrix = equal_correlation(len(names), DEFAULT)
+        if known := [k for k, name in enumerate(names) if name in self.segments]:
+            segments = [self.segments[names[k]] for k in known]
+            matrix[np.ix_(known, known)] = standard_correlation(segments)
+        return matrix
+
+
+@dataclass
+class _Stated(Correlations):
+    matrix: Floats
+    place: Mapping[str, int]
+    """Each line's row in the matrix."""
+    words: str
+
+    @classmethod
+    def of(cls, given: object, books: Sequence[Book], decimal: str | None) -> "_Stated":
+        where = given.name if isinstance(given, Path) else "--correlation"
+        names = [name for book in books for name in book.names]
+        if isinstance(given, Path):
+            table = _read(given, decimal)
+        elif isinstance(given, dict):
+            table = pd.DataFrame.from_dict(given, orient="index")
+        else:
+            table = _unlabelled(given, names)
+        table = _checked(table, where)
+        row = {_plain(label): k for k, label in enumerate(table.index)}
+        place: dict[str, int] = {}
+        for book in books:
+            for labels in [*(book.keys[key] for key in book.keys), book.names]:
+                pairs = zip(book.names, map(_plain, labels), strict=True)
+                place |= {name: row[label] for name, label in pairs if label in row}
+        words = f"the correlations in {where}" if isinstance(given, Path) else "the matrix given"
+        if unused := [table.index[k] for k in range(len(table)) if k not in place.values()]:
+            words += f", whose rows for {', '.join(unused)} match no line"
+        return cls(table.to_numpy(), place, words)
+
+    def between(self, names: Sequence[str]) -> Floats:
+        for name in names:
+            if name not in self.place:
+                raise InputError(
+                    f"--correlation: no row for '{name}' in {self.words}. Label each row and "
+                    "column with a line's name, or with a value of one of its keys."
+                )
+        rows = [self.place[name] for name in names]
+        return self.matrix[np.ix_(rows, rows)]
+
+
+def _read(path: Path, decimal: str | None) -> pd.DataFrame:
+    if not path.is_file():
+        raise InputError(
+            f"--correlation: there is no file '{path}'. Give a number such as 0.25, standard, or "
+            "a file that holds a matrix."
+        )
+    table = read_table(path, decimal=decimal)
+    first, *lines = table.columns
+    return pd.DataFrame({line: table.numbers(line) for line in lines}, table.texts(first))
+
+
+def _unlabelled(rows: object, names: Sequence[str]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)  # type: ignore[call-overload]
+    if table.shape != (len(names), len(names)):
+        raise InputError(
+            f"--correlation: the matrix is {table.shape[0]} by {table.shape[1]}, and there are "
+            f"{len(names)} lines. Give one row and column a line, or label them."
+        )
+    return pd.DataFrame(table.to_numpy(), names, names)
+
+
+def _checked(table: pd.DataFrame, where: str) -> pd.DataFrame:
+    """The whole matrix, from one that may give only a half and no diagonal."""
+    spelling = {_plain(label): str(label) for label in [*table.columns, *table.index]}
+    labels = list(spelling.values())
+    table = table.rename(index=_plain, columns=_plain)
+    if table.index.has_duplicates or table.columns.has_duplicates:
+        raise InputError(f"{where}: a line is named twice. Give it one row and one column.")
+    given = table.reindex(index=list(spelling), columns=list(spelling)).to_numpy(np.float64)
+    diagonal = np.eye(len(labels), dtype=bool)
+    matrix = np.where(np.isnan(given), np.where(diagonal, 1, given.T), given)
+    for faulty, fault in (
+        (np.abs(matrix) > 1, "is not from -1 to 1. For 25%, write 0.25 or 25%."),
+        (diagonal & (matrix != 1), "is not 1. A line correlates 1 with itself."),
+        (np.abs(matrix - matrix.T) > ROUNDING, "differs from its mirror image. Make them agree."),
+        (np.isnan(matrix), "is missing. "),
+    ):
+        if faulty.any():
+            one, other = (labels[k] for k in np.argwhere(faulty)[0])
+            if fault.endswith(" "):
+                fault += suggest(other, [label for label in labels if label != other])
+            raise InputError(f"{where}: the correlation of '{one}' and '{other}' {fault}")
+    matrix = (matrix + matrix.T) / 2
+    if (least := np.linalg.eigvalsh(matrix)[0]) < -ROUNDING:
+        raise InputError(
+            f"{where}: no lines can have these correlations together, since the matrix is not "
+            f"positive semi-definite (an eigenvalue is {least:.3f}). Move the largest towards 0."
+        )
+    return pd.DataFrame(matrix, labels, labels)
+
+
+def _plain(label: object) -> str:
+    return " ".join(str(label).casefold().split())

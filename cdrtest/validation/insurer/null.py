@@ -1,0 +1,128 @@
+"""What the tests' statistics would be if the model were right, by simulation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from cdrtest.arrays import Floats, Ints
+from cdrtest.validation.insurer.experience import Experience, held
+
+RUNS = 10_000
+UPPER = float(ndtri(0.95))
+SHARES = {"bias": 0.15, "spread": 0.45, "upper_tail": 0.15, "total": 0.15, "lines": 0.1}
+"""The tests that decide, and how the chance of a false alarm is shared among them. Too narrow a
+forecast is the commonest fault, so its test has the most."""
+
+
+def chance_of(simulated: Floats, seen: Floats | float) -> Floats:
+    """The p-value of a statistic that is large when the model is wrong. `simulated` is sorted."""
+    fewer = simulated.searchsorted(seen - 1e-6 * np.abs(seen))
+    chance: Floats = (len(simulated) - fewer + 1) / (len(simulated) + 1)
+    return chance
+
+
+def line_statistics(scores: Floats, line: Ints) -> Floats:
+    """Each line's worse fault, off centre or too narrow, on the scale of a standard normal.
+
+    `scores` is shaped (case, run). The sum of squares is made normal by Wilson and Hilferty's
+    cube root.
+    """
+    member = (line == np.arange(line.max() + 1)[:, None]).astype(scores.dtype)
+    years = member.sum(axis=1, keepdims=True)
+    centre = np.abs(member @ scores) / np.sqrt(years)
+    noise = 2 / (9 * years)
+    width = (np.cbrt(member @ scores**2 / years) - 1 + noise) / np.sqrt(noise)
+    return np.maximum(centre, width)
+
+
+def statistics(scores: Floats, total_scores: Floats, line: Ints) -> Floats:
+    """Shaped (test, run), in the order of `SHARES`, from scores shaped (case or year, run)."""
+    return np.array(
+        [
+            np.abs(scores.mean(axis=0)),
+            (scores**2).mean(axis=0),
+            ((scores - UPPER).clip(0) ** 2).mean(axis=0),
+            (total_scores.clip(0) ** 2).mean(axis=0),
+            line_statistics(scores, line).max(axis=0),
+        ]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Null:
+    """Normal scores that a right model could have had, with the same lines in the same years."""
+
+    scores: Floats
+    """Shaped (case, run)."""
+    total_scores: Floats
+    """Shaped (year, run)."""
+    line: Ints
+
+    @classmethod
+    def of(cls, experience: Experience, seed: int) -> "Null":
+        random = np.random.default_rng(seed)
+        scores, totals = [], []
+        for year in experience.years:
+            total = year.joint.total_scores
+            # A model's simulations may be sorted, or share their random numbers between years.
+            runs = random.choice(len(total), RUNS, replace=len(total) < RUNS)
+            scores.append(year.joint.scores.take(runs, axis=1).astype(np.float32))
+            totals.append(total[runs].astype(np.float32))
+        return cls(held(np.concatenate(scores)), held(np.array(totals)), experience.line)
+
+    def p_values(self, scores: Floats, total_scores: Floats) -> tuple[Floats, Floats]:
+        """Each test's p-value by itself, and after allowing for the others.
+
+        The allowance is Westfall and Young's: the chance that a right model's smallest p-value,
+        over its test's share, would be as small.
+        """
+        seen = statistics(scores[:, None], held(total_scores)[:, None], self.line)
+        alone = self._chances(seen)
+        return alone[:, 0], chance_of(self._strongest, self._strength(alone)[:, 0])
+
+    def line_p_values(self, scores: Floats) -> Floats:
+        seen = line_statistics(scores[:, None], self.line)
+        beyond = (line_statistics(self.scores, self.line) >= seen - 1e-6).sum(axis=1)
+        p_values: Floats = (beyond + 1) / (RUNS + 1)
+        return p_values
+
+    @cached_property
+    def mean(self) -> Floats:
+        mean: Floats = self.scores.mean(axis=0)
+        return mean
+
+    @cached_property
+    def sd(self) -> Floats:
+        sd: Floats = self.scores.std(axis=0)
+        return sd
+
+    def shift_found(self, significance: float, power: float) -> float:
+        """The shift in sds that the test of the centre, by itself, finds with this power."""
+        return float(self.mean.std() * (ndtri(1 - significance / 2) + ndtri(power)))
+
+    def width_found(self, significance: float, power: float) -> float:
+        """The same for the test of the width."""
+        critical, low = np.quantile(self._sorted[1], [1 - significance, 1 - power])
+        return float(np.sqrt(critical / low))
+
+    @cached_property
+    def _statistics(self) -> Floats:
+        return statistics(self.scores, self.total_scores, self.line)
+
+    @cached_property
+    def _sorted(self) -> Floats:
+        return np.sort(self._statistics)
+
+    @cached_property
+    def _strongest(self) -> Floats:
+        return np.sort(self._strength(self._chances(self._statistics)).max(axis=0))
+
+    def _chances(self, seen: Floats) -> Floats:
+        return np.array([chance_of(*pair) for pair in zip(self._sorted, seen, strict=True)])
+
+    @staticmethod
+    def _strength(p_values: Floats) -> Floats:
+        strength: Floats = np.array([*SHARES.values()])[:, None] / p_values
+        return strength
