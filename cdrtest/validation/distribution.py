@@ -86,14 +86,17 @@ def percentiles(
         outside=rate((values < 0.1) | (values > 0.9), 0.2, dependence),
         above=above,
         uniformity=uniformity,
-        breaches=pd.DataFrame(_breach(level, n, r, confidence) for level, r in above.items()),
+        breaches=pd.DataFrame(breach_row(x, n, r, confidence, r.p_above) for x, r in above.items()),
         histogram=_histogram(values, dependence, confidence),
         pp=pd.DataFrame(pp),
     )
 
 
-def _breach(level: float, n: int, above: Rate, confidence: float) -> dict[str, float | str]:
-    count, (low, high), p = round(above.observed * n), above.interval(confidence), above.p_above
+def breach_row(
+    level: float, n: int, above: Rate, confidence: float, p_value: float
+) -> dict[str, float | str]:
+    """One row of `Percentiles.breaches`."""
+    count, (low, high) = round(above.observed * n), above.interval(confidence)
     return {
         "level": level,
         "cases": n,
@@ -104,8 +107,8 @@ def _breach(level: float, n: int, above: Rate, confidence: float) -> dict[str, f
         "high": high,
         "effective_n": above.effective_n,
         "exact_p_value": float(bdtrc(count - 1, n, 1 - level)),
-        "p_value": p,
-        "light": "red" if p <= RED_P else "amber" if p <= AMBER_P else "green",
+        "p_value": p_value,
+        "light": "red" if p_value <= RED_P else "amber" if p_value <= AMBER_P else "green",
     }
 
 

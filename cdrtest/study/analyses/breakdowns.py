@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Floats
-from cdrtest.study.analyses.sample import Sample, rerun
+from cdrtest.study.analyses.sample import Sample
 from cdrtest.study.analyses.verdicts import TAIL
 from cdrtest.study.engine.backtest import Backtest
 from cdrtest.validation import Dependence
@@ -19,7 +19,6 @@ from cdrtest.validation.scoring import relative_qps, skill_interval
 MOST_GROUPS = 40
 """A key with more values than this, such as a market's companies, is not broken down."""
 SIZES = ("smallest quarter", "second quarter", "third quarter", "largest quarter")
-TIED_TO_TRIANGLES = ("external", "standard_formula")
 
 
 def groupings(cases: pd.DataFrame, keys: list[str]) -> list[str]:
@@ -50,11 +49,6 @@ def breakdowns(backtest: Backtest, model: Sample) -> pd.DataFrame:
                 past = sample if by == "valuation" else part
                 label = {"basis": basis, "by": by, "group": str(group)}
                 rows += [label | r for r in _figures(part, sample.dependence[codes == code], past)]
-    totals = replace(model, cases=_totals(backtest, model.company))
-    for basis, sample in totals.by("basis"):
-        summed = "each company's lines summed" if model.company else "all triangles summed"
-        label = {"basis": basis, "by": "total", "group": summed}
-        rows += [label | row for row in _figures(sample, sample.dependence, sample)]
     return pd.DataFrame(rows)
 
 
@@ -64,19 +58,6 @@ def historic_baseline(valuations: Floats, past: Sample, by_reserve: bool) -> Flo
     weights = past["opening_reserve"] if by_reserve else np.ones(len(past))
     events, cases = (np.bincount(year, x).cumsum() for x in (weights * past["event"], weights))
     return np.append(np.nan, events / cases)[years.searchsorted(valuations)]
-
-
-def _totals(backtest: Backtest, company: str | None) -> pd.DataFrame:
-    """The cases of each company that has several lines, summed into one triangle."""
-    books = []
-    for book in backtest.books:
-        keys = [company] if company and company in book.triangles.keys else []
-        several = book.triangles.keys.assign(_=0).duplicated([*keys, "_"], keep=False)
-        if several.any():
-            books.append(replace(book, triangles=book.triangles.select(several).total_by(keys)))
-    if not books or backtest.settings.forecasters[0] in TIED_TO_TRIANGLES:
-        return backtest.cases.iloc[:0]
-    return rerun(replace(backtest, books=books), {"exclude": ()})
 
 
 def _figures(sample: Sample, by_count: Dependence, past: Sample) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """One forecaster's cases on one basis, as the statistics need them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,11 +12,10 @@ import pandas as pd
 from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.errors import InputError, suggest
 from cdrtest.options.criteria import Analysis
-from cdrtest.study.analyses.verdicts import TAIL
 from cdrtest.study.engine.backtest import Backtest, run_backtest
-from cdrtest.study.engine.books import Book
-from cdrtest.study.engine.forecasting import LEVELS
+from cdrtest.study.segments import Named
 from cdrtest.validation import Dependence, Percentiles, Score, percentiles, score
+from cdrtest.validation.insurer.curves import TAIL
 
 COMPANY_KEY = re.compile(
     r"(company|insurer|entity|undertaking|carrier|cedant|syndicate|naic)[ _]?(code|id|name)?"
@@ -24,11 +23,13 @@ COMPANY_KEY = re.compile(
     re.IGNORECASE,
 )
 FEWEST_COMPANIES = 5
-"""With fewer, the book is taken as given and its triangles are the clusters."""
+"""With fewer, the data are one insurer's."""
+MOST_LINES = 100
+"""With more, and no company key, the data are a market in which each triangle stands alone."""
 
 
-def company_key(books: Sequence[Book], analysis: Analysis) -> str | None:
-    keys = list(dict.fromkeys(key for book in books for key in book.triangles.keys))
+def company_key(books: Iterable[Named], analysis: Analysis) -> str | None:
+    keys = list(dict.fromkeys(key for book in books for key in book.keys))
     named = [str(key) for key in keys if COMPANY_KEY.fullmatch(str(key))]
     if analysis.company is not None:
         named = [str(key) for key in keys if str(key).lower() == analysis.company.lower()]
@@ -36,6 +37,14 @@ def company_key(books: Sequence[Book], analysis: Analysis) -> str | None:
             hint = suggest(analysis.company, map(str, keys)) if keys else "The data have no keys."
             raise InputError(f"analysis.company: there is no key '{analysis.company}'. {hint}")
     return next(iter(named), None)
+
+
+def is_market(cases: pd.DataFrame, company: str | None, analysis: Analysis) -> bool:
+    if analysis.market is not None:
+        return analysis.market
+    if company is None:
+        return cases["triangle"].nunique() > MOST_LINES
+    return cases[company].nunique() >= FEWEST_COMPANIES
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,14 +82,9 @@ class Sample:
     def squared_error(self) -> Floats:
         return (self["probability"] - self["event"]) ** 2
 
-    @cached_property
+    @property
     def percentile(self) -> Floats:
-        """Above a level just when the outcome is above its quantile, also for a set of draws."""
-        percentile, cdr = self["percentile"], self["cdr"]
-        for column, level in LEVELS.items():
-            above, below = percentile.clip(min=np.nextafter(level, 1)), percentile.clip(max=level)
-            percentile = np.where(cdr > self[column], above, below)
-        return percentile
+        return self["percentile"]
 
     @property
     def breach(self) -> Bools:

@@ -1,6 +1,6 @@
 """Do the verdicts survive other reasonable conventions?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import pandas as pd
@@ -9,6 +9,8 @@ from cdrtest.options.criteria import Criteria
 from cdrtest.study.analyses.breakdowns import with_interval
 from cdrtest.study.analyses.sample import Sample, rerun
 from cdrtest.study.analyses.verdicts import TAIL, judge, overall
+from cdrtest.study.capital import Capital
+from cdrtest.study.capital.basis import Basis
 from cdrtest.study.engine.backtest import Backtest, Progress
 
 THRESHOLDS = (0.05, 0.1, 0.2)
@@ -16,6 +18,53 @@ BINS = {"5 of equal count": 5, "10 of equal width": tuple(k / 10 for k in range(
 WINDOW = 5
 TAIL_FACTOR = 1.02
 TESTED = ["probability", "event", "percentile"]
+
+
+def sensitivities(capital: Capital, variants: Iterable[tuple[str, str, Backtest]]) -> pd.DataFrame:
+    """A row a basis and variant, starting with the study as configured.
+
+    A variant is the name of a setting, its other value in words, and the back-test with that value.
+    """
+    rows = []
+    before = {name: _verdicts(basis) for name, basis in capital.bases.items()}
+    for setting, variant, varied in _judged(capital, variants):
+        for name, basis in varied.bases.items():
+            score, verdicts = basis.sample.score, _verdicts(basis)
+            was = before.get(name, verdicts)
+            moved = [test for test in verdicts if verdicts[test] != was[test]]
+            rows.append(
+                {"basis": name, "setting": setting, "variant": variant, "cases": score.n}
+                | {"events": score.events, "qps": score.qps, "reliability": score.reliability}
+                | with_interval("skill", score.skill, score.skill_interval)
+                | {"tail": basis.sample.breach.mean(), "width": basis.fit.width}
+                | {"verdict": basis.verdict}
+                | {"verdict_changed": basis.verdict != capital.verdicts.get(name, basis.verdict)}
+                | {"changes": "; ".join(f"{t}: {was[t]} to {verdicts[t]}" for t in moved)}
+                | {f"{test}_verdict": verdict for test, verdict in verdicts.items()}
+            )
+    return pd.DataFrame(rows)
+
+
+def _verdicts(basis: Basis) -> dict[str, str]:
+    return dict(zip(basis.tests["test"], basis.tests["verdict"], strict=True))
+
+
+def _judged(
+    capital: Capital, variants: Iterable[tuple[str, str, Backtest]]
+) -> Iterator[tuple[str, str, Capital]]:
+    yield "none", "as configured", capital
+    config = capital.config
+    if not config.analysis.sensitivity:
+        return
+    for setting, variant, backtest in variants:
+        # A convention that touches no case, as a tail on booked ultimates, is no test.
+        if len(backtest.cases) and not backtest.headline[TESTED].equals(capital.cases[TESTED]):
+            yield setting, variant, Capital(backtest, config, market=capital.market)
+    # Bins do not enter one insurer's verdict.
+    for variant, bins in BINS.items() if capital.market else ():
+        analysis = config.analysis.model_copy(update={"bins": bins})
+        binned = config.model_copy(update={"analysis": analysis})
+        yield "bins", variant, Capital(capital.backtest, binned, capital.cases)
 
 
 def sensitivity(

@@ -1,20 +1,18 @@
 """A market's register of tests: each one's purpose, criterion, result and verdict."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from cdrtest.options.criteria import Criteria
 from cdrtest.validation import Percentiles, Rate, Score
-from cdrtest.validation.insurer.curves import TAIL as TAIL
+from cdrtest.validation.insurer.curves import TAIL
 from cdrtest.validation.multiplicity import holm
 from cdrtest.validation.scoring import skill_interval
+from cdrtest.validation.verdict import WORST_FIRST, Verdict, overall
 
-Verdict = Literal["fail", "amber", "inconclusive", "pass"]
-WORST_FIRST: tuple[Verdict, ...] = ("fail", "amber", "inconclusive", "pass")
+__all__ = ["TAIL", "WORST_FIRST", "Test", "Verdict", "judge", "overall"]
 
 
 @dataclass(frozen=True)
@@ -59,12 +57,6 @@ def judge(score: Score, percentiles: Percentiles, criteria: Criteria) -> pd.Data
     amber = register["p_value"] <= criteria.significance
     verdict = np.select([fail, amber, ~register["powerful"]], WORST_FIRST[:3], "pass")
     return register.assign(adjusted_p_value=adjusted, decides=True, verdict=verdict)
-
-
-def overall(verdicts: Iterable[str]) -> Verdict:
-    """The worst, where a test that could not tell is worse than a pass."""
-    given = set(verdicts)
-    return next((verdict for verdict in WORST_FIRST if verdict in given), "inconclusive")
 
 
 def _or_nothing(size: float, words: str) -> str:

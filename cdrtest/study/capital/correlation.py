@@ -13,8 +13,7 @@ from cdrtest.data import read_table
 from cdrtest.errors import InputError, suggest
 from cdrtest.options.segments import Segment
 from cdrtest.options.settings import Settings
-from cdrtest.study.engine.books import Book
-from cdrtest.study.segments import segments_of, standard_correlation
+from cdrtest.study.segments import Named, segments_of, standard_correlation
 from cdrtest.validation.insurer.total import equal_correlation
 
 DEFAULT = 0.25
@@ -32,12 +31,12 @@ class Correlations(ABC):
     def between(self, names: Sequence[str]) -> Floats: ...
 
 
-def correlations(settings: Settings, books: Sequence[Book]) -> Correlations:
+def correlations(settings: Settings, books: Sequence[Named]) -> Correlations:
     given = settings.correlation
     if isinstance(given, float):
         return _Equal(given, f"a correlation of {given:g} between lines")
     if given is not None and given != "standard":
-        return _Stated.of(given, books, settings.decimal)
+        return _Stated.of(given, books)
     if segments := segments_of(settings.segments, books):
         words = "the standard formula's correlations (Annex IV)"
         if len(segments) < sum(len(book.names) for book in books):
@@ -86,11 +85,11 @@ class _Stated(Correlations):
     words: str
 
     @classmethod
-    def of(cls, given: object, books: Sequence[Book], decimal: str | None) -> "_Stated":
+    def of(cls, given: object, books: Sequence[Named]) -> "_Stated":
         where = given.name if isinstance(given, Path) else "--correlation"
         names = [name for book in books for name in book.names]
         if isinstance(given, Path):
-            table = _read(given, decimal)
+            table = _read(given)
         elif isinstance(given, dict):
             table = pd.DataFrame.from_dict(given, orient="index")
         else:
@@ -118,13 +117,13 @@ class _Stated(Correlations):
         return self.matrix[np.ix_(rows, rows)]
 
 
-def _read(path: Path, decimal: str | None) -> pd.DataFrame:
+def _read(path: Path) -> pd.DataFrame:
     if not path.is_file():
         raise InputError(
             f"--correlation: there is no file '{path}'. Give a number such as 0.25, standard, or "
             "a file that holds a matrix."
         )
-    table = read_table(path, decimal=decimal)
+    table = read_table(path)
     first, *lines = table.columns
     return pd.DataFrame({line: table.numbers(line) for line in lines}, table.texts(first))
 
@@ -136,7 +135,7 @@ def _unlabelled(rows: object, names: Sequence[str]) -> pd.DataFrame:
             f"--correlation: the matrix is {table.shape[0]} by {table.shape[1]}, and there are "
             f"{len(names)} lines. Give one row and column a line, or label them."
         )
-    return pd.DataFrame(table.to_numpy(), names, names)
+    return pd.DataFrame(table.to_numpy(), list(names), list(names))
 
 
 def _checked(table: pd.DataFrame, where: str) -> pd.DataFrame:

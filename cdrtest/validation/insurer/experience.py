@@ -31,6 +31,11 @@ class Year:
     """Of the heavier tail that a loading gives to every forecast."""
 
     @property
+    def alone(self) -> bool:
+        """The total is just one line."""
+        return len(self.lines) == 1 and self.own_total is None
+
+    @property
     def counted(self) -> Curves:
         """The lines as they count in the total."""
         lines, weights = self.lines.with_tail(self.tail_df), self.weights
@@ -47,7 +52,7 @@ class Year:
     def total(self) -> Curves:
         if self.own_total is not None:
             return self.own_total.with_tail(self.tail_df)
-        if len(self.lines) == 1:
+        if self.alone:
             return self.counted
         return curve_of(self.amounts().sum(axis=0), self.counted)
 
@@ -55,6 +60,9 @@ class Year:
     def total_shift(self) -> float:
         """What a shift of one sd in every line adds to the total."""
         return float(self.lines.sd @ self.weights)
+
+    def with_tail(self, df: float) -> Self:
+        return self if df == self.tail_df else replace(self, tail_df=df)
 
     def loaded_total(self, shift: float, width: float) -> Curves:
         return self.total.loaded(shift * self.total_shift / self.total.sd, width)
@@ -98,7 +106,7 @@ class Experience:
     def total_scores(self) -> Floats:
         """Not held within the limit, since they also give the totals' percentiles."""
         scores = _stacked([year.total for year in self.years]).score_of(self.total_outcome)
-        alone = np.array([len(y.lines) == 1 and y.own_total is None for y in self.years])
+        alone = [year.alone for year in self.years]
         return np.where(alone, ndtri(self.percentile[np.unique(self.year, True)[1]]), scores)
 
     def scores_if(self, shift: float, width: float) -> tuple[Floats, Floats]:
@@ -109,9 +117,7 @@ class Experience:
         )
 
     def with_tail(self, df: float) -> Self:
-        if np.isinf(df):
-            return self
-        return replace(self, years=[replace(year, tail_df=df) for year in self.years])
+        return replace(self, years=[year.with_tail(df) for year in self.years])
 
 
 def held(scores: Floats) -> Floats:
@@ -123,5 +129,7 @@ def loaded_scores(curves: Curves, outcome: Floats, shift: float, width: float) -
 
 
 def _stacked(parts: Sequence[Curves]) -> Curves:
-    fields = (np.concatenate([getattr(p, name) for p in parts]) for name in ("values", "mean", "sd"))
+    fields = (
+        np.concatenate([getattr(p, name) for p in parts]) for name in ("values", "mean", "sd")
+    )
     return Curves(parts[0].knots, *fields)

@@ -9,7 +9,6 @@ from scipy.special import betaln
 from cdrtest.arrays import Floats
 from cdrtest.validation.insurer.curves import TAIL, Curves
 from cdrtest.validation.insurer.experience import Experience, Year, loaded_scores
-from cdrtest.validation.insurer.null import Null
 
 RANGE = (0.05, 0.95)
 TAILS = (10.0, 6.0, 4.0, 3.0)
@@ -47,7 +46,9 @@ def fit(curves: Curves, outcome: Floats, null_mean: Floats, null_sd: Floats) -> 
     range are the loadings at which the scores match their 5th and 95th percentiles.
     """
     if len(outcome) < 2 or np.ptp(curves.score_of(outcome)) == 0:
-        return Fit(float(np.mean((outcome - curves.mean) / curves.sd)), -np.inf, np.inf, 1, 0, np.inf)
+        return Fit(
+            float(np.mean((outcome - curves.mean) / curves.sd)), -np.inf, np.inf, 1, 0, np.inf
+        )
 
     def shift_for(mean: float, width: float) -> float:
         def excess(x: float) -> float:
@@ -68,7 +69,9 @@ def fit(curves: Curves, outcome: Floats, null_mean: Floats, null_sd: Floats) -> 
         shift = shift_for(0, width)
     width = width_for(middle, shift)
     # As in Student's t, the mean is measured against the sd of its own sample.
-    margin = float(np.quantile(np.abs(null_mean) / null_sd.clip(1e-9), RANGE[1] - RANGE[0]) * middle)
+    margin = float(
+        np.quantile(np.abs(null_mean) / null_sd.clip(1e-9), RANGE[1] - RANGE[0]) * middle
+    )
     shifts = shift_for(margin, width), shift_for(-margin, width)
     return Fit(shift, *shifts, width, width_for(high, shift), width_for(low, shift))
 
@@ -89,9 +92,13 @@ def tail_df(curves: Curves, outcome: Floats, fitted: Fit) -> float:
 
 
 def least_loading(
-    experience: Experience, null: Null, fitted: Fit, df: float, level: float, width_limit: float
+    experience: Experience,
+    fitted: Fit,
+    df: float,
+    no_fault: Callable[[Floats, Floats], bool],
+    width_limit: float,
 ) -> Loading:
-    """The loading with the lowest total 99.5th percentile at which no p-value is within `level`.
+    """The loading with the lowest total 99.5th percentile at whose scores there is `no_fault`.
 
     It is also wide enough to rule out `width_limit`, or else as wide as the estimate. It has a
     shift only if the shift's range leaves out zero, and it lowers no 99.5th percentile.
@@ -104,13 +111,13 @@ def least_loading(
 
     def width_for(shift: float) -> float:
         def passes(hundredths: int) -> bool:
-            return bool(null.p_values(*heavier.scores_if(shift, hundredths / 100))[1].min() > level)
+            return no_fault(*heavier.scores_if(shift, hundredths / 100))
 
         least = max(
             1,
             min(fitted.width_high / width_limit + 1e-9, fitted.width),
-            _no_release(before, heavier.curves, shift),
-            _no_release(experience.totals, heavier.totals, shift),
+            no_release(before, heavier.curves, shift),
+            no_release(experience.totals, heavier.totals, shift),
         )
         return _first(passes, int(np.ceil(100 * least - 1e-9)), int(100 * WIDEST)) / 100
 
@@ -119,11 +126,12 @@ def least_loading(
 
 
 def total_tail(year: Year, loading: Loading) -> float:
-    """The total's 99.5th percentile, for a year that has the loading's tail already."""
-    return float(year.loaded_total(loading.shift, loading.width).quantile(TAIL)[0])
+    """The 99.5th percentile of the year's total, once its lines are loaded."""
+    total = year.with_tail(loading.tail_df).loaded_total(loading.shift, loading.width)
+    return float(total.quantile(TAIL)[0])
 
 
-def _no_release(before: Curves, after: Curves, shift: float) -> float:
+def no_release(before: Curves, after: Curves, shift: float) -> float:
     """The width at which a favourable shift leaves every 99.5th percentile at least as high."""
     needed = before.quantile(TAIL) - after.mean - shift * after.sd
     room = after.quantile(TAIL) - after.mean

@@ -82,12 +82,6 @@ class Null:
         alone = self._chances(seen)
         return alone[:, 0], chance_of(self._strongest, self._strength(alone)[:, 0])
 
-    def line_p_values(self, scores: Floats) -> Floats:
-        seen = line_statistics(scores[:, None], self.line)
-        beyond = (line_statistics(self.scores, self.line) >= seen - 1e-6).sum(axis=1)
-        p_values: Floats = (beyond + 1) / (RUNS + 1)
-        return p_values
-
     @cached_property
     def mean(self) -> Floats:
         mean: Floats = self.scores.mean(axis=0)
@@ -97,6 +91,10 @@ class Null:
     def sd(self) -> Floats:
         sd: Floats = self.scores.std(axis=0)
         return sd
+
+    def level_for(self, test: str, together: float) -> float:
+        """The p-value by itself that comes to `together` after allowing for the other tests."""
+        return SHARES[test] / float(np.quantile(self._strongest, 1 - together))
 
     def shift_found(self, significance: float, power: float) -> float:
         """The shift in sds that the test of the centre, by itself, finds with this power."""

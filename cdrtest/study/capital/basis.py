@@ -1,0 +1,195 @@
+"""The model under test on one basis: what one insurer's tests and a market's have in common."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.options.criteria import Criteria
+from cdrtest.study.analyses.sample import Sample
+from cdrtest.study.capital.findings import Outcomes, findings
+from cdrtest.study.capital.money import added_by
+from cdrtest.study.capital.segments import segments
+from cdrtest.study.capital.totals import Total, Totals
+from cdrtest.study.engine.cases import LEVELS
+from cdrtest.validation.distribution import quantile_score, sd_factor
+from cdrtest.validation.insurer.correlation import Seen, correlation_seen
+from cdrtest.validation.insurer.curves import TAIL
+from cdrtest.validation.insurer.experience import loaded_scores
+from cdrtest.validation.insurer.loading import Fit, Loading, total_tail
+from cdrtest.validation.verdict import Verdict
+
+_FIGURES = ("valuation", "opening_reserve", "cdr", "mean", "q995", "percentile")
+
+
+class Basis(ABC):
+    name: str
+    totals: Totals
+    sample: Sample
+    criteria: Criteria
+
+    @property
+    @abstractmethod
+    def joined(self) -> list[Total]:
+        """The total of each year; for a market, of each company that has several lines."""
+
+    @property
+    @abstractmethod
+    def verdict(self) -> Verdict: ...
+
+    @property
+    @abstractmethod
+    def tests(self) -> pd.DataFrame: ...
+
+    @property
+    @abstractmethod
+    def fit(self) -> Fit: ...
+
+    @property
+    @abstractmethod
+    def tail_df(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def advice(self) -> Loading: ...
+
+    @property
+    @abstractmethod
+    def verdict_after(self) -> Verdict: ...
+
+    @property
+    @abstractmethod
+    def shift_missed(self) -> float:
+        """The largest shift, in sds, that the test of the centre could well have missed."""
+
+    @property
+    def latest(self) -> list[Total]:
+        """The totals at the last valuation that was tested."""
+        last = self.sample["valuation"].max()
+        return [each for each in self.joined if each.year.valuation == last]
+
+    @property
+    @abstractmethod
+    def outcomes(self) -> tuple[Outcomes, Outcomes]:
+        """Of the lines, and of the totals."""
+
+    @property
+    @abstractmethod
+    def breaches(self) -> pd.DataFrame:
+        """As `Percentiles.breaches`."""
+
+    @property
+    @abstractmethod
+    def allowance(self) -> str:
+        """What the tests allow for and what they are conditional on, in sentences."""
+
+    @property
+    def crps(self) -> float:
+        """The mean of CRPS over the opening reserve."""
+        return float(np.mean(self.sample["crps"] / self.sample["opening_reserve"]))
+
+    @cached_property
+    def levels(self) -> pd.DataFrame:
+        """`breaches`, with each level's quantile score and the stretch at which it would hold."""
+        sample, rows = self.sample, []
+        for column, level in LEVELS.items():
+            loss = quantile_score(quantile=sample[column], outcome=sample["cdr"], level=level)
+            factor, low, high = sd_factor(
+                quantile=sample[column],
+                mean=sample["mean"],
+                outcome=sample["cdr"],
+                level=level,
+                dependence=sample.dependence,
+                confidence=sample.analysis.confidence,
+            )
+            rows.append(
+                {"level": level, "quantile_score": np.mean(loss / sample["opening_reserve"])}
+                | {"sd_factor": factor, "sd_factor_low": low, "sd_factor_high": high}
+            )
+        return self.breaches.merge(pd.DataFrame(rows))
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        return findings(self.outcomes)
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        lines, totals = (each.table for each in self.outcomes)
+        table = totals if self.totals.market else pd.concat([lines, totals], ignore_index=True)
+        total_test = self.tests.set_index("test")["verdict"].get("total", "pass")
+        return segments(table, self.findings, self.verdict, total_test, self.criteria)
+
+    @cached_property
+    def correlation(self) -> dict[str, Any]:
+        """Its row of the table `correlation`. Scores are taken at the fitted shift and width."""
+        joined = [each for each in self.joined if len(each.rows) > 1]
+        sizes = np.array([len(each.rows) for each in joined], int)
+        pairs = int(sizes @ (sizes - 1))
+        if not pairs:
+            return {"basis": self.name, "pairs": 0, "assumed": np.nan, **vars(Seen())}
+        assumed = (sum(each.year.joint.correlation.sum() for each in joined) - sizes.sum()) / pairs
+        rows = np.concatenate([each.rows for each in joined])
+        outcome = self.totals.rows["cdr"].to_numpy()[rows]
+        scores = loaded_scores(self.totals.curves[rows], outcome, self.fit.shift, self.fit.width)
+        seen = correlation_seen(scores, np.repeat(np.arange(len(sizes)), sizes), assumed)
+        return {"basis": self.name, "pairs": pairs // 2, "assumed": assumed, **vars(seen)}
+
+    def _line_table(self) -> pd.DataFrame:
+        """For `Outcomes`."""
+        cases = self.sample.cases
+        rows = cases.index.to_numpy()
+        curves = self.totals.curves[rows]
+        return cases[["basis", "triangle", *_FIGURES]].assign(
+            company=self.totals.companies[rows],
+            is_total=False,
+            name=cases["triangle"],
+            q005=curves.quantile(1 - TAIL),
+            score=curves.score_of(self.sample["cdr"]),
+            mean_score=curves.score_of(curves.mean),
+        )
+
+    def _total_table(self) -> pd.DataFrame:
+        table = self.totals.table(self.joined)
+        totals = [each.year.total for each in self.joined]
+        outcomes = table["cdr"].to_numpy(np.float64)[:, None]
+        return table[["basis", "company", "q005", *_FIGURES]].assign(
+            triangle="Total",
+            is_total=True,
+            name="The total of " + table["company"] if self.totals.market else "The total",
+            score=[total.score_of(cdr)[0] for total, cdr in zip(totals, outcomes, strict=True)],
+            mean_score=[total.score_of(total.mean)[0] for total in totals],
+        )
+
+    @cached_property
+    def loading(self) -> dict[str, Any]:
+        """Its row of the table `loading`. A market's amounts are its companies' totals, summed."""
+        fit, advice = self.fit, self.advice
+
+        def tail(loading: Loading) -> float:
+            amounts = [total_tail(each.year, loading) for each in self.latest]
+            return sum(amounts) if amounts else np.nan
+
+        latest = self.totals.table(self.latest)
+        before = latest["q995"].sum(min_count=1)
+        added = float(sum(added_by(advice, each) for each in self.latest))
+        estimated = tail(Loading(fit.shift, fit.width, self.tail_df))
+        prudent = fit.width_high < 1 and not estimated > before
+        return {
+            "basis": self.name,
+            "verdict": self.verdict,
+            **vars(fit),
+            "tail_df": self.tail_df,
+            **{f"advised_{name}": value for name, value in vars(advice).items()},
+            "verdict_after": self.verdict_after,
+            "valuation": int(self.sample["valuation"].max()),
+            "opening_reserve": latest["opening_reserve"].sum(min_count=1),
+            "q995_before": before,
+            "q995_after": before + added,
+            "loading": added,
+            "q995_estimated": estimated,
+            "prudent": prudent,
+            "prudence_cost": before - estimated if prudent else 0.0,
+            "shift_missed": self.shift_missed,
+        }

@@ -1,0 +1,120 @@
+"""Single outcomes and runs that a reader should know of, whatever the verdict."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from cdrtest.arrays import Bools, Floats
+from cdrtest.study.capital.words import money, one_in
+from cdrtest.validation.insurer.curves import TAIL
+from cdrtest.validation.insurer.experience import SCORE_LIMIT
+from cdrtest.validation.insurer.null import RUNS
+
+SHORTEST_RUN = 5
+"""A right model gives five years to one named side once in 32 times."""
+KINDS = ("above", "adverse_run", "below", "favourable_run")
+COLUMNS = {
+    **{"basis": str, "company": str, "triangle": str, "is_total": bool, "kind": str},
+    **dict.fromkeys(("valuation", "first_valuation", "years"), int),
+    **dict.fromkeys(("cdr", "limit", "percentile", "chance", "chance_anywhere"), float),
+    "text": str,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """Of the lines, or of the totals, on one basis."""
+
+    table: pd.DataFrame
+    """basis, company, triangle, is_total, name (for a sentence), valuation, opening_reserve, cdr,
+    mean, q005, q995, percentile, and the normal scores of the outcome and of the forecast's mean:
+    score and mean_score."""
+    simulated: Floats | None = None
+    """For one insurer, the scores of a right model, shaped (row of the table, run)."""
+
+    def findings(self) -> Iterator[dict[str, Any]]:
+        yield from self._breaches()
+        yield from self._runs("adverse")
+        yield from self._runs("favourable")
+
+    def _breaches(self) -> Iterator[dict[str, Any]]:
+        percentile = self.table["percentile"]
+        for row in self.table[(percentile > TAIL) | (percentile < 1 - TAIL)].to_dict("records"):
+            above = row["percentile"] > TAIL
+            chance = 1 - row["percentile"] if above else row["percentile"]
+            limit, anywhere = row["q995" if above else "q005"], np.nan
+            if self.simulated is not None:
+                furthest = (self.simulated if above else -self.simulated).max(axis=0)
+                anywhere = _share(furthest >= -ndtri(chance))
+                if -ndtri(chance) > SCORE_LIMIT:  # too rare to simulate, or to happen twice
+                    anywhere = chance * len(self.table)
+            where = "above the 99.5th" if above else "below the 0.5th"
+            yield {str(name): value for name, value in row.items()} | {
+                **{"kind": "above" if above else "below", "first_valuation": row["valuation"]},
+                **{"years": 1, "limit": limit, "chance": chance, "chance_anywhere": anywhere},
+                "text": f"{row['name']} {_moved(row['cdr'])} in {row['valuation'] + 1}, "
+                f"{where} percentile of {money(limit)}. "
+                + _odds(chance, anywhere, row["is_total"]),
+            }
+
+    def _runs(self, side: str) -> Iterator[dict[str, Any]]:
+        """Consecutive years on one side of the forecast's mean."""
+        sign, table = 1 if side == "adverse" else -1, self.table
+        line = table.groupby(["company", "triangle"], sort=False).ngroup().to_numpy()
+        year = (table["valuation"] - table["valuation"].min()).to_numpy()
+        mean_score = table["mean_score"].to_numpy()
+
+        def lengths(on_side: Bools) -> Any:
+            """Of the run that ends at each year and line, with a spare year at the end."""
+            grid = np.zeros((year.max() + 2, line.max() + 1, *on_side.shape[1:]), np.int16)
+            grid[year, line] = on_side
+            for k in range(1, len(grid)):
+                grid[k] *= grid[k - 1] + 1
+            return grid
+
+        seen = lengths((sign * (table["cdr"] - table["mean"]) > 0).to_numpy())
+        ends = np.argwhere((seen[:-1] >= SHORTEST_RUN) & (seen[1:] == 0))
+        longest = None
+        if len(ends) and self.simulated is not None:
+            longest = lengths(sign * (self.simulated - mean_score[:, None]) > 0).max(axis=(0, 1))
+        for last, which in ends:
+            years = int(seen[last, which])
+            rows = (line == which) & (year <= last) & (year > last - years)
+            run = table[rows].sort_values("valuation")
+            row, cdr = run.iloc[-1].to_dict(), run["cdr"].sum()
+            chance = float(ndtr(-sign * mean_score[rows]).prod())
+            anywhere = np.nan if longest is None else _share(longest >= years)
+            first = int(run["valuation"].iloc[0])
+            yield {str(name): value for name, value in row.items()} | {
+                **{"kind": f"{side}_run", "first_valuation": first, "years": years, "cdr": cdr},
+                **{"percentile": np.nan, "chance": chance, "chance_anywhere": anywhere},
+                "text": f"{row['name']} was {'worse' if sign > 0 else 'better'} than expected "
+                f"{years} years running, from {first + 1} to {row['valuation'] + 1}, "
+                f"and {_moved(cdr)} in all. " + _odds(chance, anywhere, row["is_total"]),
+            }
+
+
+def findings(outcomes: Iterable[Outcomes]) -> pd.DataFrame:
+    """Losses before releases, single years before runs, and then the least likely first."""
+    found = [each for part in outcomes if len(part.table) for each in part.findings()]
+    found.sort(key=lambda each: (KINDS.index(each["kind"]), each["chance"], -abs(each["cdr"])))
+    return pd.DataFrame(found, columns=list(COLUMNS)).astype(COLUMNS)
+
+
+def _share(happened: Bools) -> float:
+    return float(happened.sum() + 1) / (RUNS + 1)
+
+
+def _moved(cdr: float) -> str:
+    return f"{'lost' if cdr > 0 else 'released'} {money(abs(cdr))}"
+
+
+def _odds(chance: float, anywhere: float, is_total: bool) -> str:
+    odds = f"Under a right model the chance of that is {one_in(chance)}"
+    if np.isnan(anywhere) or one_in(anywhere) == one_in(chance):
+        return odds + "."
+    return f"{odds}, and {one_in(anywhere)} in {'some year' if is_total else 'some line and year'}."

@@ -1,0 +1,131 @@
+"""A market on one basis, with tests that allow for shocks shared by companies and by years."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, stdtrit
+
+from cdrtest.options.criteria import Analysis, Criteria
+from cdrtest.study.analyses.sample import Sample
+from cdrtest.study.analyses.verdicts import judge
+from cdrtest.study.capital.basis import Basis
+from cdrtest.study.capital.findings import Outcomes
+from cdrtest.study.capital.totals import Total, Totals
+from cdrtest.validation.insurer.curves import TAIL, Curves
+from cdrtest.validation.insurer.experience import loaded_scores
+from cdrtest.validation.insurer.loading import Fit, Loading, fit, no_release, tail_df
+from cdrtest.validation.verdict import Verdict, overall
+
+
+@dataclass(eq=False)
+class MarketBasis(Basis):
+    name: str
+    totals: Totals
+    criteria: Criteria
+    analysis: Analysis
+
+    def __post_init__(self) -> None:
+        self._rows = (self.totals.rows["basis"] == self.name).to_numpy()
+        self.sample = Sample(self.totals.rows[self._rows], self.analysis, self.totals.company_key)
+
+    @property
+    def verdict(self) -> Verdict:
+        return overall(self.tests["verdict"])
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        return judge(self.sample.score, self.sample.percentiles, self.criteria)
+
+    @cached_property
+    def curves(self) -> Curves:
+        return self.totals.curves[self._rows]
+
+    @cached_property
+    def fit(self) -> Fit:
+        """Its ranges rest on the jackknife by company and year, not on a simulation."""
+        outcome = self.sample["cdr"]
+        centre = fit(self.curves, outcome, np.zeros(1), np.ones(1))
+        scores = loaded_scores(self.curves, outcome, centre.shift, centre.width)
+        mean = self.sample.dependence.mean(scores)
+        log_sd = self.sample.dependence.estimate(
+            lambda first, second: np.log(second - first**2) / 2, scores, scores**2
+        )
+        if not np.isfinite(mean.se + log_sd.se):
+            return Fit(centre.shift, -np.inf, np.inf, centre.width, 0, np.inf)
+        student = stdtrit(mean.df, np.arange(1, 200) / 200)
+        sd = np.exp(log_sd.se * student)
+        return fit(self.curves, outcome, mean.se * student * sd, sd)
+
+    @cached_property
+    def tail_df(self) -> float:
+        return tail_df(self.curves, self.sample["cdr"], self.fit)
+
+    @cached_property
+    def advice(self) -> Loading:
+        """The least at which the 99.5th percentile would have held.
+
+        No one loading suits every company, so it need not pass the tests of the whole shape.
+        """
+        outcome, before = self.sample["cdr"], self.curves
+        if self.verdict in ("pass", "inconclusive") or self.sample.breach.mean() <= 1 - TAIL:
+            return Loading()
+        shift = round(self.fit.shift, 2) if self.fit.shift_low > 0 else 0.0
+        after = before.with_tail(self.tail_df)
+        room = (after.quantile(TAIL) - after.mean).clip(1e-12)
+        needed = np.quantile(
+            (outcome - after.mean - shift * after.sd) / room, TAIL, method="higher"
+        )
+        width = max(float(needed), no_release(before, after, shift))
+        return Loading(shift, float(np.ceil(100 * width)) / 100, self.tail_df)
+
+    @cached_property
+    def verdict_after(self) -> Verdict:
+        advice, sample = self.advice, self.sample
+        if advice == Loading():
+            return self.verdict
+        loaded = self.curves.with_tail(advice.tail_df).loaded(advice.shift, advice.width)
+        cases = sample.cases.assign(
+            percentile=ndtr(loaded.score_of(sample["cdr"])),
+            probability=ndtr(-loaded.score_of(sample["threshold_amount"])),
+        )
+        after = replace(sample, cases=cases)
+        return overall(judge(after.score, after.percentiles, self.criteria)["verdict"])
+
+    @property
+    def shift_missed(self) -> float:
+        """A small shift moves the mean percentile by 1/(2√π) for each sd."""
+        detectable = self.tests.set_index("test")["detectable"]["bias"]
+        return float(detectable * 2 * np.sqrt(np.pi))
+
+    @cached_property
+    def joined(self) -> list[Total]:
+        return list(self.totals.of_companies(self._rows))
+
+    @cached_property
+    def outcomes(self) -> tuple[Outcomes, Outcomes]:
+        return Outcomes(self._line_table()), Outcomes(self._total_table())
+
+    @property
+    def breaches(self) -> pd.DataFrame:
+        return self.sample.percentiles.breaches
+
+    @property
+    def allowance(self) -> str:
+        sample = self.sample
+        plural = {"company": "companies", "triangle": "triangles", "year": "calendar years"}
+        counts = {name: labels.nunique() for name, labels in sample.clusters.items()}
+        ignored = sample.score.conditional_on
+        allowed = " and ".join(f"{n:,} {plural[k]}" for k, n in counts.items() if k not in ignored)
+        words = (
+            f"Allowing for {allowed}, the {len(sample):,} cases count for as much as "
+            f"{sample.score.effective_n:,.0f} independent ones."
+            if allowed
+            else "There are too few triangles and years to allow for dependence."
+        )
+        which = f"these {counts['year']} years" if counts["year"] > 1 else "this one year"
+        why = "a rare year that is far worse than any of them is untested"
+        if "year" in ignored:
+            why = "a shock shared within a year cannot be told from a fault of the model"
+        return f"{words} The result is conditional on {which}: {why}."
