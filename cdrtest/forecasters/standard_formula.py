@@ -21,6 +21,9 @@ THREE_SD_VARIATION = 0.14504696531525196
 class StandardFormula(Forecaster):
     """The segment's sd times the reserve, skewed to put the 99.5th percentile at 3 sd."""
 
+    needs_mack_variance = False
+    needs_triangles = False
+
     def __init__(self, segments: Mapping[str, str]) -> None:
         """`segments` gives the name of each triangle's segment, by the triangle's name."""
         self.segments = segments

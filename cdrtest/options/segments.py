@@ -1,8 +1,8 @@
-"""The Solvency II segments, and the option that says which one each triangle belongs to."""
+"""What each triangle is: its Solvency II segment, and whether it repeats another."""
 
 import re
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
@@ -76,4 +76,11 @@ class SegmentOptions(Options):
         "Annex II number. `*`, or no name, is all the rest.",
         metavar="[NAME=]SEGMENT",
         flag="segment",
+    )
+    treat_as: dict[str, Literal["share", "copy", "line"]] = option(
+        {},
+        "Triangles that repeat others",
+        "A `share` of another triangle adds to the total but is not tested again, a `copy` is "
+        "left out, and a `line` is tested whatever it repeats. `*`, or no name, is every multiple.",
+        metavar="[NAME=]share|copy|line",
     )

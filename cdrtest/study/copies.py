@@ -1,0 +1,194 @@
+"""A study's books without their totals, copies and multiples."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cdrtest.data.assemble.copies import find_copies
+from cdrtest.data.assemble.relations import Copy
+from cdrtest.data.questions import AmbiguousInput, Choice
+from cdrtest.errors import InputError, suggest
+from cdrtest.options.settings import Settings
+from cdrtest.study.engine.books import Book
+
+MOST_SENTENCES = 6
+MOST_NAMES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    books: Sequence[Book]
+    """Without what was left out. A book that has nothing left is gone."""
+    left_out: Sequence[tuple[str, str, str]] = ()
+    """The source, the triangle and the reason."""
+    notices: Sequence[str] = ()
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """The factor on a triangle in its insurer's total, where another is a share of it."""
+
+
+def without_copies(books: Sequence[Book], settings: Settings, company: str | None) -> Distinct:
+    """Leave out each triangle that repeats others of its insurer, whom the key `company` names.
+
+    Raises `AmbiguousInput` for a multiple that the option `treat_as` does not explain.
+    """
+    answers = settings.treat_as
+    labels = _Labels(books)
+
+    def answer(copy: Copy) -> str | None:
+        general = answers.get("*") if copy.kind == "multiple" else None
+        return answers.get(labels.name(copy.triangle), general)
+
+    copies = _search(books, settings, company)
+    found = {copy.triangle: copy for copy in copies if answer(copy) != "line"}
+    by_hand = _check_answers(answers, found, labels)
+    _ask(answers, [c for c in found.values() if c.kind == "multiple" and not answer(c)], labels)
+
+    reasons = dict.fromkeys(by_hand, "is left out as a copy, as --treat-as says.")
+    weights: dict[str, float] = {}
+    for position, copy in found.items():
+        reasons[position] = _reason(copy, answer(copy) == "share", labels)
+        if answer(copy) == "share":
+            base = labels.name(copy.parts[0])
+            weights[base] = weights.get(base, 1) + copy.factor
+    if not reasons:
+        return Distinct(books)
+
+    # A total that does not add up matters most, so it is never the one cut from the notices.
+    order = sorted(reasons, key=lambda k: (k not in found or found[k].difference is None, k))
+    notices = [f"{labels.quoted(k)} {reasons[k]}" for k in order[:MOST_SENTENCES]]
+    if rest := order[MOST_SENTENCES:]:
+        notices.append(f"Also left out, for repeating other triangles: {labels.listed(rest)}.")
+    kept = np.ones(labels.starts[-1], bool)
+    kept[order] = False
+    if not kept.any():
+        raise InputError("--treat-as leaves no triangle to test.")
+    remaining = [
+        book if keep.all() else replace(book, triangles=book.triangles.select(keep))
+        for book, keep in zip(books, np.split(kept, labels.starts[1:-1]), strict=True)
+        if keep.any()
+    ]
+    left_out = [(labels.source(k), labels.name(k), f"It {reasons[k]}") for k in sorted(order)]
+    return Distinct(remaining, left_out, notices, weights)
+
+
+class _Labels:
+    """Names for positions that run through all the books."""
+
+    def __init__(self, books: Sequence[Book]) -> None:
+        self.books = books
+        self.starts = np.cumsum([0, *(len(book.names) for book in books)])
+        self.sources = [book.source for book in books]
+
+    def _book(self, position: int) -> int:
+        return int(self.starts.searchsorted(position, side="right")) - 1
+
+    def name(self, position: int) -> str:
+        book = self._book(position)
+        return str(self.books[book].names[position - self.starts[book]])
+
+    def source(self, position: int) -> str:
+        return self.sources[self._book(position)]
+
+    def quoted(self, position: int) -> str:
+        source = f" in {self.source(position)}" if len(self.books) > 1 else ""
+        return f"'{self.name(position)}'{source}"
+
+    def listed(self, positions: Sequence[int]) -> str:
+        names = [self.quoted(position) for position in positions[: MOST_NAMES + 1]]
+        if len(positions) > MOST_NAMES + 1:
+            names[-1] = f"{len(positions) - MOST_NAMES:,} more"
+        return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+    def positions(self, name: str) -> list[int]:
+        pairs = zip(self.books, self.starts, strict=False)
+        return [int(k + (book.names == name).argmax()) for book, k in pairs if name in book.names]
+
+
+def _search(books: Sequence[Book], settings: Settings, company: str | None) -> list[Copy]:
+    """Books that are given different valuations to score do not repeat each other's cases."""
+    starts = np.cumsum([0, *(len(book.names) for book in books)])
+    alike = defaultdict(list)
+    for k, book in enumerate(books):
+        alike[book.valuations or settings.valuations].append(k)
+    found = []
+    for group in alike.values():
+        sources = [books[k].triangles for k in group]
+        found += find_copies(sources, company, settings.treat_as, starts[group])
+    return found
+
+
+def _check_answers(
+    answers: Mapping[str, str], found: Mapping[int, Copy], labels: _Labels
+) -> list[int]:
+    """Refuse an answer that cannot be obeyed. Gives the copies that only the user knows of."""
+    by_hand = []
+    for name, answer in answers.items():
+        if name == "*":
+            continue
+        if not (positions := labels.positions(name)):
+            known = (each for book in labels.books for each in book.names)
+            raise InputError(f"--treat-as: there is no triangle '{name}'. {suggest(name, known)}")
+        kinds = {found[k].kind for k in positions if k in found}
+        if answer == "share" and not kinds - {"sum"}:
+            raise InputError(
+                f"--treat-as: '{name}' is no multiple of another triangle, so it cannot be a "
+                "share of one. Leave it out of --treat-as."
+            )
+        if answer == "copy" and not kinds:
+            by_hand += positions
+    return by_hand
+
+
+def _ask(answers: Mapping[str, str], doubtful: Sequence[Copy], labels: _Labels) -> None:
+    if not doubtful:
+        return
+    facts = [
+        f"{labels.quoted(copy.triangle)} is {copy.factor:.4g} times {labels.listed(copy.parts)}."
+        for copy in doubtful[:MOST_SENTENCES]
+    ]
+    name = labels.name(doubtful[0].triangle) if len(doubtful) == 1 else "*"
+    each = " If they differ, answer for each by name." if name == "*" else ""
+    raise AmbiguousInput(
+        f"{' '.join(facts)} A multiple is no further evidence, so it is not tested again. "
+        f"Does it belong in the insurer's total?{each}",
+        Choice(
+            "if it is further money, such as a coinsurance share", _answer(answers, name, "share")
+        ),
+        Choice("if it is the same money, as in another unit", _answer(answers, name, "copy")),
+    )
+
+
+def _answer(answers: Mapping[str, str], name: str, answer: str) -> dict[str, dict[str, str]]:
+    return {"treat_as": {**answers, name: answer}}
+
+
+def _reason(copy: Copy, share: bool, labels: _Labels) -> str:
+    """A sentence that follows the triangle's name."""
+    parts = labels.listed(copy.parts)
+    if copy.beside:
+        return (
+            f"is left out: with {labels.listed(copy.beside)}, it holds the same claims as {parts}."
+        )
+    if copy.kind == "multiple":
+        fact = f"{copy.factor:.4g} times {parts}"
+    else:
+        fact = f"{'a copy' if copy.kind == 'copy' else 'the total'} of {parts}"
+    reason = (
+        f"is {fact}, so it counts in the total but is not tested again."
+        if share
+        else f"is left out as {fact}."
+    )
+    if gap := copy.difference:
+        cells = "1 cell differs" if gap.cells == 1 else f"{gap.cells} cells differ"
+        reason += (
+            f" But {cells}: {gap.measure} of origin {gap.origin} at age {gap.age} is "
+            f"{_amount(gap.amount)}, where {_amount(gap.expected)} is expected. "
+            f'Check the data. To test it, give --treat-as "{labels.name(copy.triangle)}=line".'
+        )
+    return reason
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:,.5g}"

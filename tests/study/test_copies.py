@@ -1,0 +1,134 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import cdrtest
+from cdrtest.data import sample_path
+from cdrtest.data.questions import AmbiguousInput
+from cdrtest.errors import InputError
+from cdrtest.options.settings import Settings
+from cdrtest.study.copies import without_copies
+from cdrtest.study.engine.books import Book
+from tests.synthetic import mack_squares, market, triangle_set
+
+A, B, C, D = (mack_squares(4, seed=3) * [1, 0.3, 5, 0.02]).transpose(2, 0, 1)
+
+
+def named(lines, last=None, **more):
+    triangles = triangle_set(last, paid=np.stack(list(lines.values()), axis=2), **more)
+    names = pd.Index(list(lines))
+    keys = pd.DataFrame([name.split("/") for name in names]).add_prefix("key")
+    return replace(triangles, names=names, keys=keys)
+
+
+def distinct(*sources, company=None, **options):
+    sets = [named(source) if isinstance(source, dict) else source for source in sources]
+    books = [Book(triangles, f"file{k}") for k, triangles in enumerate(sets)]
+    return without_copies(books, Settings.checked(options), company)
+
+
+def kept(result):
+    return [name for book in result.books for name in book.names]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_nested_sums_are_found_whatever_their_names_order_and_rounding(seed):
+    rng = np.random.default_rng(seed)
+    lines = mack_squares(8, seed=seed) * rng.lognormal(0, 1, 8)
+    sums = [lines[..., :3].sum(axis=2), lines[..., 3:5].sum(axis=2), lines.sum(axis=2)]
+    every = np.round([*lines.transpose(2, 0, 1), *sums], -(seed % 2))
+    result = distinct({f"x{k}": every[k] for k in rng.permutation(11)})
+    assert sorted(kept(result)) == [f"x{k}" for k in range(8)]
+    assert "differ" not in " ".join(result.notices)
+
+
+def test_a_line_that_starts_late_or_is_negative_is_still_a_part():
+    late = np.where(np.arange(10)[:, None] < 4, np.nan, B)
+    assert kept(distinct({"a": A, "sum": A + np.nan_to_num(late), "b": late})) == ["a", "b"]
+    assert kept(distinct({"sum": A - B, "c": C, "a": A, "back": -B})) == ["c", "a", "back"]
+
+
+def test_of_two_splits_of_the_same_claims_the_finer_is_kept():
+    lines = {"north": A / 2 + B + D, "a": A, "b": B + C / 3, "south": A / 2 + C, "c": C * 2 / 3 + D}
+    assert kept(distinct(lines)) == ["a", "b", "c"]
+
+
+def test_a_mistyped_cell_of_a_total_is_named():
+    total = np.round(A) + np.round(B)
+    right = total[2, 3]
+    total[2, 3] *= 10
+    (notice,) = distinct({"a": np.round(A), "b": np.round(B), "book": total}).notices
+    assert "'book' is left out as the total of 'a' and 'b'. But 1 cell differs" in notice
+    assert f"origin 2003 at age 4 is {10 * right:,.0f}, where {right:,.0f}" in notice
+
+
+def test_a_named_total_is_checked_against_those_that_share_its_other_keys():
+    lines = {"x/a": A, "x/b": B, "x/Total": A + B + D, "y/a": C, "z/Total": D * A / 1e4}
+    result = distinct(lines)
+    assert kept(result) == ["x/a", "x/b", "y/a", "z/Total"]
+    assert "total of 'x/a' and 'x/b'. But 55 cells differ" in result.notices[0]
+    assert kept(distinct(lines, treat_as={"x/Total": "line"})) == list(lines)
+
+
+def test_a_multiple_is_a_question_that_each_answer_settles():
+    lines = {"a": A, "b": B, "part": np.round(0.25 * A), "sum": 1.25 * A + B}
+    with pytest.raises(AmbiguousInput, match=r"'part' is 0\.25 times 'a'") as asked:
+        distinct(lines)
+    share, copy = (distinct(lines, **choice.options) for choice in asked.value.choices)
+    assert kept(share) == kept(copy) == ["a", "b"]
+    assert share.weights == {"a": approx(1.25, abs=1e-4)}
+    assert not copy.weights
+    assert distinct(lines, treat_as={"a": "share"}).weights == {"part": approx(5, abs=1e-3)}
+
+
+@pytest.mark.parametrize(
+    ("answers", "message"),
+    [({"c": "copy"}, "no triangle 'c'"), ({"b": "share"}, "no multiple")],
+)
+def test_an_answer_that_cannot_be_obeyed_is_refused(answers, message):
+    with pytest.raises(InputError, match=message):
+        distinct({"a": A, "b": B}, treat_as=answers)
+
+
+def test_fifteen_non_zero_cells_are_needed():
+    enough = A[:5, :5]
+    assert kept(distinct({"a": enough, "b": enough.copy()})) == ["a"]
+    fewer = np.where(np.eye(5)[0] * np.eye(5)[:, :1], 0, enough)
+    assert kept(distinct({"a": fewer, "b": fewer.copy()})) == ["a", "b"]
+
+
+def test_a_source_that_repeats_another_is_dropped_and_the_later_year_end_kept():
+    lines = {"a": A, "b": B}
+    assert [book.name for book in distinct(lines, lines).books] == ["file0"]
+    earlier = named({"motor": A[:9], "home": B[:9]})
+    assert kept(distinct(earlier, lines)) == ["a", "b"]
+
+
+def test_sources_that_score_different_years_are_both_kept():
+    books = [Book(named({"a": A}), valuations=(year,)) for year in (2007, 2008)]
+    assert len(without_copies(books, Settings(), None).books) == 2
+
+
+def test_only_one_insurers_triangles_are_compared():
+    lines = {"x/a": A, "y/a": A.copy(), "y/b": A.copy()}
+    assert kept(distinct(lines, company="key0")) == ["x/a", "y/a"]
+
+
+@pytest.mark.parametrize("company", [None, "company"])
+def test_copies_and_totals_are_found_among_many(company):
+    triangles = market(600)
+    triangles.keys["company"] = [str(k // 6) for k in range(600)]
+    for cells in triangles.amounts.values():
+        cells[..., 8] = 3 * cells[..., 7]
+        parts = [k for k in range(6 if company else 600) if k not in (1, 8)]
+        cells[..., 1] = cells[..., parts].sum(axis=2)
+    result = distinct(triangles, company=company, treat_as={"*": "copy"})
+    assert [name for _, name, _ in result.left_out] == ["t1", "t8"]
+
+
+@pytest.mark.parametrize("company", [None, "GRCODE"])
+def test_schedule_p_has_no_copies(company):
+    assert not distinct(cdrtest.load(sample_path("clrd")), company=company).left_out
