@@ -5,14 +5,17 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
+from typing import Self
 
 import numpy as np
 
 from cdrtest.forecasters.distributions import Draws
 from cdrtest.forecasters.opening import Opening
 from cdrtest.forecasters.protocol import Declined, Forecaster
+from cdrtest.options.settings import Settings
 from cdrtest.reserving.chain_ladder import simulation
 from cdrtest.reserving.chain_ladder.fit import usable_links
+from cdrtest.reserving.projection import PlainChainLadder
 
 CHUNK = 10_000
 """Draws to a random stream. It is fixed, so that the draws do not depend on the threads."""
@@ -24,12 +27,20 @@ class Bootstrap(Forecaster):
         self.draws, self.seed = draws, seed
         self.batch = max(1_000_000 // draws, 1)
 
+    @classmethod
+    def for_study(cls, settings: Settings, books: object) -> Self:
+        return cls(settings.draws, settings.seed)
+
     @abstractmethod
     def diagonals(self, opening: Opening) -> Sequence[simulation.NextDiagonal]: ...
 
     def forecast(self, opening: Opening) -> Draws:
         diagonals, names = self.diagonals(opening), opening.names.tolist()
-        fits = [opening.fit.select(slice(k, k + 1)) for k in range(len(opening))]
+        singly = {
+            k: projection.single(place)
+            for which, projection in opening.projections
+            for place, k in enumerate(np.arange(len(opening))[which].tolist())
+        }
         draws = np.empty((len(opening), self.draws))
 
         def fill(job: tuple[int, int]) -> None:
@@ -37,11 +48,14 @@ class Bootstrap(Forecaster):
             case = f"{self.seed}/{opening.valuation}/{opening.basis}/{start}/{names[k]}"
             rng = np.random.Generator(np.random.SFC64(int.from_bytes(case.encode())))
             chunk = draws[k, start : start + CHUNK]
-            cdr = simulation.simulate_cdr(fits[k], diagonals[k], rng, len(chunk))
-            np.multiply(cdr, opening.tail[k], out=chunk)
+            chunk[:] = singly[k].simulated_cdr(diagonals[k](rng, len(chunk)))
 
         with ThreadPoolExecutor(THREADS) as pool:
             list(pool.map(fill, product(range(len(opening)), range(0, self.draws, CHUNK))))
+        for k, projection in singly.items():
+            # The method claims a best estimate. Its drift from the chain ladder is reported apart.
+            if not isinstance(projection, PlainChainLadder):
+                draws[k] -= np.nanmean(draws[k])
         return Draws(draws)
 
 

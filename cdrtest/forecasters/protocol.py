@@ -28,6 +28,8 @@ class Forecaster(ABC):
     needs_mack_variance: bool = True
     """If so, it is only shown triangles of five origins or more whose `sd` is positive.
     If not, it is shown every triangle whose `reserve` is positive."""
+    needs_triangles: bool = True
+    """If not, it reads only the opening's `names`, `valuation`, `basis` and `reserve`."""
     batch: int | None = None
     """The most triangles to forecast at once, where the distribution takes much memory."""
 

@@ -1,1 +1,4 @@
-"""Chain ladder, Mack and Merz-Wüthrich on arrays. Triangles, or draws, are the last axis."""
+"""Reserving methods, their outcome and their risk, on arrays.
+
+Triangles, or one triangle's draws, are the last axis. `valuation` has the contract of a method.
+"""

@@ -43,6 +43,22 @@ class Cells:
                 latest[age] = column[-1]
         return latest
 
+    @property
+    def last_known(self) -> Floats:
+        """Like `latest`, but an origin with no cell there gives its last one."""
+        known = np.full_like(self.latest, np.nan)
+        square = self.square()[::-1][: len(known)]
+        for column in square.swapaxes(0, 1):
+            np.copyto(known[: len(column)], column, where=~np.isnan(column))
+        return known
+
+    def square(self) -> Floats:
+        """Shaped (origin, age, triangle), with every origin up to the diagonal."""
+        square = np.full((max(self.diagonal + 1, 1), *self.latest.shape), np.nan)
+        for age, column in enumerate(self.columns):
+            square[: len(column), age] = column
+        return square
+
     def following(self, closing: "Cells") -> Floats:
         """The cell of `closing` that follows each cell of `latest`."""
         following = np.full_like(self.latest, np.nan)
@@ -63,7 +79,7 @@ class Cells:
             started[origin] |= started[origin - 1]
         horizon = np.zeros(self.columns[0].shape[1], np.intp)
         for age, column in reversed(list(enumerate(self.columns))):
-            reached = ((column == column) & started[: len(column)]).any(axis=0)
+            reached = (~np.isnan(column) & started[: len(column)]).any(axis=0)
             horizon = np.maximum(horizon, age * reached)
             if horizon.all():
                 break

@@ -15,6 +15,18 @@ def reproject(fit: Fit, following: Floats) -> Movement:
     return Movement(surprise * opening, following * (closing - opening))
 
 
+def total_cdr(fit: Fit, following: Floats) -> Floats:
+    """Of one triangle, for next diagonals shaped (age, draw). One pass, a row at a time."""
+    latest, factor = moving(fit)[:, 0], fit.factor[:, 0]
+    share = (latest > 0) * inverse(fit.volume[:, 0] + latest)
+    ultimate = np.zeros(following.shape[1])
+    for age, cell in enumerate(following[: fit.horizon[0]]):
+        ultimate *= factor[age] + share[age] * (cell - latest[age] * factor[age])
+        ultimate += cell
+    cdr: Floats = ultimate - (fit.ultimate * fit.developing).sum()
+    return cdr
+
+
 def closing_factors(fit: Fit, surprise: Floats) -> Floats:
     """From each next cell less its expected value.
 

@@ -23,9 +23,15 @@ class Variance:
         return self.process + self.estimation
 
 
-def one_year_by_step(fit: Fit) -> Variance:
-    """Each step's part in the variance of the total CDR. The parts are independent, so they add."""
-    return _by_step(fit, moving(fit), fit.volume)
+def expected(fit: Fit) -> Floats:
+    """Each origin's expected next cell; 0 where none develops."""
+    return moving(fit) * fit.factor
+
+
+def next_cell_variance(fit: Fit) -> Variance:
+    latest = np.abs(moving(fit))
+    process = fit.sigma2 * latest
+    return Variance(process, process * latest * inverse(fit.volume))
 
 
 def weights(fit: Fit) -> Floats:

@@ -7,15 +7,9 @@ import numpy as np
 from cdrtest.arrays import Bools, Floats
 from cdrtest.reserving.cells import Cells
 from cdrtest.reserving.chain_ladder.fit import Fit, weighted_factor
-from cdrtest.reserving.chain_ladder.reprojection import reproject
 from cdrtest.reserving.chain_ladder.risk import inverse, moving
 
 NextDiagonal = Callable[[np.random.Generator, int], Floats]
-
-
-def simulate_cdr(fit: Fit, diagonal: NextDiagonal, rng: np.random.Generator, draws: int) -> Floats:
-    cdr: Floats = reproject(fit, diagonal(rng, draws)).cdr.sum(axis=0)
-    return cdr
 
 
 def mack_diagonal(fit: Fit) -> NextDiagonal:

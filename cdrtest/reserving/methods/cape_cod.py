@@ -1,0 +1,19 @@
+"""Cape Cod (Bühlmann, 1983): Bornhuetter-Ferguson with the triangle's own loss ratio."""
+
+import numpy as np
+
+from cdrtest.arrays import Floats
+from cdrtest.reserving.methods.bornhuetter_ferguson import BornhuetterFerguson
+from cdrtest.reserving.valuation import Valuation
+
+
+class CapeCod(BornhuetterFerguson):
+    needs_loss_ratio = False
+
+    def loss_ratio(self, valuation: Valuation) -> Floats:
+        """Claims to date over premium used up, for the origins whose premium is known."""
+        known = ~np.isnan(valuation.premium)
+        claims = (valuation.latest * known).sum(axis=0)
+        used_up = np.where(known, valuation.premium * valuation.developed, 0).sum(axis=0)
+        ratio: Floats = claims / np.where(used_up > 0, used_up, np.nan)
+        return ratio

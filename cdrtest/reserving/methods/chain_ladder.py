@@ -1,0 +1,9 @@
+"""The chain ladder on the selected factors."""
+
+from cdrtest.arrays import Floats
+from cdrtest.reserving.valuation import ReservingMethod, Valuation
+
+
+class ChainLadder(ReservingMethod):
+    def ultimates(self, valuation: Valuation) -> Floats:
+        return valuation.latest * valuation.to_ultimate

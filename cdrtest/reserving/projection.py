@@ -1,0 +1,127 @@
+"""A reserving method applied at an opening valuation, and again a year later."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from cdrtest.arrays import Bools, Floats
+from cdrtest.reserving.chain_ladder import risk
+from cdrtest.reserving.chain_ladder.fit import Fit
+from cdrtest.reserving.chain_ladder.reprojection import reproject, total_cdr
+from cdrtest.reserving.outcome import Movement
+
+NO_ULTIMATE = (
+    "the fitted tail does not die away",
+    "premium is unknown",
+    "no loss ratio is given for an origin",
+    "the reserving method gives no ultimate",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class NextYear:
+    """What becomes known in the year, shaped (age, triangle) by each origin's opening age."""
+
+    following: Mapping[str, Floats]
+    """By measure, each origin's next cell."""
+    own_factors: Floats | None = None
+    """The user's at closing, where they are given."""
+
+
+class Projection(ABC):
+    """Arrays have one entry a triangle, or are shaped (age, triangle)."""
+
+    fit: Fit
+    """Mack's model of the next diagonal, which is the same whatever the method."""
+
+    @property
+    @abstractmethod
+    def tail(self) -> Floats: ...
+
+    @property
+    @abstractmethod
+    def ultimate(self) -> Floats: ...
+
+    @property
+    @abstractmethod
+    def next_cell(self) -> Floats:
+        """As the method itself expects it; 0 where none develops."""
+
+    @property
+    @abstractmethod
+    def weights(self) -> Floats:
+        """The change in the total closing ultimate for a unit more in each next cell."""
+
+    @property
+    @abstractmethod
+    def variance_by_origin(self) -> risk.Variance: ...
+
+    @property
+    @abstractmethod
+    def drift(self) -> Floats:
+        """The CDR that the expected next diagonal would give."""
+
+    @property
+    @abstractmethod
+    def no_ultimate(self) -> Bools:
+        """Which of `NO_ULTIMATE` hold, shaped (reason, triangle)."""
+
+    @abstractmethod
+    def movement(self, year: NextYear) -> Movement: ...
+
+    @abstractmethod
+    def single(self, triangle: int) -> "Projection":
+        """Of the triangle at this position alone."""
+
+    @abstractmethod
+    def simulated_cdr(self, following: Floats) -> Floats:
+        """Of a single triangle, for next diagonals shaped (age, draw)."""
+
+
+class PlainChainLadder(Projection):
+    """Volume-weighted factors over all links and a fixed tail, for which formulas are known."""
+
+    def __init__(self, fit: Fit, measure: str, tail: Floats) -> None:
+        self.fit, self.measure, self._tail = fit, measure, tail
+
+    @property
+    def tail(self) -> Floats:
+        return self._tail
+
+    @property
+    def ultimate(self) -> Floats:
+        return self.fit.ultimate * self.tail
+
+    @property
+    def next_cell(self) -> Floats:
+        return risk.expected(self.fit)
+
+    @property
+    def weights(self) -> Floats:
+        return risk.weights(self.fit) * self.tail
+
+    @property
+    def variance_by_origin(self) -> risk.Variance:
+        parts = risk.one_year_by_origin(self.fit)
+        return risk.Variance(parts.process * self.tail**2, parts.estimation * self.tail**2)
+
+    @property
+    def drift(self) -> Floats:
+        return np.zeros_like(self.tail)
+
+    @property
+    def no_ultimate(self) -> Bools:
+        return np.zeros((len(NO_ULTIMATE), len(self.tail)), bool)
+
+    def movement(self, year: NextYear) -> Movement:
+        moved = reproject(self.fit, np.where(self.fit.developing, year.following[self.measure], 0))
+        return Movement(moved.actual_vs_expected * self.tail, moved.re_estimation * self.tail)
+
+    def single(self, triangle: int) -> "PlainChainLadder":
+        one = slice(triangle, triangle + 1)
+        return PlainChainLadder(self.fit.select(one), self.measure, self.tail[one])
+
+    def simulated_cdr(self, following: Floats) -> Floats:
+        return total_cdr(self.fit, following) * self.tail

@@ -1,0 +1,268 @@
+"""Any reserving method, applied afresh at closing to a real or a simulated next diagonal."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cdrtest.arrays import Bools, Floats
+from cdrtest.options.method import Choices
+from cdrtest.reserving.cells import Cells
+from cdrtest.reserving.chain_ladder import fit as mack
+from cdrtest.reserving.chain_ladder import risk
+from cdrtest.reserving.factors import Links, repeated
+from cdrtest.reserving.outcome import Movement
+from cdrtest.reserving.projection import NextYear, Projection
+from cdrtest.reserving.tails import CURVES, fitted_tail
+from cdrtest.reserving.valuation import ReservingMethod, Valuation
+
+CELLS_AT_ONCE = 100_000
+"""The most cells of next diagonals that are put to a method in one call."""
+BY_TRIANGLE = ("left_out", "fixed_tail", "loss_ratio", "own_factors")
+STEP = 3**0.5
+"""A weight is the slope between this many sds either side of the expected cell. For a method that
+is linear in the cell any step gives the same; for others this one gives the line of best fit."""
+
+
+@dataclass(frozen=True, eq=False)
+class Replay(Projection):
+    method: ReservingMethod
+    choices: Choices
+    year: int
+    measure: str
+    known: Mapping[str, Cells]
+    fit: mack.Fit
+    window: int | None
+    left_out: Bools | None
+    fixed_tail: Floats
+    loss_ratio: Floats
+    own_factors: Floats | None
+    """NaN where the factor is estimated. The row of the last age holds the tail."""
+
+    # Opening
+
+    def _links(self, years: int | None) -> Links:
+        years = min((n for n in (years, self.window) if n is not None), default=None)
+        return Links.of(self.known[self.measure], self.choices, years, self.left_out)
+
+    @cached_property
+    def _opening_links(self) -> Links:
+        return self._links(self.choices.last_years)
+
+    def _select(self, links: Links, own: Floats | None, copies: int = 1) -> tuple[Floats, Floats]:
+        """The factors, which are 1 from the last age on, and the tail."""
+        last_age = repeated(self.fit.horizon, copies)
+        ages = np.arange(len(self.fit.factor))[:, None]
+        factor = links.factors(self.choices, otherwise=repeated(self.fit.factor, copies))
+        own = None if own is None else repeated(own, copies)
+        if own is not None:
+            factor = np.where(np.isnan(own) | (ages >= last_age), factor, own)
+        tail = repeated(self.fixed_tail, copies)
+        if isinstance(curve := self.choices.tail, str) and curve in CURVES:
+            tail = fitted_tail(factor, last_age, curve)
+        if own is not None:
+            own_tail = np.where(ages == last_age, own, 0).sum(axis=0)
+            tail = np.where(np.isnan(own_tail), tail, own_tail)
+        return factor, tail
+
+    @cached_property
+    def _selected(self) -> tuple[Floats, Floats]:
+        return self._select(self._opening_links, self.own_factors)
+
+    @property
+    def factor(self) -> Floats:
+        return self._selected[0]
+
+    @property
+    def tail(self) -> Floats:
+        return self._selected[1]
+
+    @cached_property
+    def opening(self) -> Valuation:
+        fit = self.fit
+        premium = self.known["premium"].last_known if "premium" in self.known else np.nan
+        no_business = np.isnan(premium) & (fit.latest == 0)
+        return Valuation(
+            year=self.year,
+            measure=self.measure,
+            latest=fit.latest,
+            age=np.arange(1, len(fit.latest) + 1)[:, None],
+            to_ultimate=mack.to_ultimate(self.factor)[:-1] * self.tail,
+            premium=np.where(fit.in_reserve & ~no_business, premium, 0),
+            loss_ratio=self.loss_ratio,
+            cells=self._opening_cells,
+        )
+
+    def _opening_cells(self, measure: str) -> Floats:
+        square = self.known[measure].square()
+        origin, age = np.arange(len(square))[:, None, None], np.arange(square.shape[1])[:, None]
+        within = (origin >= len(square) - self.fit.origins) & (age <= self.fit.horizon)
+        return np.where(within, square, np.nan)
+
+    def _for_youngest(self, valuation: Valuation, chosen: Floats, others: Floats) -> Floats:
+        youngest = self.choices.youngest
+        return chosen if youngest is None else np.where(valuation.age <= youngest, chosen, others)
+
+    def _ultimates(self, valuation: Valuation, copies: int = 1) -> Floats:
+        chain_ladder = valuation.latest * valuation.to_ultimate
+        ultimates = self._for_youngest(valuation, self.method.ultimates(valuation), chain_ladder)
+        return np.where(repeated(self.fit.in_reserve, copies), ultimates, 0)
+
+    @cached_property
+    def ultimate(self) -> Floats:
+        return self._ultimates(self.opening)
+
+    @property
+    def next_cell(self) -> Floats:
+        own = self.method.expected(self.opening, self.factor)
+        cell = self._for_youngest(self.opening, own, self.fit.latest * self.factor)
+        return np.where(self.fit.developing, cell, 0)
+
+    @property
+    def no_ultimate(self) -> Bools:
+        lacking = ~np.isfinite(self.ultimate)
+        return np.array(
+            [
+                np.isnan(self.tail),
+                (lacking & np.isnan(self.opening.premium)).any(axis=0) & self.method.needs_premium,
+                (lacking & np.isnan(self.loss_ratio)).any(axis=0) & self.method.needs_loss_ratio,
+                lacking.any(axis=0),
+            ]
+        )
+
+    # Closing
+
+    @cached_property
+    def _kept_links(self) -> Links:
+        """Those that are still among the last years once a diagonal has been added."""
+        years = self.choices.last_years
+        return self._opening_links if years is None else self._links(years - 1)
+
+    def closing_selection(self, following: Floats, own: Floats | None) -> tuple[Floats, Floats]:
+        """`following` may hold several next diagonals of each triangle, side by side."""
+        copies = following.shape[1] // self.fit.latest.shape[1]
+        start = repeated(risk.moving(self.fit), copies)
+        links = self._kept_links.repeated(copies).with_diagonal(start, following, self.choices)
+        factor, tail = self._select(links, own, copies)
+        # Dropping a case whose closing curve fails would be hindsight, so the opening tail stays.
+        return factor, np.where(np.isnan(tail), repeated(self.tail, copies), tail)
+
+    def _closing_own(self, year: NextYear) -> Floats | None:
+        """A factor past the last age counts only if the opening selection also ran past it."""
+        if year.own_factors is None or self.own_factors is None:
+            return None
+        at_last_age = np.arange(len(self.own_factors))[:, None] == self.fit.horizon
+        return np.where(at_last_age & np.isnan(self.own_factors), np.nan, year.own_factors)
+
+    def closing(self, following: Floats, year: NextYear | None = None) -> Valuation:
+        """With no `year`, all but the method's own measure is as expected at opening."""
+        copies = following.shape[1] // self.fit.latest.shape[1]
+        opening, developing = self.opening, repeated(self.fit.developing, copies)
+        following = np.where(developing, following, 0)
+        own = self.own_factors if year is None else self._closing_own(year)
+        factor, tail = self.closing_selection(following, own)
+        premium = opening.premium
+        if year is not None and "premium" in year.following:
+            restated = year.following["premium"]
+            premium = np.where(np.isnan(restated) | ~self.fit.in_reserve, premium, restated)
+
+        def cells(measure: str) -> Floats:
+            if measure == self.measure:
+                diagonal = following
+            elif year is not None:
+                diagonal = year.following[measure]
+            else:
+                diagonal = repeated(risk.expected(mack.fit(self.known[measure])), copies)
+            square = np.tile(self._opening_cells(measure), copies)
+            age = np.arange(square.shape[1] - 1)
+            square[len(square) - 1 - age, age + 1] = np.where(developing, diagonal, np.nan)[:-1]
+            return square
+
+        return replace(
+            opening,
+            year=self.year + 1,
+            latest=np.where(developing, following, repeated(opening.latest, copies)),
+            age=opening.age + 1,
+            to_ultimate=mack.to_ultimate(factor)[1:] * tail,
+            premium=repeated(premium, copies),
+            loss_ratio=repeated(self.loss_ratio, copies),
+            cells=cells,
+        )
+
+    def _closing_ultimates(self, following: Floats, year: NextYear | None = None) -> Floats:
+        copies = following.shape[1] // self.fit.latest.shape[1]
+        return self._ultimates(self.closing(following, year), copies)
+
+    def movement(self, year: NextYear) -> Movement:
+        fit = self.fit
+        following = np.where(fit.developing, year.following[self.measure], 0)
+        absent = np.isnan(following).any(axis=0)
+        closing = self._closing_ultimates(np.where(absent, risk.expected(fit), following), year)
+        cdr = np.where(absent, np.nan, closing - self.ultimate)
+        surprise = np.where(fit.developing, (following - self.next_cell) * self._response.own, 0)
+        return Movement(surprise, cdr - surprise)
+
+    def single(self, triangle: int) -> "Replay":
+        one = slice(triangle, triangle + 1)
+        arrays = {
+            k: v[..., one] for k, v in vars(self).items() if k in BY_TRIANGLE and v is not None
+        }
+        known = {m: cells.select(np.array([triangle])) for m, cells in self.known.items()}
+        return replace(self, known=known, fit=self.fit.select(one), **arrays)
+
+    def simulated_cdr(self, following: Floats) -> Floats:
+        pieces = np.array_split(following, -(-following.size // CELLS_AT_ONCE), axis=1)
+        closing = np.concatenate([self._closing_ultimates(each).sum(axis=0) for each in pieces])
+        cdr: Floats = closing - self.ultimate.sum()
+        return cdr
+
+    # Risk
+
+    @cached_property
+    def drift(self) -> Floats:
+        closing = self._closing_ultimates(risk.expected(self.fit))
+        drift: Floats = (closing - self.ultimate).sum(axis=0)
+        return drift
+
+    @cached_property
+    def _response(self) -> "_Response":
+        """Move each next cell up and down in turn, and see how each closing ultimate moves."""
+        fit = self.fit
+        expected, cell = risk.expected(fit), risk.next_cell_variance(fit)
+        least = 1e-6 * np.abs(fit.latest).max(axis=0) + 1e-100
+        # A cell is kept positive, since some methods cannot take any other.
+        step = np.maximum(np.minimum(STEP * np.sqrt(cell.total), 0.9 * np.abs(expected)), least)
+        total, own, process, estimation = np.zeros((4, *expected.shape))
+        moving = np.flatnonzero(fit.developing.any(axis=1))
+        at_once = max(CELLS_AT_ONCE // (2 * expected.size), 1) if len(moving) else 1
+        for first in range(0, len(moving), at_once):
+            ages = moving[first : first + at_once]
+            change = np.zeros((len(expected), len(ages), expected.shape[1]))
+            change[ages, np.arange(len(ages))] = step[ages]
+            diagonals = expected[:, None, None] + np.stack([change, -change], axis=1)
+            ultimates = self._closing_ultimates(diagonals.reshape(len(expected), -1))
+            up, down = ultimates.reshape(diagonals.shape).swapaxes(0, 1)
+            slope = (up - down) / (2 * step[ages])  # (origin, moved cell, triangle)
+            total[ages], own[ages] = slope.sum(axis=0), slope[ages, np.arange(len(ages))]
+            process += (slope**2 * cell.process[ages]).sum(axis=1)
+            estimation += (slope**2 * cell.estimation[ages]).sum(axis=1)
+        return _Response(total, own, risk.Variance(process, estimation))
+
+    @property
+    def weights(self) -> Floats:
+        return self._response.total
+
+    @property
+    def variance_by_origin(self) -> risk.Variance:
+        return self._response.variance_by_origin
+
+
+@dataclass(frozen=True, eq=False)
+class _Response:
+    """Of the closing ultimates to each origin's next cell."""
+
+    total: Floats
+    own: Floats
+    """Of that origin's ultimate alone."""
+    variance_by_origin: risk.Variance

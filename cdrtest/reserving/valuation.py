@@ -1,0 +1,54 @@
+"""What a reserving method is given, and what is asked of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cdrtest.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Valuation:
+    """What is known at one date, and nothing later.
+
+    Arrays are shaped (origin, triangle), youngest origin first, or broadcast to that. Where an
+    origin is not in the reserve its amounts are 0. A closing valuation has the opening's origins.
+    """
+
+    year: int
+    measure: str
+    """paid or incurred."""
+    latest: Floats
+    age: Ints
+    """Of each origin, in years from 1."""
+    to_ultimate: Floats
+    """The product of the selected factors that lie ahead of each origin, and the tail."""
+    premium: Floats
+    """NaN where it is unknown."""
+    loss_ratio: Floats
+    """The user's prior. NaN where none is given."""
+    cells: Callable[[str], Floats]
+    """A measure's triangles, shaped (origin, age, triangle), oldest origin first. NaN before the
+    first business, past the last age of the opening valuation, and where a cell is unknown."""
+
+    @property
+    def developed(self) -> Floats:
+        """The share of the ultimate that has emerged. 1 where the factors give no such share."""
+        return 1 / np.where(self.to_ultimate > 0, self.to_ultimate, 1)
+
+
+class ReservingMethod(ABC):
+    """Only `ultimates` must be written. The outcome, sd and bootstraps follow from it."""
+
+    needs_premium = False
+    needs_loss_ratio = False
+
+    @abstractmethod
+    def ultimates(self, valuation: Valuation) -> Floats:
+        """By origin, shaped like `valuation.latest`. NaN where there is none."""
+
+    def expected(self, valuation: Valuation, factor: Floats) -> Floats:
+        """The next cell that the method expects, given each origin's next selected factor."""
+        return valuation.latest * factor

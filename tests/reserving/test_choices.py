@@ -1,0 +1,192 @@
+"""The user's choices: by segment, from files, stored and refused."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from pytest import approx
+
+import cdrtest
+from cdrtest.errors import InputError
+from cdrtest.forecasters.choices import prepare
+from cdrtest.options.method import Method
+from cdrtest.reserving.valuation import ReservingMethod
+from tests.reserving.test_methods import BF, EVERY, block_of, cl, with_premium
+from tests.synthetic import market, messy_market, triangle_set
+
+BOOK = with_premium(market(3))
+
+
+def cases(triangles=BOOK, **options):
+    return cdrtest.backtest(triangles, **options).cases
+
+
+def small():
+    """At 2003 the factors are 310/200 and 180/150; at 2004, 450/300 and 364/310."""
+    paid = np.array([[100, 150, 180, 190], [100, 160, 184, 0], [100, 140, 0, 0], [90, 0, 0, 0]])
+    premium = np.full((4, 4, 1), 250.0)
+    return triangle_set(paid=paid[..., None].astype(float), premium=premium)
+
+
+def test_cape_cod_by_hand():
+    block = block_of(small(), 2003, reserving="cape_cod")
+    opening = np.array([1 / 1.55 / 1.2, 1 / 1.2, 1])
+    reserve = 440 * (1 - opening).sum() / opening.sum()
+    assert block.opening.reserve == approx(reserve)
+    closing = np.array([310 / 364, 1, 1])
+    ultimate = (140 + 184 + 180) * 3 / closing.sum()
+    assert block.opening.outcome(block.closing).cdr == approx(ultimate - 440 - reserve)
+
+
+def test_the_youngest_origin_passes_to_the_chain_ladder_at_closing():
+    block = block_of(small(), 2003, **BF, youngest=1)
+    ultimate = [100 + 175 * (1 - 1 / 1.86), 192, 180]
+    assert block.opening.ultimate[:, 0] == approx(ultimate)
+    outcome = block.opening.outcome(block.closing)
+    assert outcome.cdr == approx(140 * 364 / 310 + 184 + 180 - sum(ultimate))
+    assert block.opening.drift == approx(186 - ultimate[0])
+    assert block.opening.next_cell[0] == approx(100 + 175 * (1 / 1.2 - 1 / 1.86))
+
+
+def test_own_factors_follow_the_valuation_and_stay_fixed_in_the_weights():
+    rows = [(2003, 1, 1.5), (2003, 2, 1.25), (2003, "tail", 1.1)]
+    rows += [(2004, 2, 1.2), (2004, 3, 1.05), (2004, "tail", 1.02)]
+    factors = pd.DataFrame(rows, columns=["valuation", "age", "factor"])
+    block = block_of(small(), 2003, factors=factors)
+    opening = 1.1 * (100 * 1.5 * 1.25 + 160 * 1.25 + 180)
+    assert block.opening.ultimate.sum() == approx(opening)
+    assert block.opening.weights[:, 0] == approx([1.25 * 1.1, 1.1, 0])
+    closing = 1.05 * 1.02 * (140 * 1.2 + 184 + 180)
+    assert block.opening.outcome(block.closing).cdr == approx(closing - opening)
+
+
+def test_a_factor_for_the_age_that_closing_adds_is_beyond_the_horizon():
+    rows = [(2003, 2, 1.25), (2004, 2, 1.25), (2004, 3, 1.5)]
+    block = block_of(small(), 2003, factors=pd.DataFrame(rows, columns=["year", "age", "ldf"]))
+    closing = 140 * 1.25 + 184 + 180
+    assert block.opening.outcome(block.closing).cdr == approx(closing - 193.75 - 200 - 180)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "age,factor\n1,1.5\n2,1.25\ntail,1.1\n",
+        "Selected factors\n\nLine;12-24;24-36;36-Ult\nt0;1,5;1,25;1,1\n",
+        "Valuation date,Basis,0-1,1-2,Tail\n31/12/2003,Paid,1.5,1.25,1.1\n",
+        "Development,t0\n1,1.5\n2,1.25\n3,1.1\n",
+    ],
+)
+def test_factors_are_read_as_they_are_kept(text, tmp_path):
+    (tmp_path / "factors.csv").write_text(text)
+    opening = block_of(small(), 2003, factors=tmp_path / "factors.csv").opening
+    assert opening.ultimate[:, 0] == approx([206.25, 220, 198])
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"t0": {2002: 0.6, 2003: "80%"}},
+        {2002: 0.6, 2003: 0.8},
+        pd.DataFrame({"Accident year": [2002, 2003], "t0": [0.6, 0.8]}),
+        pd.DataFrame({"Line": ["t0"], 2002: [0.6], 2003: [0.8]}),
+        pd.DataFrame({"triangle": "t0", "origin": [2002, 2003], "loss_ratio": [0.6, 0.8]}),
+    ],
+)
+def test_loss_ratios_by_segment_and_origin(given):
+    opening = block_of(small(), 2003, **BF | {"loss_ratio": given}).opening
+    assert opening.reserve == approx(200 * (1 - 1 / 1.86) + 150 * (1 - 1 / 1.2))
+
+
+def test_each_segment_and_basis_gets_its_own_method():
+    rules = ["t1:paid:reserving=bornhuetter_ferguson,loss_ratio=70%", "t2:last_years=all"]
+    rules += ["incurred:average=simple"]
+    options = {"forecasters": ["mw_t", "mack_bootstrap"], "draws": 1000}
+    mixed = cases(by_segment=rules, last_years=4, **options)
+    for query, alone in {
+        "triangle == 't0' and basis == 'paid'": {"last_years": 4},
+        "triangle == 't1' and basis == 'paid'": {"last_years": 4, **BF},
+        "triangle == 't1' and basis == 'incurred'": {"last_years": 4, "average": "simple"},
+        "triangle == 't2' and basis == 'paid'": {},
+    }.items():
+        assert_frame_equal(mixed.query(query), cases(**alone, **options).query(query))
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_a_method_is_stored_as_json_and_gives_the_same_cases(name):
+    method = prepare(Method(**EVERY[name]), [BOOK])
+    stored = Method.checked(json.loads(json.dumps(method.model_dump(mode="json"))))
+    assert_frame_equal(cases(method=stored, valuations=2008), cases(**EVERY[name], valuations=2008))
+    assert stored.describe() == method.describe()
+
+
+def test_a_segments_return_to_a_default_is_stored():
+    method = Method(last_years=3, by_segment={"t0": {"last_years": None, "drop_low": False}})
+    stored = Method.checked(method.model_dump(mode="json", exclude_defaults=True))
+    assert stored.by_segment[0].changes == {"last_years": None, "drop_low": False}
+
+
+def test_a_method_stored_by_the_first_release_loads():
+    stored = {"sigma_rule": "mack", "window": 5, "exclude": [], "tail": {"paid": 1.05}}
+    assert Method.checked(stored | {"extend_horizon": False}).is_plain
+
+
+def test_the_method_in_words():
+    rules = {"Motor:paid": {"reserving": "cape_cod", "youngest": 2, "tail": "exponential"}}
+    assert Method(last_years=5, drop_high=True, by_segment=rules).describe() == [
+        "Ultimates are by the chain ladder, with volume-weighted factors over the last 5 years "
+        "(without the highest) and no tail, except where stated.",
+        "For Motor on paid, they are by Cape Cod for the 2 youngest origins and the chain ladder "
+        "for the rest, with volume-weighted factors over the last 5 years (without the highest) "
+        "and a fitted exponential tail.",
+    ]
+
+
+@pytest.mark.parametrize("name", [name for name in EVERY if name != "Munich"])
+def test_untidy_triangles_are_scored_or_have_a_reason(name):
+    backtest = cdrtest.backtest(with_premium(messy_market(80, 2)), **EVERY[name])
+    assert len(backtest.cases) + len(backtest.exclusions) == 80 * 5 * 2
+    figures = backtest.cases[["opening_reserve", "cdr", "sd", "expected_drift", "re_estimation"]]
+    assert np.isfinite(figures).all(axis=None)
+
+
+def test_a_method_of_ones_own():
+    class Benktander(ReservingMethod):
+        def ultimates(self, valuation):
+            to_come = 1 - valuation.developed
+            first = valuation.latest + to_come * valuation.premium * 0.7
+            return valuation.latest + to_come * first
+
+    ours, theirs = cases(reserving=Benktander()), cases(reserving=cl.Benktander(0.7, n_iters=2))
+    assert_frame_equal(*(each[["opening_reserve", "cdr", "sd"]] for each in (ours, theirs)))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"reserving": "cape_code"}, "Did you mean 'cape_cod'"),
+        ({"reserving": "bornhuetter_ferguson"}, "needs a prior for 't0'"),
+        ({**BF, "loss_ratio": {"t0": 0.7}}, "needs a prior for 't1'"),
+        ({**BF, "loss_ratio": 65}, "write 0.65"),
+        ({"loss_ratio": 0.7}, "is not used"),
+        ({"youngest": 2}, "needs a method"),
+        ({"by_segment": "t9:average=simple"}, "nothing is named 't9'"),
+        ({"by_segment": "average=simple"}, "write it as"),
+        ({"by_segment": "t0:window=3"}, "unknown key 'window'"),
+        ({"reserving": cl.Chainladder(), "last_years": 3}, "selects its own factors"),
+        ({"reserving": cl.MunichAdjustment(("Paid", "Reported"))}, "named paid and incurred"),
+        ({"reserving": "TweedieGLM(design_matrix='C(origin)')"}, "cannot be made from text"),
+        ({"factors": pd.DataFrame({"age": [1, 1], "factor": [2, 3]})}, "a second factor"),
+        ({"factors": pd.DataFrame({"age": [1], "factor": [2], "Firm": ["a"]})}, "'Firm' has no"),
+        ({"factors": pd.DataFrame({"valuation": [2050], "1-2": [2]})}, "no valuation is in"),
+    ],
+)
+def test_a_choice_is_obeyed_or_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        cases(method=prepare(Method.checked(options), [BOOK]))
+
+
+def test_a_method_that_needs_premium_says_so():
+    with pytest.raises(InputError, match="needs premium"):
+        prepare(Method(reserving="cape_cod"), [market(1)])
