@@ -1,21 +1,16 @@
 """The user's own model as a forecaster."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cdrtest.arrays import Floats
-from cdrtest.data.own_model import OwnModel, read_own_model
+from cdrtest.data.own_model import OwnModel
 from cdrtest.data.own_model.model import ANY_BASIS, CASE
 from cdrtest.errors import InputError
 from cdrtest.forecasters.distributions import Distribution, Draws, Normal, Quantiles
 from cdrtest.forecasters.opening import Opening
 from cdrtest.forecasters.protocol import Declined, Forecaster
-from cdrtest.options.own_model import OwnModelOptions
-
-COLUMNS = ("triangle", "valuation", "basis", "mean", "sd", "cdr")
 
 
 class External(Forecaster):
@@ -24,10 +19,7 @@ class External(Forecaster):
     needs_mack_variance = False
     needs_triangles = False
 
-    def __init__(self, own: OwnModel | Any, *old: Any) -> None:
-        if old:
-            frame = pd.DataFrame(dict(zip(own.columns, own.cells, strict=True)))
-            own = read_own_model(OwnModelOptions(external=frame, external_form=old[0]), old[1])
+    def __init__(self, own: OwnModel | None) -> None:
         if own is None or own.forecasts is None:
             raise InputError("The external forecaster needs its file: give --external FILE.")
         self.forecasts = own.forecasts

@@ -102,12 +102,13 @@ def quantity_of(forecasts: Forecasts, reserve: Floats, source: str, scaled: bool
     spread = abs(spread)
     if 0.8 < centre < 1.25 and centre > spread:
         return "reserve"
-    if not scaled and not PLAUSIBLE_SPREAD[0] < spread < PLAUSIBLE_SPREAD[1]:
+    odd = not PLAUSIBLE_SPREAD[0] < spread < PLAUSIBLE_SPREAD[1]
+    if odd and not scaled and held.sum() > 1:  # one odd forecast is no sign of a unit
         factor = 1000.0 ** np.round(np.log10(0.1 / spread) / 3 + np.copysign(0.1, 0.1 - spread))
         raise AmbiguousInput(
             f"{source}: the typical forecast's sd is {spread:.2g} times the opening reserve, so "
             "their units seem to differ.",
-            Choice(f"to multiply the forecasts by {factor:g}", {"external_scale": factor}),
+            Choice(f"to multiply the forecasts by {factor:g}", {"external_scale": f"{factor:g}"}),
             Choice("if they are shares of the reserve", {"external_of": "share"}),
             Choice("if they are right as they stand", {"external_scale": 1}),
         )

@@ -126,7 +126,7 @@ def _choose(
     by_level = dict(sorted((level, name) for name, level in levels.items()))
     if form is None and sd and by_level:
         # Percentiles on both sides say more than a mean and sd. The upper tail alone may not.
-        if len(by_level) < 2 or min(by_level) > 0.5:
+        if len(by_level) < 2 or min(by_level) >= 0.5:
             raise _which_form(sheet, "normal", "quantiles")
         form = "quantiles"
     if form == "normal" or (form is None and sd):
@@ -136,7 +136,9 @@ def _choose(
             sheet.notes.append("no mean is given, so it is 0")
         return "normal", [mean, sd] if mean else [sd], np.empty(0)
     if len(by_level) < 2:
-        raise InputError(f"{sheet.source}: give two or more quantiles, such as q50 and q99.5.")
+        raise InputError(
+            f"{sheet.source}: give two or more quantiles. Write a level as 0.995 or as 99.5%."
+        )
     sheet.notes.append("percentiles " + ", ".join(f"{100 * level:g}%" for level in by_level))
     if moments := [name for name in (mean, sd) if name]:
         sheet.notes.append(f"the percentiles are tested, in place of {' and '.join(moments)}")

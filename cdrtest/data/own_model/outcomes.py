@@ -126,8 +126,8 @@ def _cdr(
         return moved
     if 0.8 < (pd.Series(stated) / opening).median() < 1.25:
         raise InputError(
-            f"{sheet.source}: '{actual}' is about the size of the opening reserve, so it is no CDR. "
-            "Give the closing reserve plus the year's payments, less the opening reserve."
+            f"{sheet.source}: '{actual}' is about the size of the opening reserve, so it is no "
+            "CDR. Give the closing reserve plus the year's payments, less the opening reserve."
         )
     both = ~np.isnan(moved + stated)
     slack = rounding(opening, paid, closing, stated)

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Floats
-from cdrtest.study.analyses.sample import Sample, on_common_cases, rerun
-from cdrtest.study.analyses.verdicts import TAIL
+from cdrtest.study.analyses.sample import Sample, on_common_cases
 from cdrtest.study.engine.backtest import Backtest
 from cdrtest.validation.decomposition import decompose
+from cdrtest.validation.insurer.curves import TAIL
 from cdrtest.validation.paired import Difference, difference, excess_difference
 from cdrtest.validation.scoring import skill_of
 
@@ -24,8 +24,8 @@ def paid_against_incurred(
 ) -> pd.DataFrame:
     """Neither basis is called more reliable unless the data could test calibration."""
     rows = _compare("own terms", model)
-    if rows:
-        cases = rerun(backtest, {"tail": "implied"}, threshold_on="incurred")
+    if rows and all(model.cases["origins"] > 0):  # no method can re-run the user's own outcomes
+        cases = backtest.rerun({"tail": "implied"}, threshold_on="incurred").cases
         rows += _compare("equal terms", replace(model, cases=cases))
     table = pd.DataFrame(rows, columns=COLUMNS)
     blind = (table["measure"] == "reliability") & (not calibration_tested)
