@@ -61,7 +61,8 @@ class Normal(Distribution):
         return self.mean + self.sd * ndtri(level)
 
     def at_scores(self, scores: Floats) -> Floats:
-        return self.mean[:, None] + self.sd[:, None] * scores
+        quantiles: Floats = self.mean[:, None] + self.sd[:, None] * scores
+        return quantiles
 
     def crps(self, cdr: Floats) -> Floats:
         z = (cdr - self.mean) / self.sd
@@ -91,7 +92,8 @@ class Lognormal(Distribution):
 
     def at_scores(self, scores: Floats) -> Floats:
         sigma = self.sigma[:, None]
-        return self.shift[:, None] * np.expm1(sigma * scores - sigma**2 / 2)
+        quantiles: Floats = self.shift[:, None] * np.expm1(sigma * scores - sigma**2 / 2)
+        return quantiles
 
     def crps(self, cdr: Floats) -> Floats:
         z = self._score(cdr)

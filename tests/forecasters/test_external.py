@@ -53,7 +53,7 @@ def test_a_case_without_a_forecast_goes_in_the_ledger(tmp_path):
         ("mean,sd\nt0,2009,paid,0,1\nT0,2009,Paid,0,2", "row 3: this forecast is given twice"),
         ("mean,sd\nt11,2009,paid,0,1", "no triangle 't11'. Did you mean 't1'"),
         ("q50,q99\nt0,2009,paid,0,-1", "do not rise.*positive CDR is adverse"),
-        ("mean,sd,q50,q99\nt0,2009,paid,0,1,0,5", "external_form"),
+        ("mean,sd,q50,q99\nt0,2009,paid,0,1,0,5", "external.form"),
         ("cdr\nt0,2009,paid,1", "fewer than 100 draws"),
         ("level,cdr\nt0,2009,paid,99.5,1", "two or more quantiles"),
         ("other\nt0,2009,paid,1", "no forecasts found"),

@@ -115,7 +115,8 @@ def _labels(sheet: Sheet, heading: str) -> tuple[Ints, list[Any]]:
 
 
 def _years(sheet: Sheet, heading: str, codes: Ints, cells: list[Any]) -> list[int | None]:
-    years, seen = [year_of(cell) for cell in cells], {}
+    years = [year_of(cell) for cell in cells]
+    seen: dict[int | None, object] = {}
     for code, (cell, year) in enumerate(zip(cells, years, strict=True)):
         if cell == "":
             continue

@@ -45,7 +45,8 @@ class Forecasts:
             return np.transpose([(x.mean(), x.std()) for x in self.values])
         if self.form == "normal":
             return np.transpose(self.values)
-        return np.polynomial.polynomial.polyfit(ndtri(self.levels), np.transpose(self.values), 1)
+        line = np.polynomial.polynomial.polyfit(ndtri(self.levels), np.transpose(self.values), 1)
+        return line.astype(float)
 
 
 @dataclass(frozen=True, eq=False)

@@ -184,7 +184,8 @@ def open_sheet(header: Header, reading: ReadOptions) -> Sheet:
 def file_kind(source: Path | str | pd.DataFrame, reading: ReadOptions | None = None) -> Kind:
     """What a file holds, by its headings. One with any sheet of triangles is `triangles`."""
     reading = reading or ReadOptions()
-    if isinstance(source, str | Path) and not (source := Path(source)).is_file():
+    source = Path(source) if isinstance(source, str) else source
+    if isinstance(source, Path) and not source.is_file():
         return "triangles"
     found = headers(source, reading)
     own = [header for header in found if _is_own(header)]

@@ -1,0 +1,75 @@
+"""`cdrtest compare`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cdrtest.cli.flags import Files, _adding, with_reading_options
+from cdrtest.cli.terminal import note, say, show
+from cdrtest.options import catalogue
+
+if TYPE_CHECKING:
+    from cdrtest.study.analyses.method_ranking import MethodRanking
+
+app = typer.Typer()
+MOST_SHOWN = 15
+"""Lines shown in the terminal; --csv has them all."""
+OPTIONS = [
+    *(catalogue.catalogue()[name] for name in ("valuations", "bases")),
+    *catalogue.options_of("method"),
+]
+
+
+@app.command()
+@with_reading_options
+@_adding("model", OPTIONS)
+def compare(
+    files: Files = None,
+    methods: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--method",
+            metavar="NAME,KEY=VALUE",
+            help="A method to rank, as cape_cod,youngest=2 or last_years=3. May be repeated. "
+            "By default, the usual ones that the data allow.",
+        ),
+    ] = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Every line's figures.")] = False,
+    *,
+    model: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Rank reserving methods, paid and incurred, on the same past cases."""
+    from cdrtest.output import csv_text
+    from cdrtest.study.analyses.method_ranking import compare_methods
+    from cdrtest.study.config import config_for
+
+    config = config_for(files, reading, model)
+    result = compare_methods(config.books(), config, methods)
+    if csv:
+        advice = result.recommendations.drop(columns="years")
+        typer.echo(csv_text(result.by_line.merge(advice, how="left")).encode(), nl=False)
+    else:
+        _show(result)
+    for each in result.notes:
+        note(each)
+
+
+def _show(result: "MethodRanking") -> None:
+    from cdrtest.study.analyses.method_ranking import EXPLAINED, SHARES
+
+    formats = {name: "+.1%" if "bias" in name else ".1%" for name in SHARES}
+    formats |= {"rank": "d", "cases": ",d", "lines_led": ",d", "longest_run": "+d"}
+    short = {"next_diagonal_error": "next_diagonal", "longest_run": "run"}
+    formats |= {short[name]: formats[name] for name in short}
+    advice = result.recommendations
+    if len(advice) > 1:
+        show(result.ranking.rename(columns=short), "All lines, weighted by reserve", formats)
+    for name, years, choice, reason in advice.head(MOST_SHOWN).to_numpy():
+        rows = result.by_line[result.by_line["triangle"] == name]
+        rows = rows[["rank", "basis", "method", *SHARES, "longest_run"]].rename(columns=short)
+        show(rows, f"{name}, over {years} years", formats)
+        say(f"Recommended: {choice}. {reason}\n")
+    say(f"{EXPLAINED} run is the most years running of one sign, and is positive if adverse.")
+    if len(advice) > MOST_SHOWN:
+        note(f"Showing {MOST_SHOWN} of {len(advice):,} lines. --csv gives them all.")

@@ -1,0 +1,196 @@
+"""Paid against incurred for each line, and which way of reserving the record supports."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.forecasters.choices import prepare
+from cdrtest.options.method import as_text
+from cdrtest.options.settings import Settings
+from cdrtest.study.analyses import track_record
+from cdrtest.study.analyses.track_record import MEASURES, TrackRecord, mean_is_not_nil, ratio
+from cdrtest.study.engine.books import Book
+from cdrtest.study.engine.inputs import Books
+
+CANNOT_TELL = "the data cannot tell"
+LEVEL = 0.05
+FEWEST_YEARS = 3
+LONG_RUN = 5
+"""This many years of one sign, and none of the other, has a chance of 1 in 16."""
+BY_LINE = ("triangle", "basis", "method", *MEASURES)
+RECOMMENDATIONS = (
+    *("triangle", "years", "recommendation", "reason"),
+    *("paid_to_incurred_drift", "ultimate_gap"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class LineTables:
+    by_line: pd.DataFrame
+    """A row a line and basis, with `track_record.MEASURES`."""
+    recommendations: pd.DataFrame
+    """A row for each line that has both paid and incurred."""
+
+    @property
+    def summary(self) -> str:
+        counts = self.recommendations["recommendation"].value_counts()
+        if counts.empty:
+            return "No line has both a paid and an incurred triangle to compare."
+        return (
+            f"Lines whose record favours paid: {counts.get('paid', 0):,}. Incurred: "
+            f"{counts.get('incurred', 0):,}. The data cannot tell: {counts.get(CANNOT_TELL, 0):,}. "
+            "A record is a reason to look into a line. On US market data, following it did no "
+            "better than always using incurred."
+        )
+
+
+def paid_or_incurred(books: Books, settings: Settings) -> LineTables:
+    """Each line's record on each basis under the study's method, and the basis it supports."""
+    method = settings.method
+    if books:
+        method = prepare(method, [book.triangles for book in books], settings.bases)
+    name = "by segment" if method.by_segment else as_text(method.reserving)
+    by_line, advice = [], []
+    for book in books:
+        record = track_record.replay(book, settings, {name: method})
+        by_line.append(record.table())
+        if {(name, "paid"), (name, "incurred")} <= set(record.candidates):
+            pair = [record.candidates.index((name, basis)) for basis in ("paid", "incurred")]
+            paid, incurred = record.latest_ultimate[pair]
+            reserve = pd.DataFrame(record.scale).ffill().tail(1).max().to_numpy()
+            table = recommend(record, pair, ["paid", "incurred"]).assign(
+                paid_to_incurred_drift=_drift(book, settings),
+                ultimate_gap=ratio(np.nansum(paid - incurred, axis=0), reserve),
+            )
+            advice.append(table[table["years"] > 0])
+    if books.own_book and books.own and books.own.outcomes is not None:
+        years = books.own_book.years(settings.valuations)
+        by_line.append(track_record.of_outcomes(books.own.outcomes, years).table())
+    return LineTables(stacked(by_line, BY_LINE), stacked(advice, RECOMMENDATIONS))
+
+
+def stacked(tables: Sequence[pd.DataFrame], columns: Sequence[str]) -> pd.DataFrame:
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=list(columns))
+
+
+def _drift(book: Book, settings: Settings) -> Floats:
+    """The yearly change in paid over incurred, comparing each diagonal with the last, age by age.
+
+    A rise means quicker settlement or weaker case reserves, which neither chain ladder allows for.
+    """
+    paid, incurred = (book.triangles.amounts[measure] for measure in ("paid", "incurred"))
+    expected = ratio(paid[:-1], incurred[:-1]) * incurred[1:]
+    years = book.years(settings.valuations) if book.history else []
+    tested = np.isin(book.triangles.valuations()[:-1], years)[..., None]
+    both = tested & ~np.isnan(expected + paid[1:])
+    return ratio(paid[1:].sum(axis=(0, 1), where=both), expected.sum(axis=(0, 1), where=both)) - 1
+
+
+def recommend(record: TrackRecord, candidates: Sequence[int], names: Sequence[str]) -> pd.DataFrame:
+    """For each line, the candidate or the basis that beats every other, with the reason.
+
+    The leader is the one whose past ultimates were nearest to today's. A small CDR does not lead,
+    since a method that ignores the data has the smallest.
+    """
+    figures = {name: values[candidates] for name, values in record.measures.items()}
+    bases = [record.candidates[k][1] for k in candidates]
+    leader = np.nan_to_num(figures["ultimate_error"], nan=np.inf).argmin(axis=0)
+    faults = _faults(record, candidates, leader)
+    rows = []
+    for line in range(len(record.names)):
+        own = {name: values[:, line] for name, values in figures.items()}
+        order = [k for k in np.argsort(own["ultimate_error"], kind="stable") if own["years"][k]]
+        years = int(own["years"].max()) if len(order) > 1 else 0
+        advice = CANNOT_TELL, f"A comparison needs {FEWEST_YEARS} years in common, and has {years}."
+        if years >= FEWEST_YEARS:
+            advice = _advice(own, order, faults[:, line], names, bases)
+        rows.append((record.names[line], years, *advice))
+    return pd.DataFrame(rows, columns=list(RECOMMENDATIONS[:4]))
+
+
+def _faults(record: TrackRecord, candidates: Sequence[int], leader: Ints) -> NDArray[np.str_]:
+    """How each candidate is clearly worse than each line's leader, or "" if it is not."""
+
+    def led(values: Floats) -> Floats:
+        return values[leader, ..., np.arange(len(leader))].T
+
+    years, bias, error, diagonal, distance = (
+        record.measures[name][candidates]
+        for name in ("years", "bias", "error", "next_diagonal_error", "ultimate_error")
+    )
+
+    def every_year(holds: Bools) -> Bools:
+        always: Bools = (holds.sum(axis=1) == years) & (years >= LONG_RUN)
+        return always
+
+    cdr, miss = record.cdr[candidates] / record.scale, np.abs(record.shortfall[candidates])
+    biased = mean_is_not_nil(cdr, LEVEL) | every_year(cdr > 0) | every_year(cdr < 0)
+    faults = {
+        "bias": biased & (np.abs(bias) > 2 * np.abs(led(bias))),
+        "error": mean_is_not_nil(np.abs(cdr) - np.abs(led(cdr)), LEVEL) & (error > led(error)),
+        "ultimates": every_year(miss > led(miss)) & (distance > 2 * led(distance)),
+    }
+    # Paid and incurred cells are different things, so only one basis's diagonals are compared.
+    bases = np.array([record.candidates[k][1] for k in candidates])
+    foresees = (bases[:, None] == bases[leader]) & (diagonal < led(diagonal))
+    return np.select([fault & ~foresees for fault in faults.values()], list(faults), "")
+
+
+def _advice(
+    figures: dict[str, Floats],
+    order: list[int],
+    faults: NDArray[np.str_],
+    names: Sequence[str],
+    bases: Sequence[str],
+) -> tuple[str, str]:
+    leader, *rivals = order
+    standing = [k for k in rivals if not faults[k]]
+    elsewhere = [k for k in rivals if bases[k] != bases[leader]]
+    if not standing:
+        return names[leader], _reason(figures, leader, rivals[0], faults, names)
+    if elsewhere and all(faults[k] for k in elsewhere):
+        reason = _reason(figures, leader, elsewhere[0], faults, names)
+        return bases[leader], f"{reason} The data cannot tell which method on it is best."
+    reason = _reason(figures, leader, standing[0], faults, names)
+    worse = "; ".join(names[k] for k in rivals if faults[k])
+    return CANNOT_TELL, f"{reason} Clearly worse: {worse}." if worse else reason
+
+
+def _reason(
+    figures: dict[str, Floats],
+    leader: int,
+    rival: int,
+    faults: NDArray[np.str_],
+    names: Sequence[str],
+) -> str:
+    best, other, years = names[leader], names[rival], figures["years"][leader]
+    bias, error, distance = (figures[name] for name in ("bias", "error", "ultimate_error"))
+    hindsight = (
+        f"Past ultimates were {distance[leader]:.1%} of the reserve from today's on {best}, and "
+        f"{distance[rival]:.1%} on {other}."
+    )
+    if faults[rival] == "bias":
+        adverse = figures["adverse_years"][rival]
+        way, count = ("adverse", adverse) if bias[rival] > 0 else ("favourable", years - adverse)
+        return (
+            f"On {other} the CDR was {way} in {count} of {years} years, and averaged "
+            f"{bias[rival]:+.1%} of the reserve against {bias[leader]:+.1%} on {best}. {hindsight}"
+        )
+    if faults[rival] == "error":
+        return (
+            f"Over {years} years the CDR was typically {error[leader]:.1%} of the reserve on "
+            f"{best}, against {error[rival]:.1%} on {other}. {hindsight}"
+        )
+    if faults[rival] == "ultimates":
+        low = figures["ultimate_bias"][rival] > 0
+        way = "too low, as they are where a tail is missing" if low else "too high"
+        return f"{hindsight} Those were further off in all {years} years, and on average {way}."
+    return (
+        f"{hindsight} The CDR averaged {bias[leader]:+.1%} and {bias[rival]:+.1%}, with a typical "
+        f"size of {error[leader]:.1%} and {error[rival]:.1%}. Over {years} years, that does not "
+        "settle it."
+    )

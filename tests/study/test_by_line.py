@@ -1,0 +1,178 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import stats
+
+import cdrtest
+from cdrtest.options.settings import Settings
+from cdrtest.reserving.valuation import ReservingMethod
+from cdrtest.study.analyses.by_line import CANNOT_TELL, paid_or_incurred
+from cdrtest.study.analyses.method_ranking import compare_methods
+from cdrtest.study.analyses.track_record import longest_run, mean_is_not_nil
+from cdrtest.study.engine.books import Book
+from cdrtest.study.engine.inputs import Books
+from tests.synthetic import market, messy_market, triangle_set
+
+
+def tables(triangles, **options):
+    return paid_or_incurred(Books([Book(triangles)]), Settings(**options))
+
+
+def chain_ladder(square, years):
+    """The ultimates and the next diagonal from the first `years` diagonals, by the textbook."""
+    cells = square[:years, :years].copy()
+    for age in range(1, years):
+        known = years - age
+        cells[known:, age] = (
+            cells[known:, age - 1] * cells[:known, age].sum() / cells[:known, age - 1].sum()
+        )
+    return cells[:, -1], np.array([cells[i, years - i] for i in range(1, years)])
+
+
+def test_the_figures_match_a_plain_calculation():
+    triangles = market(1)
+    squares = {basis: cells[..., 0] for basis, cells in triangles.amounts.items()}
+    cases = cdrtest.backtest(triangles).cases
+    scale = cases.opening_reserve.sum() / 2
+    today = sum(chain_ladder(square, 10)[0] for square in squares.values()) / 2
+    for row in tables(triangles).by_line.itertuples():
+        square, cdr = squares[row.basis], cases.cdr[cases.basis == row.basis]
+        short, missed = [], 0
+        for years in range(5, 10):
+            ultimate, expected = chain_ladder(square, years)
+            short.append(today[:years].sum() - ultimate.sum())
+            missed += np.abs(expected - [square[i, years - i] for i in range(1, years)]).sum()
+        assert (row.years, row.adverse_years) == (5, (cdr > 0).sum())
+        assert (row.bias, row.error) == approx((cdr.sum() / scale, cdr.abs().sum() / scale))
+        assert row.next_diagonal_error == approx(missed / scale)
+        assert row.ultimate_bias == approx(sum(short) / scale)
+        assert row.ultimate_error == approx(np.abs(short).sum() / scale)
+
+
+def test_runs_of_one_sign():
+    cdr = np.array(
+        [[1, 1, 1, -1, -1], [1, -1, -1, 0, -1], [1, 1, np.nan, 1, -1], [1, 1, -1, -1, 1]]
+    )
+    assert longest_run(cdr.T[None]).tolist() == [[3, -2, 2, -2]]
+
+
+def test_the_t_test_is_scipys():
+    values = np.random.default_rng(0).normal(0.7, 1, (6, 300))
+    values[0, ::2] = np.nan
+    expected = stats.ttest_1samp(values, 0, nan_policy="omit").pvalue < 0.05
+    assert (mean_is_not_nil(values, 0.05) == expected).all()
+
+
+def settled_by_age_five(count, seed):
+    """Paid and incurred that reach the same ultimate, with case reserves that are sound."""
+    rng = np.random.default_rng(seed)
+    ultimate = rng.uniform(9_000, 11_000, (10, 1, count))
+    unpaid = np.array([0.7, 0.45, 0.25, 0.1, 0, 0, 0, 0, 0, 0])[:, None]
+    paid, incurred = (ultimate * (1 + rng.normal(0, 0.05, (10, 10, count)) * unpaid) for _ in "pi")
+    return paid * (1 - unpaid), incurred * (1 - 0.3 * unpaid), unpaid
+
+
+def test_slowing_payments_favour_incurred():
+    paid, incurred, unpaid = settled_by_age_five(40, 0)
+    slower = 1 - 0.06 * np.arange(10)[:, None, None] * unpaid
+    advice = tables(triangle_set(paid=paid * slower, incurred=incurred)).recommendations
+    assert set(advice.recommendation) == {"incurred"}
+    assert advice.reason[0].startswith("On paid the CDR was adverse in 5 of 5 years")
+    assert (advice.paid_to_incurred_drift < 0).all()
+    assert (advice.ultimate_gap < 0).all()
+
+
+def test_weakening_case_reserves_favour_paid():
+    paid, incurred, unpaid = settled_by_age_five(40, 1)
+    weaker = 1 - 0.06 * np.arange(10)[:, None, None] * unpaid
+    advice = tables(triangle_set(paid=paid, incurred=incurred * weaker)).recommendations
+    assert set(advice.recommendation) == {"paid"}
+    assert (advice.paid_to_incurred_drift > 0).all()
+
+
+def test_bases_that_are_equally_good_are_seldom_told_apart():
+    paid, incurred, _ = settled_by_age_five(2_000, 2)
+    advice = tables(triangle_set(paid=paid, incurred=incurred)).recommendations
+    for basis in ("paid", "incurred"):
+        assert (advice.recommendation == basis).mean() == approx(0.05, abs=0.015)
+
+
+def test_two_years_tell_nothing():
+    advice = tables(market(3), valuations="2008-2009").recommendations
+    assert set(advice.recommendation) == {CANNOT_TELL}
+    assert "needs 3 years" in advice.reason[0]
+
+
+def test_a_line_does_not_depend_on_the_others():
+    triangles = messy_market(30, 0)
+    whole = tables(triangles, bases=["paid", "incurred"])
+    name = whole.recommendations.triangle.iloc[-1]
+    alone = tables(triangles.select(triangles.names == name))
+    for part in ("by_line", "recommendations"):
+        expected = getattr(whole, part).query("triangle == @name").reset_index(drop=True)
+        pd.testing.assert_frame_equal(getattr(alone, part), expected)
+
+
+def test_one_basis_has_figures_and_no_recommendation():
+    result = tables(market(2), bases=["paid"])
+    assert (len(result.by_line), len(result.recommendations)) == (2, 0)
+
+
+def with_premium(count):
+    paid, incurred, _ = settled_by_age_five(count, 3)
+    return [Book(triangle_set(paid=paid, incurred=incurred, premium=np.full(paid.shape, 14_000.0)))]
+
+
+class Stubborn(ReservingMethod):
+    """Sets every ultimate at 80% of premium, whatever the claims."""
+
+    def ultimates(self, valuation):
+        return 0.8 * valuation.premium
+
+
+def test_a_method_that_ignores_the_data_does_not_lead():
+    methods = {"stubborn": Stubborn(), "chain ladder": "chain_ladder", "recent": "last_years=3"}
+    result = compare_methods(with_premium(5), Settings(bases=["paid"]), methods)
+    ranking = result.ranking.set_index("method")
+    assert ranking.error.idxmin() == "stubborn"
+    assert ranking["rank"].idxmax() == "stubborn"
+    assert "paid stubborn" not in set(result.recommendations.recommendation)
+
+
+def test_methods_are_ranked_on_the_cases_of_a_backtest():
+    books = with_premium(2)
+    by_line = compare_methods(books, Settings(), ["chain_ladder", "cape_cod,youngest=2"]).by_line
+    cases = cdrtest.backtest(books[0].triangles, reserving="cape_cod", youngest=2).cases
+    by_case = cases.groupby(["triangle", "basis"])
+    ranked = by_line[by_line.method != "chain_ladder"].set_index(["triangle", "basis"]).sort_index()
+    assert ranked.reserve.tolist() == approx(by_case.opening_reserve.mean().tolist())
+    assert (ranked.bias / ranked.error).tolist() == approx(
+        by_case.cdr.apply(lambda cdr: cdr.sum() / cdr.abs().sum()).tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        (["cape_code"], "Did you mean 'cape_cod'"),
+        (["last_year=3"], "Did you mean 'last_years'"),
+        (["bornhuetter_ferguson"], "needs a prior"),
+        (["chain_ladder"], "nothing to compare"),
+    ],
+)
+def test_a_faulty_method_is_named(methods, message):
+    with pytest.raises(cdrtest.InputError, match=message):
+        compare_methods(with_premium(1), Settings(bases=["paid"]), methods)
+
+
+def test_a_small_cdr_does_not_hide_a_missing_tail():
+    _, incurred, _ = settled_by_age_five(10, 4)
+    slow = np.linspace(0.3, 1, 10)[:, None] * incurred[:, -1:]  # paid never surprises
+    triangles = triangle_set(paid=slow, incurred=incurred)
+    result = tables(triangles)
+    assert result.by_line.query("basis == 'paid'").error.max() == approx(0, abs=1e-9)
+    assert set(result.recommendations.recommendation) == {"incurred"}
+    assert "a tail is missing" in result.recommendations.reason[0]
+    ranked = compare_methods([Book(triangles)], Settings(), ["chain_ladder", "average=simple"])
+    assert ranked.recommendations.recommendation.str.startswith("incurred").all()
