@@ -143,7 +143,6 @@ class Opening:
             measure=self.measure,
             known={measure: self.cells(measure) for measure in self.known},
             fit=self.fit,
-            window=method.window,
             left_out=self.left_out,
             fixed_tail=tail,
             loss_ratio=self._scope.loss_ratios(method, origins),
@@ -320,7 +319,7 @@ class Opening:
             moved = Movement(change, np.zeros_like(change))
             return Outcome(change.sum(axis=0), moved, np.zeros(len(self)), counted)
         moves = [
-            projection.movement(self._next_year(closing, following, which, projection))
+            projection.movement(self.next_year(closing, which, projection))
             for which, projection in self.projections
         ]
         moved = Movement(
@@ -332,15 +331,12 @@ class Opening:
         beyond = reprojection.beyond_horizon(fit, following, self._ultimate + cdr)
         return Outcome(cdr + beyond * self.method.extend_horizon, moved, beyond, fit.developing)
 
-    def _next_year(
-        self,
-        closing: Mapping[str, Cells],
-        following: Floats,
-        which: Ints | slice,
-        projection: Projection,
+    def next_year(
+        self, closing: Mapping[str, Cells], which: Ints | slice, projection: Projection
     ) -> NextYear:
+        """What one of `projections` needs of the closing valuation."""
         if not isinstance(projection, Replay):
-            return NextYear({self.measure: following[:, which]})
+            return NextYear({self.measure: self.following(closing, self.measure)[:, which]})
         own = self._scope.own_factors(self.method, self.valuation + 1, self.fit)
         return NextYear(
             {measure: self.following(closing, measure)[:, which] for measure in self.known},

@@ -52,7 +52,7 @@ def _table(source: Path | pd.DataFrame, kind: type[Row], flag: str) -> Table:
 def _roles(table: Table, kind: type[Row]) -> dict[str, str]:
     """The heading of each field that has a column."""
     roles: dict[str, str] = {}
-    for role in kind.model_fields:
+    for role in map(str, kind.model_fields):
         for heading in (role, *HEADINGS[role]):
             if found := table.find(heading):
                 roles.setdefault(role, found)

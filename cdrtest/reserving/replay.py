@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from cdrtest.arrays import Bools, Floats
-from cdrtest.options.method import Choices
+from cdrtest.options.method import Method
 from cdrtest.reserving.cells import Cells
 from cdrtest.reserving.chain_ladder import fit as mack
 from cdrtest.reserving.chain_ladder import risk
@@ -28,12 +28,11 @@ is linear in the cell any step gives the same; for others this one gives the lin
 @dataclass(frozen=True, eq=False)
 class Replay(Projection):
     method: ReservingMethod
-    choices: Choices
+    choices: Method
     year: int
     measure: str
     known: Mapping[str, Cells]
     fit: mack.Fit
-    window: int | None
     left_out: Bools | None
     fixed_tail: Floats
     loss_ratio: Floats
@@ -43,7 +42,7 @@ class Replay(Projection):
     # Opening
 
     def _links(self, years: int | None) -> Links:
-        years = min((n for n in (years, self.window) if n is not None), default=None)
+        years = min((n for n in (years, self.choices.window) if n is not None), default=None)
         return Links.of(self.known[self.measure], self.choices, years, self.left_out)
 
     @cached_property
@@ -139,11 +138,12 @@ class Replay(Projection):
         years = self.choices.last_years
         return self._opening_links if years is None else self._links(years - 1)
 
-    def closing_selection(self, following: Floats, own: Floats | None) -> tuple[Floats, Floats]:
+    def closing_selection(self, following: Floats, year: NextYear | None) -> tuple[Floats, Floats]:
         """`following` may hold several next diagonals of each triangle, side by side."""
         copies = following.shape[1] // self.fit.latest.shape[1]
         start = repeated(risk.moving(self.fit), copies)
         links = self._kept_links.repeated(copies).with_diagonal(start, following, self.choices)
+        own = self.own_factors if year is None else self._closing_own(year)
         factor, tail = self._select(links, own, copies)
         # Dropping a case whose closing curve fails would be hindsight, so the opening tail stays.
         return factor, np.where(np.isnan(tail), repeated(self.tail, copies), tail)
@@ -160,8 +160,7 @@ class Replay(Projection):
         copies = following.shape[1] // self.fit.latest.shape[1]
         opening, developing = self.opening, repeated(self.fit.developing, copies)
         following = np.where(developing, following, 0)
-        own = self.own_factors if year is None else self._closing_own(year)
-        factor, tail = self.closing_selection(following, own)
+        factor, tail = self.closing_selection(following, year)
         premium = opening.premium
         if year is not None and "premium" in year.following:
             restated = year.following["premium"]

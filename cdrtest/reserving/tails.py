@@ -7,7 +7,10 @@ import numpy as np
 from cdrtest.arrays import Floats, Ints
 from cdrtest.options.method import LARGEST_TAIL
 
-CURVES: dict[str, Callable[[Floats], Floats]] = {"exponential": lambda age: age, "inverse_power": np.log}
+CURVES: dict[str, Callable[[Floats], Floats]] = {
+    "exponential": lambda age: age,
+    "inverse_power": np.log,
+}
 """log(factor − 1) is a straight line in this function of the age."""
 LEAST_FACTOR = 1.00001
 """Smaller factors have no part in the fit."""
@@ -30,5 +33,5 @@ def fitted_tail(factor: Floats, last_age: Ints, curve: str) -> Floats:
     level, tail = mean_y - slope * mean_x, np.ones(len(count))
     with np.errstate(over="ignore"):
         for year in range(1, YEARS + 1):
-            tail *= 1 + np.exp(level + slope * CURVES[curve](last_age + float(year)))
+            tail *= 1 + np.exp(level + slope * CURVES[curve](last_age.astype(float) + year))
     return np.where(count < 2, 1, np.where((slope < 0) & (tail < LARGEST_TAIL), tail, np.nan))

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cdrtest.options.method import Choices, Method
+from cdrtest.options.method_words import in_words
 from cdrtest.reserving.chain_ladder import risk
 from cdrtest.reserving.chain_ladder.fit import to_ultimate, usable_links
 from cdrtest.reserving.chain_ladder.reprojection import closing_factors
+from cdrtest.reserving.methods.estimator import Estimator
+from cdrtest.reserving.replay import Replay
 from cdrtest.study.engine.books import Book
 from cdrtest.study.study import Study
 
@@ -21,15 +25,24 @@ class WorkedCase:
     usable: pd.DataFrame
     """The same shape: 1 where the link from that cell is used at the opening valuation."""
     steps: pd.DataFrame
-    """One row an age."""
+    """One row an age. `factor` is the volume-weighted one on which sigma rests.
+
+    The selected and closing factors and the products to ultimate are the method's, before the
+    tail, and are NaN for an estimator. `premium` is NaN where the method does not use it.
+    """
+    method: str
+    """This case's reserving method, in words."""
+    plain: bool
+    """Is it the volume-weighted chain ladder with a fixed tail?"""
     tail: float
+    closing_tail: float
     sd: float
     """Merz and Wüthrich's."""
 
 
 def worked_case(study: Study) -> WorkedCase | None:
     """The latest valuation's largest projected reserve, unless its cells are withheld."""
-    backtest, projected = study.backtest, study.cases[study.cases["basis"] != "booked"]
+    backtest, projected = study.backtest, study.cases.query("basis != 'booked' and origins > 0")
     if projected.empty or study.config.report.withhold_inputs:
         return None
     case = projected.sort_values(["valuation", "opening_reserve"], kind="stable").iloc[-1]
@@ -37,7 +50,7 @@ def worked_case(study: Study) -> WorkedCase | None:
     triangle = next(
         book.triangles.select(book.triangles.names == case["triangle"])
         for book in backtest.books
-        if case["triangle"] in book.triangles.names and year in book.years(settings.valuations)
+        if case["triangle"] in book.names and year in backtest.books.years(book, settings)
     )
     blocks = Book(triangle).blocks(year, [case["basis"].removesuffix("_ibnr")], settings.method)
     block = next(blocks)
@@ -51,24 +64,41 @@ def worked_case(study: Study) -> WorkedCase | None:
     for age, (*_, mask) in zip(range(shape[1] - 1), links, strict=False):
         usable[: len(mask), age] = mask[:, 0]
 
-    moving = risk.moving(fit)
+    (_, projection), unknown = opening.projections[0], np.full_like(fit.factor, np.nan)
     following = np.where(fit.developing, opening.following(block.closing, opening.measure), 0)
-    closing_factor = closing_factors(fit, following - moving * fit.factor)
+    selected, closing_factor = fit.factor, closing_factors(fit, following - opening.expected)
+    method, premium, closing_tail = settings.method, unknown, opening.tail
+    if isinstance(projection, Replay):
+        method, selected = projection.choices, projection.factor
+        year_after = opening.next_year(block.closing, slice(None), projection)
+        closing_factor, closing_tail = projection.closing_selection(following, year_after)
+        if projection.method.needs_premium:
+            premium = projection.opening.premium
+        if isinstance(projection.method, Estimator):
+            selected = closing_factor = unknown
+    else:
+        plain = Method().model_dump(include=set(Choices.model_fields) - {"tail"})
+        method = method.model_copy(update=plain | {"tail": float(opening.tail[0])})
+    cdr = opening.outcome(block.closing).by_origin.cdr
     steps = {
         "links": fit.links,
         "volume": fit.volume,
         "factor": fit.factor,
         "sigma2": fit.sigma2,
-        "to_ultimate": fit.to_ultimate,
+        "selected_factor": selected,
+        "to_ultimate": to_ultimate(selected),
         "latest": fit.latest,
-        "ultimate": fit.ultimate * opening.tail,
+        "premium": premium,
+        "ultimate": opening.ultimate,
         "settled": np.where(fit.in_reserve, opening.cells(opening.settled).latest, 0),
-        "younger": risk.projected_younger(moving, fit.factor),
-        "variance": opening.variance_by_step.total * opening.tail**2,
+        "younger": risk.projected_younger(risk.moving(fit), fit.factor),
+        "weight": opening.weights,
+        "variance": opening.variance_by_step.total,
         "following": following,
         "closing_factor": closing_factor,
         "closing_to_ultimate": to_ultimate(closing_factor),
-        "cdr": opening.outcome(block.closing).by_origin.cdr,
+        "closing_ultimate": opening.ultimate + cdr,
+        "cdr": cdr,
     }
     origins, ages = triangle.first_origin + np.arange(shape[0]), 1 + np.arange(shape[1])
     first = shape[0] - int(fit.origins[0])
@@ -77,6 +107,9 @@ def worked_case(study: Study) -> WorkedCase | None:
         pd.DataFrame(cells, origins, ages).iloc[first:],
         pd.DataFrame(usable, origins, ages).iloc[first:],
         pd.DataFrame({name: step[: len(ages), 0] for name, step in steps.items()}, ages),
+        in_words(method),
+        not isinstance(projection, Replay),
         float(opening.tail[0]),
+        float(closing_tail[0]),
         float(opening.sd[0]),
     )
