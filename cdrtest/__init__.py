@@ -1,7 +1,8 @@
 """Back-test forecasts of the one-year claims development result (CDR).
 
 `validate` gives the verdict on a reserve risk model. `load` reads triangles, `backtest` scores past
-forecasts, `cdr` forecasts next year, and `score` scores any probability forecasts.
+forecasts, `cdr` forecasts next year, `compare` ranks reserving methods, and `score` scores any
+probability forecasts.
 """
 
 from importlib import import_module
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from cdrtest.errors import InputError
 
 if TYPE_CHECKING:
-    from cdrtest.api import backtest, cdr, load, validate
+    from cdrtest.api import backtest, cdr, compare, load, validate
     from cdrtest.data import TriangleSet
     from cdrtest.forecasters.protocol import Forecaster
     from cdrtest.study.study import Study
@@ -24,6 +25,7 @@ __all__ = [
     "TriangleSet",
     "backtest",
     "cdr",
+    "compare",
     "load",
     "score",
     "validate",

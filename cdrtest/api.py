@@ -18,6 +18,7 @@ from cdrtest.study.engine.inputs import Books
 from cdrtest.study.engine.outlook import Outlook, run_outlook
 
 if TYPE_CHECKING:
+    from cdrtest.study.analyses.method_ranking import MethodRanking
     from cdrtest.study.study import Study
 
 P = ParamSpec("P")
@@ -36,7 +37,7 @@ def naming_keywords(function: Callable[P, T]) -> Callable[P, T]:
         try:
             return function(*arguments, **keywords)
         except InputError as error:
-            error.args = (catalogue.in_python(str(error)),)
+            error.reworded = catalogue.in_python(error.message)
             raise
 
     return call
@@ -48,9 +49,11 @@ def taking(options: Sequence[Option]) -> Callable[[Callable[P, T]], Callable[P, 
     names = {each.name for each in options}
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        *own, _ = signature(function).parameters.values()
+
         @wraps(function)
         def call(*arguments: P.args, **keywords: P.kwargs) -> T:
-            given = nested({k: v for k, v in keywords.items() if k != "triangles"})
+            given = nested({k: v for k, v in keywords.items() if k not in [p.name for p in own]})
             for key, value in given.items():
                 for name in value if key in catalogue.SECTIONS else [key]:
                     if name in catalogue.catalogue().keys() - names:
@@ -58,9 +61,8 @@ def taking(options: Sequence[Option]) -> Callable[[Callable[P, T]], Callable[P, 
                         raise InputError(f"{name} is not an option of {function.__name__}. {why}")
             return function(*arguments, **keywords)
 
-        first = next(iter(signature(function).parameters.values()))
         named = [Parameter(o.name, Parameter.KEYWORD_ONLY, default=o.default) for o in options]
-        call.__signature__ = signature(function).replace(parameters=[first, *named])  # type: ignore[attr-defined]
+        call.__signature__ = signature(function).replace(parameters=[*own, *named])  # type: ignore[attr-defined]
         helps = (f"{o.name}\n{textwrap.indent(textwrap.fill(o.help, 90), '    ')}" for o in options)
         call.__doc__ = cleandoc(function.__doc__ or "").replace("{options}", "\n".join(helps))
         return naming_keywords(call)
@@ -173,6 +175,43 @@ def validate(triangles: Any = None, **options: Any) -> "Study":
     study = Study(*read_study(triangles, options))
     _ = study.company, study.backtest  # so that bad input is refused here, not cells later
     return study
+
+
+@taking(catalogue.comparison_options())
+def compare(triangles: Any, methods: Any = None, **options: Any) -> "MethodRanking":
+    """Rank reserving methods, paid and incurred, on the same past cases.
+
+    Parameters
+    ----------
+    triangles
+        Anything that `load` takes, or the path of a study's config.
+    methods
+        A list, or a dict by name, of text such as "cape_cod,youngest=2", dicts of method options,
+        or chainladder estimators. By default, the usual ones that the data allow.
+    {options}
+
+    Returns
+    -------
+    MethodRanking
+        `ranking` for the whole book, and `by_line` and `recommendations` for each line.
+
+    Raises
+    ------
+    InputError
+        For bad input, or if no case can be projected by every method.
+
+    Examples
+    --------
+    >>> cdrtest.compare("triangles/insurer.xlsx", ["chain_ladder", "cape_cod"]).recommendations
+
+    References
+    ----------
+    Bornhuetter and Ferguson (1972), The actuary and IBNR.
+    """
+    from cdrtest.study.analyses.method_ranking import compare_methods
+
+    config, books = read_study(triangles, options)
+    return compare_methods(books, config, methods)
 
 
 def read_study(triangles: Any, options: Mapping[str, Any]) -> tuple[Config, Books]:

@@ -7,6 +7,16 @@ from difflib import get_close_matches
 class InputError(ValueError):
     """Bad input or usage. The message names the file, the place and the remedy."""
 
+    reworded: str | None = None
+    """The message in the caller's terms, such as Python keywords in place of flags."""
+
+    @property
+    def message(self) -> str:
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return self.reworded or self.message
+
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that points from a mistyped word to the right one."""

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cdrtest import __version__
-from cdrtest.cli import backtest, cdr, init, pack, reading, register, score, select, serve
+from cdrtest.cli import backtest, cdr, compare, init, pack, reading, register, score, select, serve
 from cdrtest.errors import InputError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (backtest, cdr, pack, reading, init, score, select, register, serve):
+for module in (pack, backtest, cdr, compare, reading, init, score, select, register, serve):
     app.add_typer(module.app)
 
 

@@ -9,6 +9,8 @@ from cdrtest.cli.flags import Files, with_forecast_options, with_reading_options
 from cdrtest.cli.terminal import note, progress, say, show, show_notices
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cdrtest.study.engine.outlook import Outlook
 
 app = typer.Typer()
@@ -66,6 +68,7 @@ def _show(outlook: "Outlook") -> None:
         formats |= {"sd_error": money, "q995_error": money, "probability_error": ".2%"}
     labels = ["triangle", "basis", "forecaster", "valuation"]
     show(forecasts[[*labels, *formats]], "Next year's CDR (adverse is positive)", formats)
+    _show_totals(outlook.totals, money)
     if len(names) == 1 and len(outlook.origins):
         origins = outlook.origins.rename(columns={"mw_sd": "sd"})
         columns = ["reserve", "sd", "process_sd", "estimation_sd", "mack_se"]
@@ -83,3 +86,14 @@ def _show(outlook: "Outlook") -> None:
         say("usp is the undertaking-specific parameter of Annex XVII, on paid claims.")
     if len(names) > MOST_SHOWN:
         note(f"Showing {MOST_SHOWN} of {len(names):,} triangles. --csv gives them all.")
+
+
+def _show_totals(totals: "pd.DataFrame", money: str) -> None:
+    totals = totals[totals["lines"] > 1].rename(columns={"opening_reserve": "reserve"})
+    if totals.empty:
+        return
+    amounts = ["reserve", "mean", "sd", "q995", "q995_undiversified", "diversification"]
+    labels = ["company"] if totals["company"].any() else []
+    table = totals[[*labels, "basis", "forecaster", "lines", *amounts]].head(MOST_SHOWN)
+    title = f"The total, from {' or '.join(totals['dependence'].unique())}"
+    show(table, title, {"lines": "d", **dict.fromkeys(amounts, money)})

@@ -61,6 +61,7 @@ def _parameter(option: Option) -> Parameter:
 with_reading_options = _adding("reading", catalogue.reading_options())
 with_forecast_options = _adding("model", catalogue.forecast_options())
 with_backtest_options = _adding("model", catalogue.backtest_options())
+with_comparison_options = _adding("model", catalogue.comparison_options())
 with_study_options = _adding("model", catalogue.study_options())
 with_model_options = _adding("model", catalogue.options_of("", "method", but=["valuations"]))
 

@@ -85,6 +85,10 @@ def backtest_options() -> list[Option]:
     return options_of("", "method", but=("correlation",)) + scores
 
 
+def comparison_options() -> list[Option]:
+    return [catalogue()["valuations"], catalogue()["bases"], *options_of("method")]
+
+
 def study_options() -> list[Option]:
     return options_of("", "method", "analysis", "criteria", "report")
 

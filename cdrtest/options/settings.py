@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from cdrtest.options.base import Several, option
+from cdrtest.options.criteria import Analysis
 from cdrtest.options.method import Method
 from cdrtest.options.own_model import OwnModelOptions
 from cdrtest.options.reading import ReadOptions
@@ -80,6 +81,7 @@ class Settings(OwnModelOptions, TotalOptions, SegmentOptions):
         flag="forecaster",
     )
     method: Method = Method()
+    analysis: Analysis = Analysis()
     seed: int = option(0, "Seed", "Starts every simulation.", metavar="N", ge=0)
     draws: int = option(
         10_000, "Draws", "For each case of a bootstrap.", metavar="N", ge=1_000, le=1_000_000

@@ -14,7 +14,7 @@ from cdrtest.data import load, sample_path
 from cdrtest.errors import InputError
 from cdrtest.options.base import Several
 from cdrtest.options.catalogue import SECTIONS, nested
-from cdrtest.options.criteria import Analysis, Criteria
+from cdrtest.options.criteria import Criteria
 from cdrtest.options.reading import ReadOptions
 from cdrtest.options.report import Report
 from cdrtest.options.settings import Distinct, Settings, Valuations
@@ -45,7 +45,6 @@ class Source(ReadOptions):
 
 class Config(Settings):
     source: Annotated[tuple[Source, ...], Distinct] = ()
-    analysis: Analysis = Analysis()
     criteria: Criteria = Criteria()
     report: Report = Report()
 

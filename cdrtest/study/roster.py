@@ -26,12 +26,6 @@ def built_in(place: str) -> SetUp:
     return set_up
 
 
-def _bootstrap(name: str) -> SetUp:
-    return lambda settings, _: resolve_name(f"cdrtest.forecasters.bootstrap:{name}")(
-        settings.draws, settings.seed
-    )
-
-
 def _standard_formula(settings: Settings, books: Books) -> Forecaster:
     from cdrtest.study.segments import standard_formula
 
@@ -48,8 +42,8 @@ FORECASTERS: dict[str, SetUp] = {
     "mw_normal": built_in("merz_wuthrich:MwNormal"),
     "mw_lognormal": built_in("merz_wuthrich:MwLognormal"),
     "mw_t": built_in("merz_wuthrich:MwT"),
-    "mack_bootstrap": _bootstrap("MackBootstrap"),
-    "odp_bootstrap": _bootstrap("OdpBootstrap"),
+    "mack_bootstrap": built_in("bootstrap:MackBootstrap"),
+    "odp_bootstrap": built_in("bootstrap:OdpBootstrap"),
     "standard_formula": _standard_formula,
     "external": _external,
     "calibrated": built_in("learned.calibrated:Calibrated"),

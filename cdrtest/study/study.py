@@ -5,8 +5,8 @@ the 99.5th percentile. NaN is undefined, and an infinite bound means that the da
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,51 +14,34 @@ from scipy.special import ndtri
 
 from cdrtest.data.own_model import OwnModel
 from cdrtest.display import Display, Displayed
-from cdrtest.options.criteria import Criteria
 from cdrtest.study.analyses.assumptions import AssumptionTests, assumption_tests
-from cdrtest.study.analyses.breakdowns import breakdowns, with_interval
+from cdrtest.study.analyses.attribution import Attribution, attribute
+from cdrtest.study.analyses.breakdowns import breakdowns
+from cdrtest.study.analyses.by_line import LineTables, paid_or_incurred
 from cdrtest.study.analyses.comparison import paid_against_incurred
 from cdrtest.study.analyses.coverage import coverage, ledger, movement
 from cdrtest.study.analyses.crosscheck import crosscheck
 from cdrtest.study.analyses.market import Position, position
-from cdrtest.study.analyses.ranking import ranking
-from cdrtest.study.analyses.sample import Sample, company_key
-from cdrtest.study.analyses.sensitivity import sensitivity
+from cdrtest.study.analyses.ranking import rank_challengers
+from cdrtest.study.analyses.reverse_stress import ReverseStress, stress
+from cdrtest.study.analyses.sample import Sample
+from cdrtest.study.analyses.sensitivity import sensitivities
 from cdrtest.study.analyses.summary import Summary
 from cdrtest.study.analyses.surprises import Surprises, surprises
-from cdrtest.study.analyses.verdicts import Verdict, judge, overall
+from cdrtest.study.capital import Capital, NextYear
+from cdrtest.study.capital.basis import Basis
+from cdrtest.study.company import company_key
 from cdrtest.study.config import Config
 from cdrtest.study.engine.backtest import Backtest, run_backtest
 from cdrtest.study.engine.books import Book
-from cdrtest.study.engine.cases import LEVELS
 from cdrtest.study.engine.forecasting import Progress, silent
 from cdrtest.study.engine.inputs import Books
 from cdrtest.study.engine.outlook import Outlook, run_outlook
-from cdrtest.validation import Percentiles, Score
-from cdrtest.validation.distribution import quantile_score, sd_factor
+from cdrtest.study.engine.variants import variants
+from cdrtest.validation.verdict import Verdict
 
 FEW_YEARS = 10
-
-
-@dataclass(frozen=True, eq=False)
-class BasisResult:
-    """The model under test on one basis, at the headline threshold."""
-
-    verdict: Verdict
-    tests: pd.DataFrame
-    """The register. In words: test, purpose, criterion (the material fault), result, could_detect
-    and verdict. In figures: estimate, low, high, expected, detectable, effective_n, p_value,
-    adjusted_p_value, material and powerful."""
-    score: Score
-    """Murphy and CORP, the bin table, the classical tests, and the data of their diagrams."""
-    percentiles: Percentiles
-    """The histogram, the p-p plot and the tests on the whole distribution."""
-    levels: pd.DataFrame
-    """`percentiles.breaches` with quantile_score (over the reserve) and sd_factor, low and high."""
-    crps: float
-    """The mean of CRPS over the opening reserve."""
-    dependence: str
-    """What the intervals allow for and what they are conditional on, in sentences."""
+BasisResult = Any
 
 
 class Study(Displayed):
@@ -67,8 +50,8 @@ class Study(Displayed):
     def __init__(
         self, config: Config, books: Sequence[Book] | None = None, progress: Progress = silent
     ) -> None:
-        self.config, self.progress = config, progress
         self.books = config.books() if books is None else Books.of(books, config)
+        self.config, self.progress = self.books.prepared(config), progress
 
     @property
     def model(self) -> str:
@@ -78,7 +61,7 @@ class Study(Displayed):
     @cached_property
     def company(self) -> str | None:
         """The key that names the company."""
-        return company_key(self.books, self.config.analysis)
+        return company_key(self.books.all, self.config.analysis)
 
     @cached_property
     def backtest(self) -> Backtest:
@@ -115,21 +98,46 @@ class Study(Displayed):
         return Sample(self.cases, self.config.analysis, self.company)
 
     @cached_property
-    def bases(self) -> Mapping[str, BasisResult]:
-        """Those with a scored case."""
+    def capital(self) -> Capital:
+        """The verdict, the totals and the loading, with the sentences that explain them."""
+        backtest = self.backtest
         self.progress("Testing")
-        return {k: _basis_result(s, self.config.criteria) for k, s in self._sample.by("basis")}
+        return Capital(backtest, self.config)
 
-    @cached_property
+    @property
+    def bases(self) -> Mapping[str, Basis]:
+        """The results on each basis that has a scored case."""
+        return self.capital.bases
+
+    @property
     def verdict(self) -> Verdict:
-        """The worst of the bases. One with no scored case is inconclusive."""
-        bases, tested = self.bases, self.coverage["basis"]
-        return overall(bases[b].verdict if b in bases else "inconclusive" for b in tested)
+        """`pass`, `inconclusive`, `amber` or `fail`: the worst of the bases."""
+        return self.capital.verdict
 
     @property
     def tests(self) -> pd.DataFrame:
-        """Each test on each basis, with its result and verdict."""
-        return self.by_basis(lambda result: result.tests)
+        """Each test on each basis, with its question, result and verdict."""
+        return self.capital.tests
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """Each breach and each run of one sign, with its chance under a right model."""
+        return self.capital.findings
+
+    @property
+    def segments(self) -> pd.DataFrame:
+        """Each line and the total, with its worst outcome and its status."""
+        return self.capital.segments
+
+    @property
+    def totals(self) -> pd.DataFrame:
+        """The insurer's diversified total and its outcome, by year, basis and forecaster."""
+        return self.capital.totals
+
+    @property
+    def loading(self) -> pd.DataFrame:
+        """By basis: the shift and width, and the total's 99.5th percentile before and after."""
+        return self.capital.loading
 
     @cached_property
     def ledger(self) -> pd.DataFrame:
@@ -155,8 +163,23 @@ class Study(Displayed):
     def comparison(self) -> pd.DataFrame:
         """Paid against incurred over all lines, on the cases that both can score."""
         calibration = self.tests.loc[self.tests["test"] == "calibration", "verdict"]
-        conclusive = bool((calibration != "inconclusive").any())
+        conclusive = not calibration.isin(["inconclusive", "not testable"]).all()
         return paid_against_incurred(self.backtest, self._sample, conclusive)
+
+    @cached_property
+    def paid_or_incurred(self) -> LineTables:
+        """`by_line` and `recommendations`, with a `summary` of them in one sentence."""
+        return paid_or_incurred(self.books, self.config)
+
+    @property
+    def by_line(self) -> pd.DataFrame:
+        """Each line's bias, error and runs on each basis."""
+        return self.paid_or_incurred.by_line
+
+    @property
+    def recommendations(self) -> pd.DataFrame:
+        """For each line paid, incurred or "the data cannot tell", with the reason."""
+        return self.paid_or_incurred.recommendations
 
     @cached_property
     def assumptions(self) -> AssumptionTests:
@@ -166,13 +189,12 @@ class Study(Displayed):
     @cached_property
     def sensitivity(self) -> pd.DataFrame:
         """The verdicts under other thresholds, bins and conventions."""
-        return sensitivity(self.backtest, self._sample, self.config.criteria, self.progress)
+        return sensitivities(self.capital, variants(self.backtest, self.progress))
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
         """The challengers beside the model under test."""
-        everyone = Sample(self.backtest.headline, self.config.analysis, self.company)
-        return ranking(everyone, self.config.forecasters, self.config.criteria)
+        return rank_challengers(self.capital)
 
     @cached_property
     def surprises(self) -> Surprises:
@@ -198,6 +220,28 @@ class Study(Displayed):
         return run_outlook(self.books, self.config.model_copy(update=ahead), self.progress)
 
     @cached_property
+    def next_year(self) -> NextYear:
+        """Next year's totals, and what the advised loading adds to them."""
+        return self.capital.next_year(self.outlook)
+
+    def attribution(self, valuation: int | None = None, basis: str | None = None) -> Attribution:
+        """One past year's result by line and accident year, with actual against expected.
+
+        By default it is the year, and the basis, in which the total did worst against its forecast.
+        `valuation` is the opening year.
+        """
+        return attribute(self.backtest, self.capital, valuation, basis)
+
+    def reverse_stress(
+        self, loss: float | None = None, basis: str | None = None
+    ) -> ReverseStress | None:
+        """How the lines would share a loss on next year's total, by default one in 200.
+
+        None for a market. If the model has no forecast for next year, its last one is used.
+        """
+        return None if self.capital.market else stress(self.outlook, self.capital, loss, basis)
+
+    @cached_property
     def market(self) -> Position | None:
         """The book's surprises among those of Schedule P. None for a study of that market,
         and for the user's own outcomes, which have no Merz-Wüthrich sd to be measured in."""
@@ -208,12 +252,13 @@ class Study(Displayed):
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, but for the cases and the exclusions, by the name of its file."""
         return {
-            "tests": self.tests,
+            **self.capital.tables,
             "scores": self.backtest.scores,
-            "bins": self.by_basis(lambda result: result.score.bins),
-            "levels": self.by_basis(lambda result: result.levels),
+            "bins": self.by_basis(lambda basis: basis.sample.score.bins),
             "breakdowns": self.breakdowns,
             "comparison": self.comparison,
+            "by_line": self.by_line,
+            "recommendations": self.recommendations,
             "movement": self.movement,
             "surprises": self.surprises.largest,
             "surprises_by_origin": self.surprises.by_origin,
@@ -222,6 +267,8 @@ class Study(Displayed):
             "sensitivity": self.sensitivity,
             "ranking": self.ranking,
             "next_year": self.outlook.forecasts,
+            "next_year_totals": self.next_year.totals,
+            "next_year_loading": self.next_year.loading_by_line,
             "run_off": self.outlook.run_off,
             "coverage": self.coverage,
             "left_out": self.ledger,
@@ -229,63 +276,19 @@ class Study(Displayed):
             "recomputation": self.crosscheck,
         }
 
-    def by_basis(self, table: Callable[[BasisResult], pd.DataFrame]) -> pd.DataFrame:
+    def by_basis(self, table: Callable[[Basis], pd.DataFrame]) -> pd.DataFrame:
         """One table of each basis, stacked under a first column that names it."""
         tables = {basis: table(result) for basis, result in self.bases.items()}
         return pd.concat(tables, names=["basis"]).reset_index("basis").reset_index(drop=True)
 
     def display(self) -> Display:
-        tests = self.tests[["basis", "test", "verdict", "result"]]
-        return Display(f"{self.model}: {self.verdict}", tests)
+        shown = ["basis", "triangle", "opening_reserve", "q995", "worst_cdr", "breaches", "status"]
+        if self.capital.market:
+            table = self.tests[["basis", "test", "result", "verdict"]]
+        else:
+            table = self.segments[shown]
+        notes = [*self.notices, self.capital.sentence, self.capital.dependence]
+        return Display(f"{self.model}: {self.verdict}", table, notes)
 
 
-def run_study(config: Config, books: Sequence[Book], progress: Progress = silent) -> Study:
-    study = Study(config, books, progress)
-    _ = study.company
-    return study
-
-
-def _basis_result(sample: Sample, criteria: Criteria) -> BasisResult:
-    tests = judge(sample.score, sample.percentiles, criteria)
-    cdr, reserve, rows = sample["cdr"], sample["opening_reserve"], []
-    for column, level in LEVELS.items():
-        loss = quantile_score(quantile=sample[column], outcome=cdr, level=level) / reserve
-        factor, low, high = sd_factor(
-            quantile=sample[column],
-            mean=sample["mean"],
-            outcome=cdr,
-            level=level,
-            dependence=sample.dependence,
-            confidence=sample.analysis.confidence,
-        )
-        figures = {"level": level, "quantile_score": loss.mean()}
-        rows.append(figures | with_interval("sd_factor", factor, (low, high)))
-    return BasisResult(
-        verdict=overall(tests["verdict"]),
-        tests=tests,
-        score=sample.score,
-        percentiles=sample.percentiles,
-        levels=sample.percentiles.breaches.merge(pd.DataFrame(rows)),
-        crps=float((sample["crps"] / reserve).mean()),
-        dependence=_dependence(sample),
-    )
-
-
-def _dependence(sample: Sample) -> str:
-    plural = {"company": "companies", "triangle": "triangles", "year": "calendar years"}
-    counts = {name: labels.nunique() for name, labels in sample.clusters.items()}
-    ignored = sample.score.conditional_on
-    allowed = " and ".join(f"{n:,} {plural[k]}" for k, n in counts.items() if k not in ignored)
-    sentences = [
-        f"Allowing for {allowed}, the {len(sample):,} cases count for as much as "
-        f"{sample.score.effective_n:,.0f} independent ones."
-        if allowed
-        else "There are too few triangles and years to allow for dependence."
-    ]
-    if (years := counts["year"]) < FEW_YEARS:
-        which = f"these {years} years" if years > 1 else "this one year"
-        why = "another kind of year is untested"
-        if "year" in ignored:
-            why = "a shock shared within a year cannot be told from a fault of the model"
-        sentences.append(f"The result is conditional on {which}: {why}.")
-    return " ".join(sentences)
+run_study = Study

@@ -69,8 +69,9 @@ def test_a_late_starter_is_the_triangle_without_its_empty_origins():
 def test_a_book_in_run_off_is_the_same_with_blanks_as_with_zeros():
     squares = np.repeat(mack_squares(1), 2, axis=2)
     squares[4:] = [0, np.nan]
-    cases = latest(triangle_set(paid=squares)).cases[["opening_reserve", "sd", "cdr"]]
-    assert cases.iloc[0].to_numpy() == approx(cases.iloc[1])
+    zeros, blanks = (latest(triangle_set(paid=squares[..., [k]])).cases for k in (0, 1))
+    figures = ["opening_reserve", "sd", "cdr"]
+    pd.testing.assert_frame_equal(zeros[figures], blanks[figures])
 
 
 def test_the_incurred_reserve_is_ultimate_less_paid():

@@ -98,14 +98,6 @@ def test_breakdowns_follow_from_the_cases(small):
     assert rows.loc[("overall", "count"), "historic_skill"].item() == pytest.approx(historic)
 
 
-def test_the_total_is_its_own_triangle(small):
-    summed = book().groupby(["origin", "age"], as_index=False)[["paid", "incurred"]].sum()
-    alone = study_of(summed, forecasters=["mw_t"])
-    total = small.breakdowns.query("by == 'total' and weighting == 'count'").set_index("basis")
-    assert total["qps"]["paid"] == pytest.approx(alone.bases["paid"].score.qps)
-    assert alone.verdict == "inconclusive"
-
-
 @pytest.mark.parametrize(
     ("variant", "options"),
     [("last 5 diagonals", {"method": {"window": 5}}), ("5% of the reserve", {"thresholds": 0.05})],

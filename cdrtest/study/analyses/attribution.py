@@ -7,6 +7,8 @@ import pandas as pd
 
 from cdrtest.arrays import Bools, Floats
 from cdrtest.display import Display, Displayed
+from cdrtest.errors import InputError
+from cdrtest.study.capital import Capital
 from cdrtest.study.engine.backtest import Backtest
 from cdrtest.study.engine.books import Block
 from cdrtest.study.engine.cases import ATTRIBUTION
@@ -24,7 +26,7 @@ class Attribution(Displayed):
     lines: pd.DataFrame
     """A row a line, the most adverse first, with its `percentile` and the sums of `origins`."""
     origins: pd.DataFrame
-    """A row a line and accident year. None without triangles. With the user's own outcomes only
+    """A row a line and accident year. Empty without triangles. With the user's own outcomes only
     the payments and case movements are given, since the CDR by accident year is not known."""
 
     def display(self) -> Display:
@@ -32,33 +34,52 @@ class Attribution(Displayed):
         return Display(title, self.lines.dropna(axis="columns", how="all"))
 
 
-def attribute(backtest: Backtest, cases: pd.DataFrame) -> Attribution:
-    """Split these cases, which are of one valuation and basis."""
+def attribute(
+    backtest: Backtest, capital: Capital, valuation: int | None, basis: str | None
+) -> Attribution:
+    cases = _chosen_cases(capital, valuation, basis)
     valuation, basis = int(cases["valuation"].iloc[0]), str(cases["basis"].iloc[0])
-    own = bool((cases["origins"] == 0).all())
+    own = backtest.on_own_outcomes
     rows = Rows(ATTRIBUTION)
     for step in backtest.books.steps_at(valuation, backtest.settings):
         block = step.block
         if isinstance(block, Block) and (own or block.opening.basis == basis):
-            figures = _movements(block) | (dict.fromkeys(_CDR, None) if own else _cdr(block))
             unknown = np.full_like(block.opening.fit.latest, np.nan)
-            figures = {name: unknown if x is None else x for name, x in figures.items()}
-            rows.add_origins(step.places, block.opening, figures)
+            figures = dict.fromkeys(_CDR, unknown) if own else _cdr(block)
+            rows.add_origins(step.places, block.opening, figures | _movements(block))
     origins = rows.frame(backtest.books.labels, by_triangle=True)[list(ATTRIBUTION)]
     origins = origins[origins["triangle"].isin(cases["triangle"])]
     origins = origins.drop_duplicates(["triangle", "origin"], ignore_index=True).assign(basis=basis)
     summed = origins.columns.drop(["triangle", "valuation", "basis", "origin", *_CDR[:2]])
-    sums = origins.groupby("triangle")[summed].sum(min_count=1)
+    sums = origins.groupby("triangle")[list(summed)].sum(min_count=1)
     lines = cases[["triangle", "opening_reserve", "cdr", "percentile"]].join(sums, on="triangle")
     lines["paid_actual"] = lines["paid_actual"].fillna(cases["paid_in_year"])
     lines = lines.sort_values("cdr", ascending=False, kind="stable", ignore_index=True)
     return Attribution(valuation, basis, lines, origins)
 
 
+def _chosen_cases(capital: Capital, valuation: int | None, basis: str | None) -> pd.DataFrame:
+    cases = capital.cases
+    for name, wanted in (("basis", basis), ("valuation", valuation)):
+        if wanted is not None:
+            if wanted not in (tested := cases[name].unique().tolist()):
+                listed = ", ".join(map(str, tested))
+                raise InputError(f"The {name} {wanted} was not tested. Choose from {listed}.")
+            cases = cases[cases[name] == wanted]
+    years = cases.groupby(["basis", "valuation"], sort=False)
+    sums = years[["cdr", "opening_reserve"]].sum()
+    badness = sums["cdr"] / sums["opening_reserve"]
+    if not capital.market:
+        totals = capital.totals[capital.totals["forecaster"] == capital.model]
+        whole = totals.drop_duplicates(["basis", "valuation"], keep="last")
+        badness = whole.set_index(["basis", "valuation"])["percentile"].reindex(sums.index)
+    return years.get_group(badness.idxmax())
+
+
 _CDR = ("opening_reserve", "cdr", "actual_vs_expected", "re_estimation", "common", "specific")
 
 
-def _cdr(block: Block) -> dict[str, Floats | None]:
+def _cdr(block: Block) -> dict[str, Floats]:
     """The common part is what the year would have cost had every origin had the median surprise,
     each in its own standard deviations. So one large claim does not pass for a calendar effect."""
     opening, fit = block.opening, block.opening.fit
@@ -67,14 +88,14 @@ def _cdr(block: Block) -> dict[str, Floats | None]:
     share = np.divide(latest, fit.volume, out=np.zeros_like(latest), where=fit.volume > 0)
     sd = np.sqrt(fit.sigma2 * latest * (1 + share))
     surprise = opening.following(block.closing, opening.measure) - opening.expected
-    scores = np.ma.masked_invalid(surprise / np.where(sd > 0, sd, np.nan))
-    typical = np.where(scores.count(axis=0) >= FEWEST_ORIGINS, np.ma.median(scores, axis=0), 0)
+    scores = pd.DataFrame(surprise / np.where(sd > 0, sd, np.nan))
+    typical = np.where(scores.count() >= FEWEST_ORIGINS, scores.median(), 0)
     common = typical * sd * opening.weights
     figures = (opening.reserve_by_origin, moved.cdr, moved.actual_vs_expected, moved.re_estimation)
     return dict(zip(_CDR, (*figures, common, moved.cdr - common), strict=True))
 
 
-def _movements(block: Block) -> dict[str, Floats | None]:
+def _movements(block: Block) -> dict[str, Floats]:
     """Payments and case movements, beside those that each measure's chain ladder expected."""
     counted: Bools = block.opening.outcome(block.closing).counted
     actual, expected = {}, {}

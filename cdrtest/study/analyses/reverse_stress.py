@@ -6,6 +6,12 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.display import Display, Displayed
+from cdrtest.errors import InputError, suggest
+from cdrtest.study.capital import Capital, joint_draws
+from cdrtest.study.capital.totals import Totals
+from cdrtest.study.engine.backtest import Backtest
+from cdrtest.study.engine.outlook import Outlook
+from cdrtest.validation.verdict import WORST_FIRST
 
 NEAREST = 0.004
 """The share of the simulations, nearest to the loss, from which the split is taken."""
@@ -30,7 +36,30 @@ class ReverseStress(Displayed):
         return Display(title, self.lines)
 
 
-def reverse_stress(
+def stress(
+    outlook: Outlook, capital: Capital, loss: float | None, basis: str | None
+) -> ReverseStress:
+    """By default on the basis whose verdict is worst, at the total's 99.5th percentile."""
+    if basis is None:
+        basis = min(capital.bases, key=lambda name: WORST_FIRST.index(capital.verdicts[name]))
+    if basis not in capital.bases:
+        raise InputError(f"The basis {basis} was not tested. {suggest(basis, capital.bases)}")
+    if loss is not None and not loss > 0:
+        raise InputError(f"The loss to stress must be a positive amount, not {loss:g}.")
+    run: Outlook | Backtest = outlook
+    rows = outlook.forecasts
+    rows = rows[(rows["forecaster"] == capital.model) & (rows["basis"] == basis)]
+    if rows.empty:
+        run, rows = capital.backtest, capital.cases[capital.cases["basis"] == basis]
+    rows = rows[rows["valuation"] == rows["valuation"].max()].drop_duplicates("triangle")
+    if loss is None:
+        totals = Totals(run, rows, capital.config.analysis, market=False)
+        loss = float(totals.table(totals.of_everything())["q995"].iloc[0])
+    reserves = rows.set_index("triangle")["reserve" if run is outlook else "opening_reserve"]
+    return split_loss(joint_draws(run, rows), reserves, loss, int(rows["valuation"].max()), basis)
+
+
+def split_loss(
     draws: pd.DataFrame, reserves: pd.Series, loss: float, valuation: int, basis: str
 ) -> ReverseStress:
     """`draws` are joint simulations of the CDR, a column a line. For normal lines the expected

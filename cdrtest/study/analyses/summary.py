@@ -9,7 +9,8 @@ from cdrtest.display import Display
 from cdrtest.options.criteria import Analysis
 from cdrtest.output import csv_text, json_text
 from cdrtest.study.analyses.coverage import ledger
-from cdrtest.study.analyses.sample import Sample, company_key
+from cdrtest.study.analyses.sample import Sample
+from cdrtest.study.company import company_key
 from cdrtest.study.engine.backtest import Backtest
 from cdrtest.study.engine.books import data_checks
 from cdrtest.validation import murphy
@@ -55,7 +56,7 @@ class Summary:
             "caveats": backtest.caveats,
             "scores": self.scores,
             "exclusions": ledger(backtest),
-            "method": backtest.settings.method.model_dump(),
+            "method": backtest.settings.method.model_dump(mode="json"),
             "readings": [vars(reading) for reading in backtest.books.readings],
             "data_checks": self.checks["check"].value_counts().to_dict(),
         }
@@ -68,8 +69,8 @@ class Summary:
 
 def scores(backtest: Backtest) -> pd.DataFrame:
     """One row a forecaster, threshold and basis."""
-    analysis = getattr(backtest.settings, "analysis", None) or Analysis()
-    left_out, company, rows = ledger(backtest), company_key(backtest.books, analysis), []
+    analysis = backtest.settings.analysis
+    left_out, company, rows = ledger(backtest), company_key(backtest.books.all, analysis), []
     group = ["forecaster", "threshold", "basis"]
     for labels, cases in backtest.cases.groupby(group, sort=False):
         own = left_out[(left_out["forecaster"] == labels[0]) & (left_out["basis"] == labels[2])]

@@ -1,7 +1,6 @@
 """Forecast at each valuation, then put the next diagonal back and see what happened."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +12,6 @@ from cdrtest.options.settings import Settings
 from cdrtest.study.engine.books import Block, Book
 from cdrtest.study.engine.cases import CASE, CASES, ORIGINS
 from cdrtest.study.engine.forecasting import Forecasts, Progress, count_reasons, silent
-from cdrtest.study.engine.inputs import Books
 from cdrtest.study.engine.notices import own_model_notices
 from cdrtest.study.engine.rows import Rows
 
@@ -23,19 +21,12 @@ if TYPE_CHECKING:
 __all__ = ["Backtest", "Progress", "count_reasons", "run_backtest"]
 
 
-@dataclass(init=False, eq=False, repr=False)
 class Backtest(Forecasts):
     """Past forecasts beside their outcomes. `cases` has them all, and `scores` sums them up."""
 
-    books: Books
-    settings: Settings
-
-    def __init__(self, books: Sequence[Book], settings: Settings, progress: Any = None) -> None:
-        if progress is None:
-            self.books, self.settings = Books(books), settings
-            return
+    def __init__(self, books: Sequence[Book], settings: Settings, progress: Progress) -> None:
         super().__init__(books, settings, CASES)
-        for step in self.books.steps(settings, self.books_in_use):
+        for step in self.books.steps(self.settings, self.books_in_use):
             self._forecast(step, step.block.movement(), progress)
         self.cases: pd.DataFrame = self._table()
         """One row a case, forecaster and threshold."""
@@ -58,10 +49,15 @@ class Backtest(Forecasts):
 
         return scores(self)
 
-    @cached_property
+    @property
+    def on_own_outcomes(self) -> bool:
+        """Is the model under test judged by the user's own outcomes?"""
+        return self.books.own_book in self._books_of[self.settings.forecasters[0]]
+
+    @property
     def notices(self) -> list[str]:
         """What a reader must be told before any result."""
-        return [*own_model_notices(self), *self.books.notices]
+        return [*own_model_notices(self), *super().notices]
 
     def display(self) -> "Display":
         from cdrtest.study.analyses.summary import display
@@ -95,7 +91,7 @@ class Backtest(Forecasts):
     def require_cases(self) -> Self:
         """Itself, or an `InputError` that says why nothing could be scored."""
         if self.books.own:
-            _ = self.notices  # which stop a test that would be unfair to the user's model
+            own_model_notices(self)  # these stop a test that would be unfair to the user's model
         model = self.settings.forecasters[0]
         if len(self.cases) and (
             len(self.forecasters) == 1 or np.any(self.cases["forecaster"] == model)

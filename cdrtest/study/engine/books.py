@@ -10,7 +10,7 @@ import pandas as pd
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.data import TriangleSet
-from cdrtest.errors import InputError, suggest
+from cdrtest.errors import InputError
 from cdrtest.forecasters.opening import MIN_ORIGINS, Opening
 from cdrtest.options.method import Method
 from cdrtest.reserving.cells import Cells
@@ -183,28 +183,6 @@ def _apart_if_paid_is_absent(opening: Opening) -> list[Opening]:
         opening.on("incurred_ibnr").select(np.flatnonzero(alone)),
     ]
     return [part for part in parts if len(part)]
-
-
-def check_links(books: Sequence[Book], method: Method) -> None:
-    """An exclusion that matches nothing is a slip, and would otherwise pass unnoticed."""
-
-    def holds(triangles: TriangleSet, name: str | None, origin: int, age: int) -> bool:
-        origin -= triangles.first_origin
-        named = slice(None) if name is None else triangles.names == name
-        ends = (a[origin : origin + 1, age : age + 1, named] for a in triangles.amounts.values())
-        return origin >= 0 and any(np.isfinite(end).any() for end in ends)
-
-    for link in method.exclude:
-        if any(holds(book.triangles, link.triangle, link.origin, link.age) for book in books):
-            continue
-        names = [name for book in books for name in book.triangles.names.tolist()]
-        if link.triangle not in (None, *names):
-            hint = suggest(str(link.triangle), names)
-            raise InputError(f"exclude: there is no triangle '{link.triangle}'. {hint}")
-        raise InputError(
-            f"exclude: origin {link.origin} has no link from age {link.age}. "
-            "Give the age at which the link starts, in years from 1."
-        )
 
 
 def data_checks(books: Sequence[Book]) -> pd.DataFrame:

@@ -14,9 +14,10 @@ from cdrtest.forecasters.distributions import Distribution, Draws
 from cdrtest.forecasters.opening import ZERO_VARIANCE, Opening
 from cdrtest.forecasters.protocol import Forecaster, Learner
 from cdrtest.options.settings import Settings
-from cdrtest.study.engine.books import Book, check_links
+from cdrtest.study.engine.books import Book
 from cdrtest.study.engine.cases import CASE, EXCLUSIONS, LEVELS, SCORES, Schema
 from cdrtest.study.engine.inputs import Books, Step
+from cdrtest.study.engine.notices import data_notices
 from cdrtest.study.engine.rows import Rows
 from cdrtest.study.roster import set_up
 
@@ -43,8 +44,8 @@ class Forecasts(Displayed):
     """Puts openings to a study's forecasters, and gathers what they forecast and decline."""
 
     def __init__(self, books: Sequence[Book], settings: Settings, schema: Schema) -> None:
-        self.books, self.settings = Books.of(books, settings), settings
-        check_links(self.books, settings.method)
+        self.books = Books.of(books, settings)
+        self.settings = settings = self.books.prepared(settings)
         self.forecasters: Mapping[str, Forecaster] = {
             name: set_up(name, settings, self.books) for name in settings.forecasters
         }
@@ -61,7 +62,7 @@ class Forecasts(Displayed):
         self._yet_to_learn = sorted(years, key=lambda pair: pair[0])
 
     def _refuse_mixed_outcomes(self) -> None:
-        """One basis must mean one set of outcomes, or forecasters would be ranked on unlike ones."""
+        """A basis must mean one set of outcomes, or the ranking would compare unlike ones."""
         own = self.books.own_book
         if own in self.books_in_use and len(self.books_in_use) > 1 and own:
             ours = {basis for book in self.books for basis in book.bases(self.settings.bases)}
@@ -75,6 +76,11 @@ class Forecasts(Displayed):
     def keys(self) -> list[str]:
         """The key columns of its tables."""
         return list(self.books.labels)[1:]
+
+    @property
+    def notices(self) -> list[str]:
+        """What a reader must be told before any result."""
+        return data_notices(self.books, self.settings)
 
     @property
     def caveats(self) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,14 +13,20 @@ import pandas as pd
 from cdrtest.arrays import Ints
 from cdrtest.data import Reading, refuse_gross_with_net
 from cdrtest.data.own_model import OwnModel, read_own_model
+from cdrtest.data.parse.vocabulary import is_total
 from cdrtest.errors import InputError
+from cdrtest.forecasters.choices import prepare
 from cdrtest.forecasters.protocol import Forecaster
 from cdrtest.options.catalogue import catalogue
 from cdrtest.options.reading import ReadOptions
 from cdrtest.options.settings import Settings
+from cdrtest.study.company import company_key
+from cdrtest.study.copies import without_copies
 from cdrtest.study.engine.books import Block, Book
 from cdrtest.study.engine.cases import TAKEN
 from cdrtest.study.engine.own_book import OwnBlock, OwnBook
+
+S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,31 +40,53 @@ class Step:
 
 
 class Books(list[Book]):
-    """The books of triangles, with the user's own model beside them."""
+    """The books of triangles to test, with the user's own model beside them.
 
-    def __init__(self, books: Sequence[Book], own: OwnModel | None = None) -> None:
-        super().__init__(books)
-        self.own = own
+    Totals and copies of other triangles are in `as_read` only; `distinct` says which and why.
+    """
 
-    @classmethod
-    def of(cls, books: Sequence[Book], settings: Settings) -> "Books":
-        """Checks the books, and reads the user's own model, unless that has been done."""
-        if isinstance(books, Books):
-            return books
+    def __init__(self, books: Sequence[Book], settings: Settings) -> None:
         if books:
             refuse_gross_with_net(*(book.triangles for book in books))
         elif settings.external is not None:
             _refuse_triangle_options(settings)
-        names = None
-        if books and (settings.external is not None or settings.outcomes is not None):
-            names = [name for book in books for name in book.names.tolist()]
-        own = read_own_model(settings, names, settings.reading)
-        if not books and (own is None or own.outcomes is None):
+        self.as_read = list(books)
+        company = company_key(books, settings.analysis) if books else None
+        self.distinct = without_copies(books, settings, company)
+        super().__init__(self.distinct.books)
+        self.own: OwnModel | None = read_own_model(
+            settings, self._lines(settings), settings.reading
+        )
+        if not books and self.own_book is None:
             raise InputError(
                 "There is nothing to judge a forecast by. Give triangles, or your own outcomes "
                 "with --outcomes FILE."
             )
-        return cls(books, own)
+
+    @classmethod
+    def of(cls, books: Sequence[Book], settings: Settings) -> "Books":
+        """So that a re-run reads and searches nothing again."""
+        return books if isinstance(books, Books) else cls(books, settings)
+
+    def _lines(self, settings: Settings) -> list[str] | None:
+        """The names that an own model's lines may have. Its total is no line."""
+        if not self or (settings.external is None and settings.outcomes is None):
+            return None
+        names = [name for book in self for name in book.names.tolist()]
+        return names + [name for _, name, _ in self.distinct.left_out if not is_total(name)]
+
+    def prepared(self, settings: S) -> S:
+        """The settings checked against these books, with the method's tables read in."""
+        method, segments = settings.method, settings.segments
+        if self:
+            method = prepare(method, [book.triangles for book in self.as_read], settings.bases)
+        if segments and self.distinct.left_out:
+            gone = {name for _, name, _ in self.distinct.left_out}
+            gone -= {name for book in self for name in book.names.tolist()}
+            segments = {name: segment for name, segment in segments.items() if name not in gone}
+        if method is settings.method and segments is settings.segments:
+            return settings
+        return settings.model_copy(update={"method": method, "segments": segments})
 
     @cached_property
     def own_book(self) -> OwnBook | None:
@@ -78,24 +106,19 @@ class Books(list[Book]):
     def source(self) -> str:
         return ", ".join(book.source for book in self.all)
 
-    @cached_property
-    def notices(self) -> list[str]:
-        """What was kept out of the data, and what a chain ladder cannot see in them."""
-        return []
-
     @property
     def readings(self) -> list[Reading]:
-        read = [reading for book in self for reading in book.triangles.readings]
+        read = [reading for book in self.as_read for reading in book.triangles.readings]
         return [*read, *self.own.readings] if self.own else read
 
     @property
     def files(self) -> list[Path]:
-        read = [file for book in self for file in book.triangles.files]
+        read = [file for book in self.as_read for file in book.triangles.files]
         return [*read, *self.own.files] if self.own else read
 
     def put_to(self, name: str, forecaster: Forecaster) -> list[Book | OwnBook]:
         """The books that judge a forecaster: the user's own outcomes, if it can forecast those."""
-        if self.own_book and not getattr(forecaster, "needs_triangles", True):
+        if self.own_book and not forecaster.needs_triangles:
             return [self.own_book]
         if not self:
             raise InputError(f"{name} needs triangles. Give them, or leave out that --forecaster.")

@@ -4,17 +4,33 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from cdrtest.data.blind_spots import blind_spots
 from cdrtest.data.own_model import review
+from cdrtest.options.settings import Settings
+from cdrtest.study.engine.inputs import Books
 
 if TYPE_CHECKING:
     from cdrtest.study.engine.backtest import Backtest
+
+
+def data_notices(books: Books, settings: Settings) -> list[str]:
+    """What was kept out of the triangles, and what a chain ladder cannot see in them."""
+    notices = list(books.distinct.notices)
+    for book in books:
+        source = f"{book.source}: " if len(books) > 1 else ""
+        notices += [source + each for each in blind_spots(book.triangles, settings.bases)]
+    return notices
+
+
+def method_notices(settings: Settings) -> list[str]:
+    return [] if settings.method.is_plain else [" ".join(settings.method.describe())]
 
 
 def own_model_notices(backtest: "Backtest") -> list[str]:
     """Whose outcomes judge the model, and what of the user's files went unused."""
     books, settings = backtest.books, backtest.settings
     if books.own is None:
-        return []
+        return method_notices(settings)
     name = "external" if "external" in settings.forecasters else settings.forecasters[0]
     columns = ["triangle", "valuation", "basis", "opening_reserve"]
     asked = pd.concat(
@@ -24,11 +40,7 @@ def own_model_notices(backtest: "Backtest") -> list[str]:
     if books.own_book is None:
         bases = list(asked["basis"].unique())
         outcome = " and ".join("the booked ultimates" if b == "booked" else b for b in bases)
-        method = (
-            ""
-            if bases == ["booked"]
-            else f" {' '.join(getattr(settings.method, 'describe', list)())}"
-        )
+        method = "" if bases == ["booked"] else f" {' '.join(settings.method.describe())}"
         notices.insert(
             0,
             f"The forecasts are yours, but the outcomes are cdrtest's, from {outcome}.{method} "

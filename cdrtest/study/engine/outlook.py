@@ -14,6 +14,7 @@ from cdrtest.study.engine.books import Block, Book
 from cdrtest.study.engine.cases import CASE, FORECASTS, FORECASTS_BY_ORIGIN, RISK_BY_ORIGIN, RUN_OFF
 from cdrtest.study.engine.forecasting import Forecasts, Progress, count_reasons, silent
 from cdrtest.study.engine.inputs import Step
+from cdrtest.study.engine.notices import method_notices
 from cdrtest.study.engine.rows import Rows
 from cdrtest.study.segments import standard_formula
 
@@ -23,8 +24,10 @@ class Outlook(Forecasts):
 
     def __init__(self, books: Sequence[Book], settings: Settings, progress: Progress) -> None:
         super().__init__(books, settings, FORECASTS)
-        formula = standard_formula(settings, self.books.all) if settings.segments else None
-        self._steps = list(self.books.steps(settings, self.books_in_use, latest=True))
+        formula = (
+            standard_formula(self.settings, self.books.all) if self.settings.segments else None
+        )
+        self._steps = list(self.books.steps(self.settings, self.books_in_use, latest=True))
         by_origin = Rows(FORECASTS_BY_ORIGIN)
         for step in self._steps:
             opening = step.block.opening
@@ -49,7 +52,15 @@ class Outlook(Forecasts):
     @property
     def notices(self) -> list[str]:
         """What a reader must be told before any result."""
-        return [*(self.books.own.notices if self.books.own else ()), *self.books.notices]
+        own = self.books.own.notices if self.books.own else ()
+        return [*own, *method_notices(self.settings), *super().notices]
+
+    @cached_property
+    def totals(self) -> pd.DataFrame:
+        """Each insurer's diversified total, by basis and forecaster."""
+        from cdrtest.study.capital import outlook_totals
+
+        return outlook_totals(self, self.settings.analysis)
 
     @cached_property
     def origins(self) -> pd.DataFrame:
@@ -70,7 +81,7 @@ class Outlook(Forecasts):
             case = {"valuation": opening.valuation, "basis": opening.basis}
             sound = opening.exclusion_reason() < 0
             for ahead, sd in enumerate(opening.run_off_sd):
-                held = sound & (opening.fit.horizon > ahead)
+                held = sound & (opening.fit.horizon > ahead) & ~np.isnan(sd)
                 year = {"year": opening.valuation + 1 + ahead, "mw_sd": sd[held]}
                 rows.add(step.places[held], case | year)
         return rows.frame(self.books.labels, by_triangle=True)

@@ -75,7 +75,8 @@ class OwnBook:
 
     @cached_property
     def names(self) -> pd.Index:
-        return pd.Index(self.outcomes["triangle"].unique().tolist(), dtype=str)
+        names: pd.Index = pd.Index(self.outcomes["triangle"].unique(), dtype=str)
+        return names
 
     @cached_property
     def keys(self) -> pd.DataFrame:
