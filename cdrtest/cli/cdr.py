@@ -62,8 +62,6 @@ def _show(outlook: "Outlook") -> None:
     money = ",.0f" if forecasts["sd"].median() >= 100 else ",.4g"
     formats = dict.fromkeys(["reserve", "mean", "sd", "mack_se", "q995"], money)
     formats |= {"threshold": ".1%", "probability": ".2%"}
-    if forecasts["usp"].notna().any():
-        formats["usp"] = ".1%"
     if forecasts["sd_error"].any():
         formats |= {"sd_error": money, "q995_error": money, "probability_error": ".2%"}
     labels = ["triangle", "basis", "forecaster", "valuation"]
@@ -81,9 +79,11 @@ def _show(outlook: "Outlook") -> None:
     title = "Run-off of the risk: Merz-Wüthrich sd of each year's CDR"
     if len(years):
         show(years.reset_index(), title, dict.fromkeys(map(str, years.columns), money))
-    say("probability is that of a CDR above the threshold; q995 is the 99.5th percentile.")
-    if "usp" in formats:
-        say("usp is the undertaking-specific parameter of Annex XVII, on paid claims.")
+    say("probability is that of a CDR above the threshold; q995 is the 99.5th percentile.\n")
+    _show_signals(outlook.signals[outlook.signals["triangle"].isin(names[:MOST_SHOWN])], money)
+    _show_usp(
+        outlook.usp[outlook.usp["triangle"].isin(outlook.usp["triangle"].unique()[:MOST_SHOWN])]
+    )
     if len(names) > MOST_SHOWN:
         note(f"Showing {MOST_SHOWN} of {len(names):,} triangles. --csv gives them all.")
 
@@ -97,3 +97,16 @@ def _show_totals(totals: "pd.DataFrame", money: str) -> None:
     table = totals[[*labels, "basis", "forecaster", "lines", *amounts]].head(MOST_SHOWN)
     title = f"The total, from {' or '.join(totals['dependence'].unique())}"
     show(table, title, {"lines": "d", **dict.fromkeys(amounts, money)})
+
+
+def _show_signals(signals: "pd.DataFrame", money: str) -> None:
+    for name, rows in signals.groupby("forecaster", sort=False):
+        table = rows[["triangle", "basis", "amount", "signal"]]
+        show(table, f"What moved the mean of {name}", {"amount": money})
+
+
+def _show_usp(usp: "pd.DataFrame") -> None:
+    if len(usp):
+        shares = dict.fromkeys(["own_sd", "credibility", "standard_sd", "usp"], ".1%")
+        table = usp[["triangle", "segment", "method", *shares, "barred"]]
+        show(table, "Undertaking-specific parameters (Annex XVII)", {"method": "d", **shares})

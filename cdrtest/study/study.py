@@ -6,7 +6,9 @@ the 99.5th percentile. NaN is undefined, and an infinite bound means that the da
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +22,7 @@ from cdrtest.study.analyses.breakdowns import breakdowns
 from cdrtest.study.analyses.by_line import LineTables, paid_or_incurred
 from cdrtest.study.analyses.comparison import paid_against_incurred
 from cdrtest.study.analyses.coverage import coverage, ledger, movement
-from cdrtest.study.analyses.crosscheck import crosscheck
+from cdrtest.study.analyses.crosscheck import crosscheck, sample_note
 from cdrtest.study.analyses.market import Position, position
 from cdrtest.study.analyses.ranking import rank_challengers
 from cdrtest.study.analyses.reverse_stress import ReverseStress, stress
@@ -39,6 +41,9 @@ from cdrtest.study.engine.inputs import Books
 from cdrtest.study.engine.outlook import Outlook, run_outlook
 from cdrtest.study.engine.variants import variants
 from cdrtest.validation.verdict import Verdict
+
+if TYPE_CHECKING:
+    from cdrtest.plots import StudyPlots
 
 FEW_YEARS = 10
 BasisResult = Any
@@ -212,12 +217,24 @@ class Study(Displayed):
         self.progress("Recomputing with chainladder")
         return crosscheck(self.books, self.config)
 
+    @property
+    def crosscheck_note(self) -> str:
+        """Says so, if a large study was checked on a sample."""
+        return sample_note(self.books, self.config)
+
     @cached_property
     def outlook(self) -> Outlook:
-        """Next year, by the model under test and the challenger that ranks first on each basis."""
-        best = self.ranking.loc[self.ranking["rank"] == 1, "forecaster"]
-        ahead = {"forecasters": tuple(dict.fromkeys([self.model, *best])), "threshold_on": "own"}
+        """Next year, by every forecaster. For a market, by the model and the best challengers."""
+        names = list(self.config.forecasters)
+        if self.capital.market:
+            names = [self.model, *self.ranking.loc[self.ranking["rank"] == 1, "forecaster"]]
+        ahead = {"forecasters": tuple(dict.fromkeys(names)), "threshold_on": "own"}
         return run_outlook(self.books, self.config.model_copy(update=ahead), self.progress)
+
+    @property
+    def usp(self) -> pd.DataFrame:
+        """The undertaking-specific parameters of Annex XVII, for each line that has a segment."""
+        return self.outlook.usp
 
     @cached_property
     def next_year(self) -> NextYear:
@@ -269,6 +286,8 @@ class Study(Displayed):
             "next_year": self.outlook.forecasts,
             "next_year_totals": self.next_year.totals,
             "next_year_loading": self.next_year.loading_by_line,
+            "signals": self.outlook.signals,
+            "usp": self.usp,
             "run_off": self.outlook.run_off,
             "coverage": self.coverage,
             "left_out": self.ledger,
@@ -280,6 +299,19 @@ class Study(Displayed):
         """One table of each basis, stacked under a first column that names it."""
         tables = {basis: table(result) for basis, result in self.bases.items()}
         return pd.concat(tables, names=["basis"]).reset_index("basis").reset_index(drop=True)
+
+    @property
+    def plot(self) -> "StudyPlots":
+        """Its charts. Each takes `ax=None` and returns the axes."""
+        from cdrtest.plots import StudyPlots
+
+        return StudyPlots(self)
+
+    def write_pack(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the evidence pack. `overwrite` replaces an earlier pack there, and nothing else."""
+        from cdrtest.evidence import write_pack
+
+        write_pack(self, Path(folder), overwrite=overwrite)
 
     def display(self) -> Display:
         shown = ["basis", "triangle", "opening_reserve", "q995", "worst_cdr", "breaches", "status"]

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -83,3 +84,10 @@ def test_quick_commands_import_nothing_slow(book, arguments, heavy):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not heavy & imported
+
+
+def test_redirected_output_keeps_names_outside_the_code_page(tmp_path):
+    market(1).to_frame().replace("t0", "Łódź 自動車").to_csv(tmp_path / "a.csv", index=False)
+    command = [sys.executable, "-m", "cdrtest", "cdr", tmp_path / "a.csv"]
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "Łódź 自動車" in subprocess.check_output(command, env=windows).decode()

@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from cdrtest.arrays import Ints
 from cdrtest.display import Display
 from cdrtest.errors import InputError
+from cdrtest.forecasters.opening import Opening
 from cdrtest.options.settings import Settings
 from cdrtest.study.engine.books import Block, Book
 from cdrtest.study.engine.cases import CASE, FORECASTS, FORECASTS_BY_ORIGIN, RISK_BY_ORIGIN, RUN_OFF
@@ -16,7 +18,6 @@ from cdrtest.study.engine.forecasting import Forecasts, Progress, count_reasons,
 from cdrtest.study.engine.inputs import Step
 from cdrtest.study.engine.notices import method_notices
 from cdrtest.study.engine.rows import Rows
-from cdrtest.study.segments import standard_formula
 
 
 class Outlook(Forecasts):
@@ -24,24 +25,47 @@ class Outlook(Forecasts):
 
     def __init__(self, books: Sequence[Book], settings: Settings, progress: Progress) -> None:
         super().__init__(books, settings, FORECASTS)
-        formula = (
-            standard_formula(self.settings, self.books.all) if self.settings.segments else None
-        )
         self._steps = list(self.books.steps(self.settings, self.books_in_use, latest=True))
-        by_origin = Rows(FORECASTS_BY_ORIGIN)
+        self._batches: list[tuple[str, Ints, Opening]] = []
         for step in self._steps:
-            opening = step.block.opening
-            usp = np.full(len(opening), np.nan)
-            if formula and isinstance(step.block, Block):
-                with np.errstate(all="ignore"):
-                    usp = formula.specific_parameter(opening)
-            facts = step.block.risk() | {"usp": usp}
-            for name, places, part in self._forecast(step, facts, progress):
-                if stated := self.forecasters[name].by_origin(part):
-                    figures = dict(zip(("mean", "sd"), stated, strict=True))
-                    by_origin.add_origins(places, part, figures, forecaster=name)
+            facts = step.block.risk() | {"usp": np.nan}
+            self._batches += self._forecast(step, facts, progress)
         self.forecasts: pd.DataFrame = self._table(by_triangle=True)
-        self._by_origin = by_origin
+        if self.settings.segments:
+            paid = self.usp[self.usp["method"] == 2].drop_duplicates("triangle", keep="last")
+            usp = self.forecasts["triangle"].map(paid.set_index("triangle")["usp"])
+            self.forecasts["usp"] = usp.where(self.forecasts["basis"] == "paid").astype(float)
+
+    @cached_property
+    def usp(self) -> pd.DataFrame:
+        """The undertaking-specific parameters of Annex XVII, for each line that has a segment."""
+        from cdrtest.study.analyses.usp import specific_parameters
+
+        return specific_parameters(self.books, self.settings)
+
+    @cached_property
+    def signals(self) -> pd.DataFrame:
+        """What moved each learned forecast's mean, in money, and any warning about its range."""
+        parts = []
+        for name, places, opening in self._batches:
+            if explain := getattr(self.forecasters[name], "signals", None):
+                found = explain(opening)
+                names = self.books.labels["triangle"].take(places[found.pop("position")])
+                case = {"valuation": opening.valuation, "basis": opening.basis, "forecaster": name}
+                parts.append(found.assign(triangle=names, **case))
+        columns = [*CASE, "kind", "signal", "amount"]
+        return (
+            pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
+        )
+
+    def _forecasts_by_origin(self) -> pd.DataFrame:
+        """Of the forecasters that state them."""
+        rows = Rows(FORECASTS_BY_ORIGIN)
+        for name, places, opening in self._batches:
+            if stated := self.forecasters[name].by_origin(opening):
+                mean, sd = stated
+                rows.add_origins(places, opening, {"mean": mean, "sd": sd}, forecaster=name)
+        return rows.frame(self.books.labels)[list(FORECASTS_BY_ORIGIN)]
 
     @cached_property
     def exclusions(self) -> pd.DataFrame:
@@ -99,7 +123,7 @@ class Outlook(Forecasts):
             **{f"probability_{t:g}": at[t]["probability"].to_numpy() for t in others},
         )
         totals["order"] = np.arange(len(totals))
-        stated = self._by_origin.frame(self.books.labels)[list(FORECASTS_BY_ORIGIN)]
+        stated = self._forecasts_by_origin()
         origins = totals[[*CASE, "order"]].merge(self.origins).merge(stated, how="left")
         table = pd.concat([origins.astype({"origin": str}), totals])
         table = table.sort_values("order", kind="stable", ignore_index=True)

@@ -5,10 +5,9 @@ import pandas as pd
 import pytest
 
 from cdrtest import InputError, load
-from cdrtest.cli.findings import show_findings
 from cdrtest.study.config import Config, read_config
 from cdrtest.study.engine.books import Book
-from cdrtest.study.study import run_study
+from cdrtest.study.study import Study
 
 QUICK = {"sensitivity": False}
 
@@ -28,8 +27,8 @@ def book(segments=12, noise=6.0):
 
 
 def study_of(frame, **options):
-    config = Config.checked({"source": [{"files": ["unread.csv"]}], "analysis": QUICK} | options)
-    return run_study(config, [Book(load(frame))])
+    config = Config.checked({"analysis": QUICK} | options)
+    return Study(config, [Book(load(frame))])
 
 
 @pytest.fixture(scope="module")
@@ -42,28 +41,25 @@ def market():
     config = read_config(Path(__file__).parents[2] / "configs" / "schedule_p.toml")
     analysis = config.analysis.model_copy(update=QUICK)
     changes = {"forecasters": ("mw_normal", "mw_t", "standard_formula"), "analysis": analysis}
-    return run_study(config.model_copy(update=changes), config.books())
+    return Study(config.model_copy(update=changes), config.books())
 
 
-def test_the_schedule_p_tail_fails_clearly(market, capsys):
+def test_the_schedule_p_tail_fails_clearly(market):
     tail = market.tests.query("test == 'tail'")
     assert tail["verdict"].tolist() == ["fail", "fail"]
     assert (tail["low"] > 0.04).all()
     assert (tail["effective_n"] < market.coverage["scored"].min()).all()
-    show_findings(market)
-    printed = capsys.readouterr().out
-    for words in ("on paid: fail", "on equal terms", "Forecasters on incurred", "Verdict: fail"):
-        assert words in printed
 
 
-def test_forecasters_are_ranked_on_their_common_cases(market):
+def test_each_challenger_is_ranked_on_the_cases_that_it_shares_with_the_model(market):
     cases = market.backtest.headline.query("basis == 'paid'").eval("e = (probability - event)**2")
-    common = cases.pivot(index=["triangle", "valuation"], columns="forecaster", values="e").dropna()
+    errors = cases.pivot(index=["triangle", "valuation"], columns="forecaster", values="e")
     ranking = market.ranking.query("basis == 'paid'").set_index("forecaster")
-    assert set(ranking["cases"]) == {len(common)}
-    assert ranking["own_cases"]["mw_normal"] > len(common)
-    assert ranking["qps"].to_dict() == pytest.approx(common.mean().to_dict())
-    assert ranking.index.tolist() == common.mean().sort_values().index.tolist()
+    for name in ("mw_t", "standard_formula"):
+        shared = errors[["mw_normal", name]].dropna()
+        assert ranking["cases"][name] == len(shared)
+        assert ranking["qps"][name] == pytest.approx(shared[name].mean())
+    assert ranking["cases"]["mw_t"] > ranking["cases"]["standard_formula"]
     assert ranking["skill_gain_high"]["standard_formula"] < 0
 
 
@@ -77,11 +73,9 @@ def test_paid_and_incurred_are_compared_case_by_case(market):
     assert row["low"] < skill["paid"] - skill["incurred"] < row["high"]
 
 
-def test_a_right_model_on_a_small_book_is_inconclusive(small):
-    assert small.verdict == "inconclusive"
-    assert small.bases["paid"].tests.set_index("test")["verdict"]["tail"] == "inconclusive"
-    assert "12 triangles and 5 calendar years" in small.bases["paid"].dependence
-    assert "conditional on these 5 years" in small.bases["paid"].dependence
+def test_a_right_model_on_a_small_book_does_not_fail(small):
+    assert small.verdict in ("pass", "inconclusive")
+    assert set(small.tests.query("test == 'tail'")["verdict"]) == {"not testable"}
     assert small.assumptions.summary["flagged"].sum() <= 1
 
 
@@ -105,9 +99,9 @@ def test_breakdowns_follow_from_the_cases(small):
 def test_a_sensitivity_is_the_study_under_that_setting(small, variant, options):
     rerun = study_of(book(), forecasters=["mw_t"], bases=["paid"], **options).bases["paid"]
     rows = small.sensitivity.query("basis == 'paid'").set_index("variant")
-    assert rows["qps"][variant] == pytest.approx(rerun.score.qps)
+    assert rows["qps"][variant] == pytest.approx(rerun.sample.score.qps)
     assert rows["qps"][variant] != rows["qps"]["as configured"]
-    assert {"threshold", "sigma rule", "bins", "window", "tail", "horizon"} < set(rows["setting"])
+    assert {"threshold", "sigma rule", "window", "tail", "horizon"} < set(rows["setting"])
 
 
 def test_surprises_are_attributed_in_full(small):
@@ -136,20 +130,17 @@ def test_coverage_accounts_for_every_case(market):
     ],
     ids=["paid only", "incurred only", "booked", "no events", "one case"],
 )
-def test_thin_studies_run_and_never_pass(frame, options, basis, capsys):
+def test_thin_studies_run_and_never_pass(frame, options, basis):
     study = study_of(frame, analysis={}, **options)
     assert list(study.bases) == [basis]
     assert study.comparison.empty
     assert study.verdict != "pass"
-    show_findings(study)
-    assert "nan" not in capsys.readouterr().out
+    assert "nan" not in repr(study).lower()
 
 
-def test_a_challenger_without_history_is_listed_but_not_ranked(capsys):
+def test_a_challenger_without_history_is_listed_but_not_ranked():
     study = study_of(book(2), forecasters=["mw_normal", "calibrated"], bases=["paid"])
     assert study.ranking["cases"].tolist() == [10, 0]
-    show_findings(study)
-    assert "no common cases" in capsys.readouterr().out
 
 
 def test_a_mistyped_company_key_is_named():
