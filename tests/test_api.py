@@ -164,3 +164,11 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
     plt.close("all")
     assert names["study"].verdict == "fail"
     assert (tmp_path / "pack" / "report.pdf").exists()
+
+
+def test_next_years_own_forecast_needs_no_past():
+    own = pd.DataFrame(
+        {"line": ["A", "B"], "valuation": 2026, "sd": [30, 40], "opening_reserve": 500}
+    )
+    totals = cdrtest.cdr(external=own, correlation=0).totals
+    assert totals[["opening_reserve", "sd"]].iloc[0].tolist() == pytest.approx([1000, 50], rel=0.01)

@@ -58,10 +58,7 @@ class Books(list[Book]):
             settings, self._lines(settings), settings.reading
         )
         if not books and self.own_book is None:
-            raise InputError(
-                "There is nothing to judge a forecast by. Give triangles, or your own outcomes "
-                "with --outcomes FILE."
-            )
+            raise InputError("Give triangles, or your own model with --external and --outcomes.")
 
     @classmethod
     def of(cls, books: Sequence[Book], settings: Settings) -> "Books":
@@ -90,13 +87,19 @@ class Books(list[Book]):
 
     @cached_property
     def own_book(self) -> OwnBook | None:
-        if self.own is None or self.own.outcomes is None:
+        if self.own is None:
+            return None
+        outcomes = self.own.outcomes
+        if outcomes is None and self.own.forecasts and not self:  # forecasts of an open year
+            cases = self.own.forecasts.cases
+            outcomes = cases[~cases["total"]].replace({"basis": {"": "own"}}).assign(cdr=np.nan)
+        if outcomes is None:
             return None
         keys = self.own.keys
         if self:
             keys = pd.concat([book.keys.set_axis(book.names) for book in self])
         source = ", ".join(file.name for file in self.own.files) or "your own model"
-        return OwnBook(self.own.outcomes, source, keys[~keys.index.duplicated()])
+        return OwnBook(outcomes, source, keys[~keys.index.duplicated()])
 
     @property
     def all(self) -> list[Book | OwnBook]:

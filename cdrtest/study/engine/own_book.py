@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Floats, Ints
-from cdrtest.forecasters.opening import EXCLUSION_REASONS, Opening
+from cdrtest.errors import InputError
+from cdrtest.forecasters.opening import EXCLUSION_REASONS, RESERVE_NOT_POSITIVE, Opening
 from cdrtest.options.method import Method
 from cdrtest.study.engine.books import Years, chosen_years
 
@@ -33,7 +34,7 @@ class OwnOpening:
         return replace(self, names=names, reserve=reserve, chosen=chosen)
 
     def exclusion_reason(self, needs_mack_variance: bool = False) -> Ints:
-        return np.where(self.reserve <= 0, EXCLUSION_REASONS.index("reserve not positive"), -1)
+        return np.where(self.reserve <= 0, EXCLUSION_REASONS.index(RESERVE_NOT_POSITIVE), -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +86,8 @@ class OwnBook:
     @property
     def contents(self) -> str:
         lines = f"{len(self.names):,} {'line' if len(self.names) == 1 else 'lines'}"
+        if not self.history:
+            return f"forecasts for {lines}"
         return f"the outcomes of {lines}, opening in {self.history[0]} to {self.history[-1]}"
 
     @cached_property
@@ -92,12 +95,16 @@ class OwnBook:
         return sorted(set(self.outcomes.dropna(subset="cdr")["valuation"].tolist()))
 
     def latest_valuations(self) -> Ints:
-        """Each line's year that has not ended, or 0."""
-        open_years = self.outcomes["valuation"].where(self.outcomes["valuation"] > self.history[-1])
-        latest = open_years.groupby(self.outcomes["triangle"]).max()
-        return latest.reindex(self.names).fillna(0).to_numpy(np.intp)
+        """The last valuation for each line, if its year has not ended, and otherwise 0."""
+        last = int(self.outcomes["valuation"].max())
+        return np.full(len(self.names), 0 if last in self.history else last)
 
     def years(self, wanted: Years) -> Sequence[int]:
+        if not self.history:
+            raise InputError(
+                f"{self.source}: there is nothing to judge a forecast by. Give triangles, or your "
+                "own outcomes with --outcomes FILE."
+            )
         return chosen_years(wanted, self.history, self.history, self.source)
 
     def blocks(self, valuation: int, wanted: Sequence[str], method: Method) -> Iterator[OwnBlock]:
