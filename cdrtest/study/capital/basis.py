@@ -18,7 +18,8 @@ from cdrtest.validation.distribution import quantile_score, sd_factor
 from cdrtest.validation.insurer.correlation import Seen, correlation_seen
 from cdrtest.validation.insurer.curves import TAIL
 from cdrtest.validation.insurer.experience import loaded_scores
-from cdrtest.validation.insurer.loading import Fit, Loading, total_tail
+from cdrtest.validation.insurer.fit import Fit
+from cdrtest.validation.insurer.loading import Loading, total_tail
 from cdrtest.validation.verdict import Verdict
 
 _FIGURES = ("valuation", "opening_reserve", "cdr", "mean", "q995", "percentile")

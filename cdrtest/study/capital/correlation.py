@@ -14,9 +14,8 @@ from cdrtest.errors import InputError, suggest
 from cdrtest.options.segments import Segment
 from cdrtest.options.settings import Settings
 from cdrtest.study.segments import Named, segments_of, standard_correlation
-from cdrtest.validation.insurer.total import equal_correlation
+from cdrtest.validation.insurer.total import USUAL_CORRELATION, equal_correlation
 
-DEFAULT = 0.25
 ROUNDING = 0.005
 """A matrix typed to two places may miss being symmetric, or possible, by about this much."""
 
@@ -40,14 +39,14 @@ def correlations(settings: Settings, books: Sequence[Named]) -> Correlations:
     if segments := segments_of(settings.segments, books):
         words = "the standard formula's correlations (Annex IV)"
         if len(segments) < sum(len(book.names) for book in books):
-            words += f", and {DEFAULT} for a line with no segment"
+            words += f", and {USUAL_CORRELATION} for a line with no segment"
         return _Standard(segments, words)
     if given == "standard":
         raise InputError(
             "--correlation standard needs each line's Solvency II segment. Give --segment "
             "NAME=SEGMENT, or one number as the correlation."
         )
-    return _Equal(DEFAULT, f"the default correlation of {DEFAULT} between lines")
+    return _Equal(USUAL_CORRELATION, f"the default correlation of {USUAL_CORRELATION} between lines")
 
 
 @dataclass
@@ -70,7 +69,7 @@ class _Standard(Correlations):
     words: str
 
     def between(self, names: Sequence[str]) -> Floats:
-        matrix = equal_correlation(len(names), DEFAULT)
+        matrix = equal_correlation(len(names), USUAL_CORRELATION)
         if known := [k for k, name in enumerate(names) if name in self.segments]:
             segments = [self.segments[names[k]] for k in known]
             matrix[np.ix_(known, known)] = standard_correlation(segments)

@@ -14,7 +14,8 @@ from cdrtest.study.capital.register import breaches, register
 from cdrtest.study.capital.totals import Total, Totals
 from cdrtest.validation.insurer.assessment import Assessment
 from cdrtest.validation.insurer.experience import Experience
-from cdrtest.validation.insurer.loading import Fit, Loading
+from cdrtest.validation.insurer.fit import Fit
+from cdrtest.validation.insurer.loading import Loading
 from cdrtest.validation.insurer.null import RUNS
 from cdrtest.validation.verdict import Verdict
 
@@ -51,7 +52,7 @@ class InsurerBasis(Basis):
 
     @property
     def tail_df(self) -> float:
-        return self.assessment.tail_df
+        return self.assessment.tail.seen
 
     @property
     def advice(self) -> Loading:

@@ -15,7 +15,8 @@ from cdrtest.study.capital.findings import Outcomes
 from cdrtest.study.capital.totals import Total, Totals
 from cdrtest.validation.insurer.curves import TAIL, Curves
 from cdrtest.validation.insurer.experience import loaded_scores
-from cdrtest.validation.insurer.loading import Fit, Loading, fit, no_release, tail_df
+from cdrtest.validation.insurer.fit import Fit, fit, tail_shape
+from cdrtest.validation.insurer.loading import Loading, no_release
 from cdrtest.validation.verdict import Verdict, overall
 
 
@@ -60,7 +61,7 @@ class MarketBasis(Basis):
 
     @cached_property
     def tail_df(self) -> float:
-        return tail_df(self.curves, self.sample["cdr"], self.fit)
+        return tail_shape(self.curves, self.sample["cdr"], self.fit.shift, self.fit.width).seen
 
     @cached_property
     def advice(self) -> Loading:

@@ -9,7 +9,8 @@ from scipy.special import ndtr, ndtri
 from cdrtest.arrays import Floats
 from cdrtest.options.criteria import Criteria
 from cdrtest.validation.insurer.experience import Experience
-from cdrtest.validation.insurer.loading import Fit, Loading, fit, least_loading, tail_df
+from cdrtest.validation.insurer.fit import Fit, Tail, fit, tail_shape
+from cdrtest.validation.insurer.loading import Loading, least_loading
 from cdrtest.validation.insurer.null import SHARES, Null
 from cdrtest.validation.verdict import Verdict, overall
 
@@ -38,8 +39,9 @@ class Assessment:
         return fit(experience.curves, experience.outcome, self.null.mean, self.null.sd)
 
     @cached_property
-    def tail_df(self) -> float:
-        return tail_df(self.experience.curves, self.experience.outcome, self.fit)
+    def tail(self) -> Tail:
+        experience = self.experience
+        return tail_shape(experience.curves, experience.outcome, self.fit.shift, self.fit.width)
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
@@ -72,8 +74,12 @@ class Assessment:
         """The least loading that passes. A model with no significant fault gets none."""
         if self.verdict in ("pass", "inconclusive"):
             return Loading()
+        # Outcomes that run favourable also fail a model, but call for no heavier tail.
+        too_light = self.fit.width_low > 1 and self.verdicts["spread"] == "fail"
+        too_light |= "fail" in (self.verdicts["upper_tail"], self.verdicts["total"])
+        df = self.tail.cautious if too_light else self.tail.seen
         return least_loading(
-            self.experience, self.fit, self.tail_df, self._no_fault, self.criteria.width_limit
+            self.experience, self.fit, df, self._no_fault, self.criteria.width_limit
         )
 
     @cached_property

@@ -1,7 +1,8 @@
 """Forecast distributions of any shape, held as their quantiles at a grid of normal scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -32,6 +33,11 @@ class Curves:
         curves = cls(knots, values, mean, sd)
         implied = (curves.quantile(TAIL) - curves.quantile(1 - TAIL)) / (2 * TAIL_SCORE)
         return replace(curves, sd=np.where((sd > 1.25 * implied) & (implied > 0), implied, sd))
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Self]) -> Self:
+        fields = ([getattr(part, name) for part in parts] for name in ("values", "mean", "sd"))
+        return cls(parts[0].knots, *map(np.concatenate, fields))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -81,15 +87,23 @@ class Curves:
         values = mean[:, None] + np.reshape(width, (-1, 1)) * (self.values - self.mean[:, None])
         return type(self)(self.knots, values, mean, self.sd * width)
 
-    def with_tail(self, df: float) -> Self:
+    def with_tail(self, df: float | Floats) -> Self:
         """Stretched about the median so that a normal becomes Student's t of the same sd."""
-        if np.isinf(df):
+        if np.isinf(df).all():
             return self
-        scores = np.abs(self.knots).clip(1e-6)
-        stretch = stdtrit(df, ndtr(scores)) / scores * np.sqrt(1 - 2 / df)
+        stretch = np.array([_stretch(each, tuple(self.knots)) for each in np.atleast_1d(df)])
         median = self.quantile(0.5)[:, None]
         return replace(self, values=median + (self.values - median) * stretch)
 
     @cached_property
     def _rises(self) -> Floats:
         return np.diff(self.values, append=self.values[:, -1:])
+
+
+@lru_cache(16)
+def _stretch(df: float, knots: tuple[float, ...]) -> Floats:
+    scores = np.abs(knots).clip(1e-6)
+    if np.isinf(df):
+        return np.ones(len(scores))
+    stretch: Floats = stdtrit(df, ndtr(scores)) / scores * np.sqrt(1 - 2 / df)
+    return stretch

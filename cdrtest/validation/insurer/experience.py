@@ -85,12 +85,12 @@ class Experience:
 
     @cached_property
     def curves(self) -> Curves:
-        return _stacked([year.lines.with_tail(year.tail_df) for year in self.years])
+        return Curves.stacked([year.lines.with_tail(year.tail_df) for year in self.years])
 
     @cached_property
     def totals(self) -> Curves:
         """One a year. Its `sd` is the unit of a shift, which does not diversify."""
-        totals = _stacked([year.total for year in self.years])
+        totals = Curves.stacked([year.total for year in self.years])
         return replace(totals, sd=np.array([year.total_shift for year in self.years]))
 
     @cached_property
@@ -105,7 +105,7 @@ class Experience:
     @cached_property
     def total_scores(self) -> Floats:
         """Not held within the limit, since they also give the totals' percentiles."""
-        scores = _stacked([year.total for year in self.years]).score_of(self.total_outcome)
+        scores = Curves.stacked([year.total for year in self.years]).score_of(self.total_outcome)
         alone = [year.alone for year in self.years]
         return np.where(alone, ndtri(self.percentile[np.unique(self.year, True)[1]]), scores)
 
@@ -124,12 +124,5 @@ def held(scores: Floats) -> Floats:
     return scores.clip(-SCORE_LIMIT, SCORE_LIMIT)
 
 
-def loaded_scores(curves: Curves, outcome: Floats, shift: float, width: float) -> Floats:
+def loaded_scores(curves: Curves, outcome: Floats, shift: float | Floats, width: float | Floats) -> Floats:
     return held(curves.score_of(curves.unload(outcome, shift, width)))
-
-
-def _stacked(parts: Sequence[Curves]) -> Curves:
-    fields = (
-        np.concatenate([getattr(p, name) for p in parts]) for name in ("values", "mean", "sd")
-    )
-    return Curves(parts[0].knots, *fields)

@@ -10,6 +10,9 @@ from scipy.special import ndtri
 from cdrtest.arrays import Floats
 from cdrtest.validation.insurer.curves import TAIL, Curves
 
+USUAL_CORRELATION = 0.25
+"""Between lines, where nothing else is stated. It is the least in Annex IV."""
+
 
 @lru_cache(8)
 def even_scores(count: int) -> Floats:

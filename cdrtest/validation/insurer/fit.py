@@ -1,0 +1,125 @@
+"""How far the forecasts are out: a shift of the centre, a factor on the width, and the tail."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaln
+
+from cdrtest.arrays import Floats, Ints
+from cdrtest.validation.insurer.curves import Curves
+from cdrtest.validation.insurer.experience import loaded_scores
+
+RANGE = (0.05, 0.95)
+WIDEST = LARGEST_SHIFT = 1000.0
+TAILS = (10.0, 6.0, 4.0, 3.0)
+"""The degrees of freedom of Student's t from which a heavier tail is chosen."""
+USUAL_TAIL = 4.0
+"""The tail that real reserve errors have, where one insurer's outcomes are too few to show it."""
+CLEARLY = 2.71 / 2
+"""The gain in log-likelihood at which a one-sided test at 5% prefers one shape to another."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The shift and width at which the outcomes would look right, with 90% ranges."""
+
+    shift: float
+    shift_low: float
+    shift_high: float
+    width: float
+    width_low: float
+    width_high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Matching:
+    """Finds the loading that gives the outcomes' normal scores a wanted mean or sd.
+
+    Each group of cases gets its own. Arguments and results have one entry a group.
+    """
+
+    curves: Curves
+    outcome: Floats
+    group: Ints
+
+    def centre(self, sd: Floats) -> tuple[Floats, Floats]:
+        """The shift and width at which the scores have a mean of 0 and this sd."""
+        errors = (self.outcome - self.curves.quantile(0.5)) / self.curves.sd
+        shift = self._mean(errors.clip(-10, 10))
+        for _ in range(2):
+            shift = self.shift_for(0 * sd, self.width_for(sd, shift))
+        return shift, self.width_for(sd, shift)
+
+    def shift_for(self, mean: Floats, width: Floats) -> Floats:
+        def excess(x: Floats) -> Floats:
+            return self._mean(self._scores(np.sinh(x), width)) - mean
+
+        return np.sinh(_falls_to_zero(excess, np.full(len(mean), np.arcsinh(LARGEST_SHIFT))))
+
+    def width_for(self, sd: Floats, shift: Floats) -> Floats:
+        def excess(x: Floats) -> Floats:
+            scores = self._scores(shift, np.exp(x))
+            return self._mean(scores**2) - self._mean(scores) ** 2 - sd**2
+
+        return np.exp(_falls_to_zero(excess, np.full(len(sd), np.log(WIDEST))))
+
+    def _scores(self, shift: Floats, width: Floats) -> Floats:
+        return loaded_scores(self.curves, self.outcome, shift[self.group], width[self.group])
+
+    def _mean(self, values: Floats) -> Floats:
+        return np.bincount(self.group, values) / np.bincount(self.group)
+
+
+def fit(curves: Curves, outcome: Floats, null_mean: Floats, null_sd: Floats) -> Fit:
+    """Load the forecasts until the scores have the mean and sd that a right model's have.
+
+    `null_mean` and `null_sd` are simulated values of those two for a right model. The ends of a
+    range are the loadings at which the scores match their 5th and 95th percentiles.
+    """
+    low, middle, high = np.quantile(null_sd, [RANGE[0], 0.5, RANGE[1]])[:, None]
+    if np.ptp(curves.score_of(outcome)) < 1e-9 or middle < 1e-3:
+        error = float(np.mean((outcome - curves.mean) / curves.sd))
+        return Fit(error, -np.inf, np.inf, 1.0, 0.0, np.inf)
+    matching = Matching(curves, outcome, np.zeros(len(outcome), np.intp))
+    shift, width = matching.centre(middle)
+    # As in Student's t, the mean is measured against the sd of its own sample.
+    margin = middle * np.quantile(np.abs(null_mean) / null_sd.clip(1e-9), RANGE[1] - RANGE[0])
+    shifts = shift, matching.shift_for(margin, width), matching.shift_for(-margin, width)
+    widths = width, matching.width_for(high, shift), matching.width_for(low, shift)
+    return Fit(*(float(figure[0]) for figure in (*shifts, *widths)))
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Degrees of freedom of Student's t. Infinite stands for the forecasts' own shape."""
+
+    seen: float = np.inf
+    """The likeliest, if it is clearly likelier than the forecasts' own shape."""
+    cautious: float = USUAL_TAIL
+    """At least as heavy as `USUAL_TAIL`, unless the outcomes clearly rule that out."""
+
+
+def tail_shape(curves: Curves, outcome: Floats, shift: float, width: float) -> Tail:
+    """By maximum likelihood, on the normal scores that are left after the shift and width."""
+    scores = curves.score_of(curves.unload(outcome, shift, width))
+    squares = (scores - np.median(scores)) ** 2
+    if np.count_nonzero(squares) <= len(squares) / 2:
+        return Tail()
+    df, scale = np.array(TAILS)[:, None], np.full((len(TAILS), 1), squares.mean())
+    for _ in range(40):  # the EM algorithm for the squared scale
+        scale = ((df + 1) * squares / (df + squares / scale)).mean(axis=1, keepdims=True)
+    constant = betaln(0.5, df / 2) + np.log(df * scale) / 2
+    heavy = -(constant + (df + 1) / 2 * np.log1p(squares / scale / df)).sum(axis=1)
+    own = -len(scores) / 2 * (np.log(2 * np.pi * squares.mean()) + 1)
+    seen = TAILS[heavy.argmax()] if heavy.max() - own > CLEARLY else np.inf
+    ruled_out = max(own, heavy.max()) - heavy[TAILS.index(USUAL_TAIL)] > CLEARLY
+    return Tail(seen, seen if ruled_out else min(seen, USUAL_TAIL))
+
+
+def _falls_to_zero(excess: Callable[[Floats], Floats], limit: Floats) -> Floats:
+    """Where a falling function crosses zero between ±`limit`, by bisection."""
+    middle = np.zeros_like(limit)
+    for step in range(1, 17):
+        middle += np.where(excess(middle) > 0, limit, -limit) / 2**step
+    return middle
