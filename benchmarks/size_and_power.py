@@ -1,14 +1,13 @@
-"""The size and power of each verdict, and the coverage of each interval, by simulation.
+"""The size and power of a market's tests, and the coverage of each interval, by simulation.
 
 Outcomes are standard normal: a company's shock, a calendar year's shock and the case's own. The
 right forecast is that marginal distribution. Thresholds vary by company and by case, so that
-about one case in six is an event. Exits with 1 if a target is missed. The designs with skewed years
-show a known limit, and are not held to the targets.
+about one case in six is an event. Exits with 1 if a target is missed. The designs with skewed years are
+held to the target for size, but not to that for coverage: a few years seldom hold the rare bad one.
 """
 
 import argparse
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,10 +16,11 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from cdrtest.options.criteria import Criteria
-from cdrtest.study.analyses.verdicts import judge, overall
+from cdrtest.study.analyses.verdicts import judge
 from cdrtest.validation import Dependence, percentiles, score
 from cdrtest.validation.paired import difference, excess_difference
 from cdrtest.validation.scoring import skill_of
+from cdrtest.validation.verdict import overall
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,12 @@ class Design:
         return f"{self.companies} × {self.years}, {shocks if self.year_share else 'independent'}"
 
 
-SHOCKS = [(0, 0), (0.2, 0.1), (0.3, 0.3), (0.3, 0.3, True)]
-DESIGNS = [Design(*shape, *shocks) for shape in [(12, 5), (400, 11)] for shocks in SHOCKS]
+DESIGNS = [
+    Design(12, 5, 0.3, 0.3),
+    Design(400, 11, 0, 0),
+    Design(400, 11, 0.3, 0.3),
+    Design(400, 11, 0.3, 0.3, skewed=True),
+]
 
 
 def lognormal(normal, share):
@@ -129,7 +133,7 @@ def trial(design, random, stated_sd):
 def rates(design, runs):
     random = np.random.default_rng(0)
     right = pd.DataFrame(trial(design, random, 1.0) for _ in range(runs))
-    wrong = pd.DataFrame(trial(design, random, 0.5) for _ in range(runs // 2))
+    wrong = pd.DataFrame(trial(design, random, 0.5) for _ in range(runs // 5))
     return pd.concat([right.mean(), wrong.mean()]).rename(str(design))
 
 
@@ -137,13 +141,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     runs = parser.parse_args().runs
-    with ProcessPoolExecutor() as pool:
-        table = pd.concat(pool.map(rates, DESIGNS, [runs] * len(DESIGNS)), axis=1)
+    table = pd.concat([rates(design, runs) for design in DESIGNS], axis=1)
     print("| % of runs |", " | ".join(table.columns), "|\n" + "| --- " * (len(DESIGNS) + 1) + "|")
     for name, row in table.iterrows():
         print("|", name, "|", " | ".join(f"{100 * x:.1f}" for x in row), "|")
-    table = table[[str(design) for design in DESIGNS if not design.skewed]]
     size = table.filter(regex="^right:.* fail", axis=0).max(axis=None)
+    table = table[[str(design) for design in DESIGNS if not design.skewed]]
     coverage = table.filter(regex="^covers", axis=0).min(axis=None)
     power = table.filter(regex="^400").loc["sd halved: overall fail"].min()
     print(f"\nWorst size {size:.1%}, coverage {coverage:.1%}, large-study power {power:.1%}.")

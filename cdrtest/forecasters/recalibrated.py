@@ -13,8 +13,8 @@ from cdrtest.forecasters.distributions import Distribution, Draws, Quantiles
 from cdrtest.forecasters.opening import Opening
 from cdrtest.forecasters.protocol import Declined, Forecaster, Learner
 from cdrtest.forecasters.total import StatesDependence
-from cdrtest.validation.insurer.curves import Curves
 from cdrtest.validation.insurer.ahead import loadings_ahead
+from cdrtest.validation.insurer.curves import Curves
 from cdrtest.validation.insurer.total import Simulations
 
 KNOTS = np.linspace(-4.5, 4.5, 91)
@@ -38,9 +38,7 @@ class Recalibrated(Learner):
     company; without it, all lines are one insurer's.
     """
 
-    def __init__(
-        self, model: Forecaster, companies: Mapping[str, str] | None = None
-    ) -> None:
+    def __init__(self, model: Forecaster, companies: Mapping[str, str] | None = None) -> None:
         self.model, self.companies = model, companies or {}
         self.needs_mack_variance = model.needs_mack_variance
         self.needs_triangles = model.needs_triangles

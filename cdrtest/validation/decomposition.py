@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cdrtest.arrays import Floats, Ints
+from cdrtest.display import Display, Displayed
 from cdrtest.errors import InputError
 from cdrtest.options.criteria import check_bins
 from cdrtest.validation.checks import case_weights, forecasts
@@ -19,8 +20,8 @@ FEW_VALUES = 21
 """Forecasts in steps of 5% or coarser get one bin a value."""
 
 
-@dataclass(frozen=True, eq=False)
-class Murphy:
+@dataclass(frozen=True, eq=False, repr=False)
+class Murphy(Displayed):
     """qps = uncertainty + reliability − resolution + remainder, exactly."""
 
     n: int
@@ -38,6 +39,11 @@ class Murphy:
     corrected_resolution: float
     bins: pd.DataFrame
     """lower, upper, cases, events, share (of the weight), forecast and observed (rate)."""
+
+    def display(self) -> Display:
+        terms = ("qps", "uncertainty", "reliability", "resolution", "remainder", "skill")
+        table = pd.DataFrame({"figure": terms, "value": [getattr(self, term) for term in terms]})
+        return Display(f"{self.n:,} forecasts, {self.events:,} events", table)
 
 
 def murphy(

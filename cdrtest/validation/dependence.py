@@ -73,7 +73,7 @@ class Dependence:
         """`clusters` is one label a case, or several such columns: a frame, mapping or list."""
         groups, cells = {}, None
         for name, labels in columns_of(clusters).items():
-            codes = pd.factorize(pd.Series(labels))[0]
+            codes = codes_of(labels)
             if len(codes) != n:
                 raise InputError(f"{name} has {len(codes)} values for {n} cases.")
             if codes.min() < 0:
@@ -129,6 +129,16 @@ class Dependence:
         discount = (ndtri(0.975) / stdtrit(df, 0.975)) ** 2 if self.groups else 1
         size = float(max(effective, 1))
         return Estimate(value, float(np.sqrt(variance)), float(df), size, size * float(discount))
+
+
+def codes_of(labels: Any) -> Ints:
+    """Numbered from 0, and −1 where empty. Text that differs only in its spaces is one label."""
+    codes, distinct = pd.factorize(pd.Series(labels))
+    if distinct.dtype.kind in "biufmM":
+        return codes
+    plain = [" ".join(x.split()) or None if isinstance(x, str) else x for x in distinct]
+    merged: Ints = np.append(pd.factorize(pd.Series(plain, dtype=object))[0], -1)[codes]
+    return merged
 
 
 def effective_count(weights: Floats | Ints) -> float:

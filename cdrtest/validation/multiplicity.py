@@ -15,8 +15,8 @@ def holm(p_values: Floats) -> Floats:
 
 def benjamini_hochberg(p_values: Floats) -> Floats:
     """Controls the expected share of false alarms among the tests that are flagged."""
-    order = np.argsort(p_values)[: np.isfinite(p_values).sum()][::-1]
-    adjusted = np.full_like(p_values, np.nan)
-    steps = len(order) / np.arange(len(order), 0, -1)
-    adjusted[order] = np.minimum.accumulate(p_values[order] * steps)
+    from scipy.stats import false_discovery_control  # slow to import
+
+    made, adjusted = np.isfinite(p_values), np.full_like(p_values, np.nan)
+    adjusted[made] = false_discovery_control(p_values[made])
     return adjusted

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cdrtest.arrays import Floats
+from cdrtest.display import Display
 from cdrtest.errors import InputError
 from cdrtest.validation.checks import forecasts
 from cdrtest.validation.counts import ChiSquared, Rate, chi_squared, count_p_value, rate
@@ -14,7 +15,7 @@ from cdrtest.validation.decomposition import Bins, Murphy, Represent, corp, deco
 from cdrtest.validation.dependence import Clusters, Dependence, Estimate, columns_of
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Score(Murphy):
     """Murphy's decomposition with intervals, tests and the data of each diagram.
 
@@ -46,6 +47,15 @@ class Score(Murphy):
     corp_curve: pd.DataFrame
     murphy_diagram: pd.DataFrame
     """The mean elementary score of the forecast and of the baseline, at each cost-loss ratio."""
+    confidence: float
+
+    def display(self) -> Display:
+        shown = super().display()
+        intervals = {"qps": self.qps_interval, "skill": self.skill_interval}
+        words = {name: f"{low:.3g} to {high:.3g}" for name, (low, high) in intervals.items()}
+        column = {f"{self.confidence:.0%} interval": shown.table["figure"].map(words).fillna("")}
+        notes = [f"Conditional on '{name}', which has few values." for name in self.conditional_on]
+        return Display(shown.title, shown.table.assign(**column), notes)
 
 
 def score(
@@ -60,8 +70,49 @@ def score(
 ) -> Score:
     """Score probability forecasts of events that did (1) or did not (0) happen.
 
-    `clusters` labels cases that may depend on each other: one column, or several as a frame,
-    mapping or list. For `bins` see `murphy`.
+    The quadratic probability score (QPS, or Brier score) is the mean of (probability − event)².
+    It equals uncertainty + reliability − resolution + remainder.
+
+    Parameters
+    ----------
+    probability
+        One forecast a case, from 0 to 1. All columns are paired by position.
+    event
+        Whether it happened: 1 or 0, True or False.
+    clusters
+        Labels of cases that may share shocks, such as the company or the year. One column, or
+        several as a DataFrame, mapping or list. Intervals and tests allow for them.
+    weights
+        A positive weight a case. By default all are equal.
+    bins
+        A number of equal-count bins, or edges from 0 to 1. By default forecasts that take few
+        values get one bin a value, and others the cube root of the cases, up to ten.
+    represent
+        Whether a bin's forecasts are represented by their mean or by the bin's midpoint.
+    confidence
+        The level of every interval.
+
+    Returns
+    -------
+    Score
+        `qps`, Murphy's terms and `skill` with their intervals, the table `bins`, and the tests.
+
+    Raises
+    ------
+    InputError
+        If a value is missing or out of range, or the columns differ in length.
+
+    Examples
+    --------
+    >>> import cdrtest
+    >>> result = cdrtest.score(probability=[0.1, 0.1, 0.8, 0.8], event=[0, 0, 1, 0])
+    >>> round(result.qps, 3), round(result.skill, 3)
+    (0.175, 0.067)
+
+    References
+    ----------
+    Brier (1950), Verification of forecasts expressed in terms of probability.
+    Murphy (1973), A new vector partition of the probability score.
     """
     if not 0 < confidence < 1:
         raise InputError(f"confidence is {confidence:g}; it must be between 0 and 1.")
@@ -110,6 +161,7 @@ def score(
         chi_squared=test,
         corp_curve=isotonic.curve,
         murphy_diagram=murphy_diagram(forecast, outcome, weight),
+        confidence=confidence,
     )
 
 

@@ -9,11 +9,11 @@ import pandas as pd
 
 from cdrtest.arrays import Floats
 from cdrtest.study.analyses.sample import Sample
-from cdrtest.study.analyses.verdicts import TAIL
 from cdrtest.study.engine.backtest import Backtest
 from cdrtest.validation import Dependence
 from cdrtest.validation.breaches import breach_rate
 from cdrtest.validation.decomposition import decompose
+from cdrtest.validation.insurer.curves import TAIL
 from cdrtest.validation.scoring import relative_qps, skill_interval
 
 MOST_GROUPS = 40

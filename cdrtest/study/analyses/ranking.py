@@ -10,10 +10,12 @@ from cdrtest.options.criteria import Criteria
 from cdrtest.study.analyses.breakdowns import with_interval
 from cdrtest.study.analyses.comparison import skill_difference
 from cdrtest.study.analyses.sample import Sample, on_common_cases
-from cdrtest.study.analyses.verdicts import TAIL, judge, overall
+from cdrtest.study.analyses.verdicts import judge
 from cdrtest.study.capital import Capital
+from cdrtest.validation.insurer.curves import TAIL
 from cdrtest.validation.paired import difference
 from cdrtest.validation.scoring import skill_of
+from cdrtest.validation.verdict import overall
 
 
 def rank_challengers(capital: Capital) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """One forecaster's cases on one basis, as the statistics need them."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,33 +9,15 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Bools, Floats, Ints
-from cdrtest.errors import InputError, suggest
 from cdrtest.options.criteria import Analysis
 from cdrtest.study.engine.backtest import Backtest, run_backtest
-from cdrtest.study.segments import Named
 from cdrtest.validation import Dependence, Percentiles, Score, percentiles, score
 from cdrtest.validation.insurer.curves import TAIL
 
-COMPANY_KEY = re.compile(
-    r"(company|insurer|entity|undertaking|carrier|cedant|syndicate|naic)[ _]?(code|id|name)?"
-    r"|gr(oup)?[ _]?code|grname",
-    re.IGNORECASE,
-)
 FEWEST_COMPANIES = 5
 """With fewer, the data are one insurer's."""
 MOST_LINES = 100
 """With more, and no company key, the data are a market in which each triangle stands alone."""
-
-
-def company_key(books: Iterable[Named], analysis: Analysis) -> str | None:
-    keys = list(dict.fromkeys(key for book in books for key in book.keys))
-    named = [str(key) for key in keys if COMPANY_KEY.fullmatch(str(key))]
-    if analysis.company is not None:
-        named = [str(key) for key in keys if str(key).lower() == analysis.company.lower()]
-        if not named:
-            hint = suggest(analysis.company, map(str, keys)) if keys else "The data have no keys."
-            raise InputError(f"analysis.company: there is no key '{analysis.company}'. {hint}")
-    return next(iter(named), None)
 
 
 def is_market(cases: pd.DataFrame, company: str | None, analysis: Analysis) -> bool:

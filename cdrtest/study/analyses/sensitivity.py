@@ -8,10 +8,12 @@ import pandas as pd
 from cdrtest.options.criteria import Criteria
 from cdrtest.study.analyses.breakdowns import with_interval
 from cdrtest.study.analyses.sample import Sample, rerun
-from cdrtest.study.analyses.verdicts import TAIL, judge, overall
+from cdrtest.study.analyses.verdicts import judge
 from cdrtest.study.capital import Capital
 from cdrtest.study.capital.basis import Basis
 from cdrtest.study.engine.backtest import Backtest, Progress
+from cdrtest.validation.insurer.curves import TAIL
+from cdrtest.validation.verdict import overall
 
 THRESHOLDS = (0.05, 0.1, 0.2)
 BINS = {"5 of equal count": 5, "10 of equal width": tuple(k / 10 for k in range(11))}

@@ -6,13 +6,19 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.options.criteria import Criteria
-from cdrtest.validation import Percentiles, Rate, Score
+from cdrtest.validation import Estimate, Percentiles, Rate, Score
 from cdrtest.validation.insurer.curves import TAIL
 from cdrtest.validation.multiplicity import holm
 from cdrtest.validation.scoring import skill_interval
 from cdrtest.validation.verdict import WORST_FIRST, Verdict, overall
 
 __all__ = ["TAIL", "WORST_FIRST", "Test", "Verdict", "judge", "overall"]
+CALM_SHARE = 0.05
+"""The share of a two-sided test's false alarms that is allowed on the favourable side.
+
+Bad years are rare and large, so a right model mostly looks too pessimistic over a few years, and
+the clusters, being calm, understate the error. An even split then rejects it too often.
+"""
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,25 @@ def judge(score: Score, percentiles: Percentiles, criteria: Criteria) -> pd.Data
     return register.assign(adjusted_p_value=adjusted, decides=True, verdict=verdict)
 
 
+def _tails(criteria: Criteria) -> tuple[float, float]:
+    """The significance on the adverse side, and on the favourable side."""
+    return criteria.significance * (1 - CALM_SHARE), criteria.significance * CALM_SHARE
+
+
+def two_sided(p_above: float, p_below: float) -> float:
+    return float(np.min([p_above / (1 - CALM_SHARE), p_below / CALM_SHARE, 1]))
+
+
+def _rate_p_value(rate: Rate) -> float:
+    return two_sided(rate.p_above, rate.complement().p_above)
+
+
+def _interval(figure: Rate | Estimate, criteria: Criteria) -> tuple[float, float]:
+    """The values that the two-sided test does not reject."""
+    adverse, calm = _tails(criteria)
+    return figure.interval(1 - 2 * adverse)[0], figure.interval(1 - 2 * calm)[1]
+
+
 def _or_nothing(size: float, words: str) -> str:
     return words if np.isfinite(size) else "nothing: too little data"
 
@@ -94,9 +119,10 @@ def _spread_test(rate: Rate, criteria: Criteria) -> Test:
 
 def events_test(rate: Rate, criteria: Criteria) -> Test:
     least, most = rate.expected / criteria.event_ratio, min(rate.expected * criteria.event_ratio, 1)
-    above = rate.detectable(criteria.significance / 2, criteria.power)
-    below = 1 - rate.complement().detectable(criteria.significance / 2, criteria.power)
-    low, high = rate.interval(1 - criteria.significance)
+    adverse, calm = _tails(criteria)
+    above = rate.detectable(adverse, criteria.power)
+    below = 1 - rate.complement().detectable(calm, criteria.power)
+    low, high = _interval(rate, criteria)
     found = " or ".join(f"{x:.1%}" for x in (below, above) if np.isfinite(x))
     return Test(
         "events",
@@ -104,7 +130,7 @@ def events_test(rate: Rate, criteria: Criteria) -> Test:
         f"an event rate of {least:.1%} or less, or {most:.1%} or more",
         f"{rate.observed:.1%} ({low:.1%} to {high:.1%}) against {rate.expected:.1%}",
         _or_nothing(np.fmax(below, above), f"a rate of {found}"),
-        *(rate.observed, low, high, rate.expected, above, rate.effective_n, rate.p_value),
+        *(rate.observed, low, high, rate.expected, above, rate.effective_n, _rate_p_value(rate)),
         material=not least < rate.observed < most,
         powerful=below >= least and above <= most,
     )
@@ -112,8 +138,9 @@ def events_test(rate: Rate, criteria: Criteria) -> Test:
 
 def _bias_test(percentiles: Percentiles, criteria: Criteria) -> Test:
     mean = percentiles.mean
-    low, high = np.clip(mean.interval(1 - criteria.significance), 0, 1)
-    shift = mean.detectable(criteria.significance, criteria.power)
+    low, high = np.clip(_interval(mean, criteria), 0, 1)
+    shift = mean.detectable(2 * _tails(criteria)[0], criteria.power)
+    above = mean.p_value(0.5) / 2 if mean.value > 0.5 else 1 - mean.p_value(0.5) / 2
     detectable = shift if 0 < shift < 0.5 else np.nan
     return Test(
         "bias",
@@ -121,7 +148,7 @@ def _bias_test(percentiles: Percentiles, criteria: Criteria) -> Test:
         f"mean percentile {criteria.bias:g} or more from 0.5",
         f"mean percentile {mean.value:.3f} ({low:.3f} to {high:.3f})",
         _or_nothing(detectable, f"{detectable:.3f} from 0.5"),
-        *(mean.value, low, high, 0.5, detectable, mean.effective_n, mean.p_value(0.5)),
+        *(mean.value, low, high, 0.5, detectable, mean.effective_n, two_sided(above, 1 - above)),
         material=abs(mean.value - 0.5) >= criteria.bias,
         powerful=detectable <= criteria.bias,
     )
@@ -148,7 +175,8 @@ def _uniformity_test(percentiles: Percentiles, criteria: Criteria) -> Test:
 
 def calibration_test(score: Score, criteria: Criteria) -> Test:
     rates, share = score.bin_rates, score.bins["share"].to_numpy()
-    level = criteria.significance / len(rates) / 2
+    level = _tails(criteria)[0] / len(rates)
+    p_value = min(len(rates) * min(map(_rate_p_value, rates)), 1)
     rare = (rate if rate.expected <= 0.5 else rate.complement() for rate in rates)
     gaps = np.array([rate.detectable(level, criteria.power) - rate.expected for rate in rare])
     # The fault that is hardest to see lies wholly in the bin that shows it least.
@@ -162,7 +190,7 @@ def calibration_test(score: Score, criteria: Criteria) -> Test:
         f"a typical gap of {criteria.calibration_gap:.1%} or more between forecast and observed",
         f"typical gap {gap:.1%} over {len(rates)} bin{'s' * (len(rates) > 1)}",
         _or_nothing(detectable, f"a typical gap of {detectable:.1%}"),
-        *(gap, np.nan, np.nan, 0.0, detectable, score.effective_n, score.calibration_p_value),
+        *(gap, np.nan, np.nan, 0.0, detectable, score.effective_n, p_value),
         material=gap >= criteria.calibration_gap,
         powerful=detectable <= criteria.calibration_gap,
     )

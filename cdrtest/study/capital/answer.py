@@ -48,7 +48,7 @@ class Capital:
         if cases is None:
             cases = backtest.headline
             cases = cases[cases["forecaster"] == backtest.settings.forecasters[0]]
-        self._model = Totals(backtest, cases, config.analysis, market)
+        self._model = Totals(backtest, cases, market)
         self.cases = self._model.rows
         self.model = str(cases["forecaster"].iloc[0])
 
@@ -122,7 +122,7 @@ class Capital:
     @cached_property
     def totals(self) -> pd.DataFrame:
         """Of every forecaster."""
-        totals = Totals(self.backtest, self.backtest.headline, self.config.analysis, self.market)
+        totals = Totals(self.backtest, self.backtest.headline, self.market)
         return totals.table(totals.every())
 
     @cached_property
@@ -150,7 +150,7 @@ class Capital:
 
     def next_year(self, outlook: Outlook) -> NextYear:
         """The outlook's totals, and what the advised loading adds to those of the model."""
-        totals = Totals(outlook, first_threshold(outlook), self.config.analysis, self.market)
+        totals = Totals(outlook, first_threshold(outlook), self.market)
         joined = list(totals.every())
         advice = {
             each: self.bases[each.basis].advice

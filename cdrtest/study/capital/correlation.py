@@ -46,7 +46,9 @@ def correlations(settings: Settings, books: Sequence[Named]) -> Correlations:
             "--correlation standard needs each line's Solvency II segment. Give --segment "
             "NAME=SEGMENT, or one number as the correlation."
         )
-    return _Equal(USUAL_CORRELATION, f"the default correlation of {USUAL_CORRELATION} between lines")
+    return _Equal(
+        USUAL_CORRELATION, f"the default correlation of {USUAL_CORRELATION} between lines"
+    )
 
 
 @dataclass

@@ -15,6 +15,7 @@ from cdrtest.study.analyses.verdicts import (
     events_test,
     skill_test,
     tail_test,
+    two_sided,
 )
 from cdrtest.study.capital.words import counted, ordinal
 from cdrtest.validation import Rate
@@ -128,7 +129,7 @@ def _supporting(assessment: Assessment, sample: Sample) -> pd.DataFrame:
     seen = event[:, None]
     tests: list[tuple[Test, float]] = [
         (tail, _chance(above.sum(axis=0), sample.breach.sum())),
-        (events, min(2 * more, 2 * fewer, 1)),
+        (events, two_sided(more, fewer)),
         (calibration, _chance(reliability(simulated), reliability(seen)[0])),
         (
             skill_test(score, criteria),

@@ -1,9 +1,8 @@
 """The forecaster `recalibrated`, set up for a study."""
 
 from cdrtest.forecasters.recalibrated import Recalibrated
-from cdrtest.options.criteria import Analysis
 from cdrtest.options.settings import Settings
-from cdrtest.study.analyses.sample import company_key
+from cdrtest.study.company import company_key
 from cdrtest.study.engine.inputs import Books
 from cdrtest.study.roster import set_up
 
@@ -12,7 +11,7 @@ def recalibrated(settings: Settings, books: Books) -> Recalibrated:
     """It wraps the model under test, or `mw_normal` if it is under test itself."""
     first = settings.forecasters[0]
     model = set_up("mw_normal" if first == "recalibrated" else first, settings, books)
-    key = company_key(books.all, getattr(settings, "analysis", Analysis()))
+    key = company_key(books.all, settings.analysis)
     companies: dict[str, str] = {}
     for book in books.all:
         if key in book.keys:

@@ -11,9 +11,9 @@ from scipy.special import ndtr, ndtri
 
 from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.forecasters.total import StatesDependence
-from cdrtest.options.criteria import Analysis
-from cdrtest.study.analyses.sample import company_key, is_market
+from cdrtest.study.analyses.sample import is_market
 from cdrtest.study.capital.correlation import Correlations, correlations
+from cdrtest.study.company import company_key
 from cdrtest.study.engine.backtest import Backtest
 from cdrtest.study.engine.cases import SCORES
 from cdrtest.study.engine.outlook import Outlook
@@ -59,10 +59,9 @@ class Totals:
         self,
         run: Backtest | Outlook,
         rows: pd.DataFrame,
-        analysis: Analysis,
         market: bool | None = None,
     ) -> None:
-        self.run = run
+        self.run, analysis = run, run.settings.analysis
         self.rows = rows.rename(columns={"reserve": "opening_reserve"}).reset_index(drop=True)
         self.company_key = company_key(run.books.all, analysis)
         self.market = is_market(self.rows, self.company_key, analysis) if market is None else market
@@ -82,7 +81,7 @@ class Totals:
 
     @cached_property
     def weights(self) -> Floats:
-        return np.ones(len(self.rows))
+        return self._weights_of(self.rows)
 
     @cached_property
     def companies(self) -> Any:
@@ -203,7 +202,10 @@ class Totals:
         return np.column_stack([missing, np.where(missing > 0, covered, 1)])
 
     def _weights_of(self, rows: pd.DataFrame) -> Floats:
-        return np.ones(len(rows))
+        """Above 1 for a line of which another, left out as a copy, is a share."""
+        books = self.run.books
+        weights = {} if books.own_book else books.distinct.weights
+        return np.array([weights.get(name, 1.0) for name in rows["triangle"].tolist()])
 
     def _companies_of(self, rows: pd.DataFrame) -> Any:
         if self.company_key is None:
@@ -216,9 +218,9 @@ def first_threshold(outlook: Outlook) -> pd.DataFrame:
     return forecasts[forecasts["threshold"] == outlook.settings.thresholds[0]]
 
 
-def outlook_totals(outlook: Outlook, analysis: Analysis | None = None) -> pd.DataFrame:
+def outlook_totals(outlook: Outlook, _: object = None) -> pd.DataFrame:
     """Next year's total for each company, basis and forecaster, as in `Capital.totals`."""
-    totals = Totals(outlook, first_threshold(outlook), analysis or Analysis())
+    totals = Totals(outlook, first_threshold(outlook))
     return totals.table(totals.every())
 
 
@@ -228,7 +230,7 @@ def joint_draws(run: Backtest | Outlook, rows: pd.DataFrame, draws: int = 100_00
     `rows` are the cases or forecasts of `run` for one valuation, basis and forecaster. A model's
     own joint simulations come as they are, however many.
     """
-    totals = Totals(run, rows.drop_duplicates("triangle"), Analysis())
+    totals = Totals(run, rows.drop_duplicates("triangle"))
     valuation, basis, forecaster = totals.rows.iloc[0][list(LABELS[1:])]
     joined = totals.join("", valuation, basis, forecaster, np.arange(len(totals.rows)), draws)
     return pd.DataFrame(joined.year.amounts().T, columns=totals.names)

@@ -124,5 +124,7 @@ def held(scores: Floats) -> Floats:
     return scores.clip(-SCORE_LIMIT, SCORE_LIMIT)
 
 
-def loaded_scores(curves: Curves, outcome: Floats, shift: float | Floats, width: float | Floats) -> Floats:
+def loaded_scores(
+    curves: Curves, outcome: Floats, shift: float | Floats, width: float | Floats
+) -> Floats:
     return held(curves.score_of(curves.unload(outcome, shift, width)))

@@ -1,0 +1,161 @@
+"""How often one insurer's verdict is right, by simulation, and how long it takes.
+
+Each design gives the model's forecasts, and draws outcomes from them through a normal copula,
+stretched about the mean by the true width. Exits with 1 if a target is missed.
+"""
+
+import argparse
+import sys
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+import cdrtest
+from cdrtest.forecasters.distributions import Draws, Lognormal, Normal
+from cdrtest.options.criteria import Criteria
+from cdrtest.study.engine.cases import SCORES
+from cdrtest.validation.insurer.assessment import Assessment
+from cdrtest.validation.insurer.curves import Curves
+from cdrtest.validation.insurer.experience import Experience, Year
+from cdrtest.validation.insurer.total import Copula, equal_correlation
+from cdrtest.validation.verdict import overall
+
+RUNS_A_BOOK = 100
+"""A book's sizes and gaps, and so its simulated null, are shared by this many runs."""
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    lines: int = 12
+    years: int = 5
+    width: float = 1.0
+    assumed: float = 0.25
+    correlation: float = 0.25
+    bases: int = 1
+    between_bases: float = 0.0
+    skewed: bool = False
+    draws: int = 0
+    missing: float = 0.0
+
+
+DESIGNS = [
+    Design("12 × 5"),
+    Design("12 × 5, two independent bases", bases=2),
+    Design("skewed forecasts", skewed=True),
+    Design("forecasts as 200 draws", draws=200),
+    Design("a fifth of cases missing", missing=0.2),
+    Design("1 × 8", lines=1, years=8),
+    Design("5 × 5", lines=5),
+    Design("0.5 assumed, 0.15 true", assumed=0.5, correlation=0.15),
+    Design("true sd 1.25 times", width=1.25),
+    Design("true sd 1.5 times", width=1.5),
+    Design("the same, two bases that correlate 0.6", width=1.5, bases=2, between_bases=0.6),
+    Design("the same, 5 × 5", lines=5, width=1.5),
+]
+
+
+class Book:
+    """The lines' sizes, and which of them are forecast in each year."""
+
+    def __init__(self, design, random):
+        self.design, self.random = design, random
+        present = random.random((design.years, design.lines)) >= design.missing
+        self.year, self.line = np.nonzero(present)
+        sd = random.lognormal(0, 0.7, design.lines)[self.line]
+        self.truth = Lognormal(2 * sd, sd) if design.skewed else Normal(0 * sd, sd)
+        self.true_curves = curves_of(self.truth)
+        self.years = self.joined(self.true_curves)
+        self.null = None
+
+    def joined(self, curves):
+        years = []
+        for year in np.unique(self.year):
+            lines = curves[self.year == year]
+            matrix = equal_correlation(len(lines), self.design.assumed)
+            copula = Copula(matrix, lines.sd, 10_000, (0, int(year)))
+            years.append(Year(int(year), lines, np.ones(len(lines)), copula))
+        return years
+
+    def scores(self):
+        shared, random = self.design.correlation, self.random
+        by_year = random.normal(size=self.design.years)[self.year]
+        return shared**0.5 * by_year + (1 - shared) ** 0.5 * random.normal(size=len(self.year))
+
+    def assess(self, scores):
+        design, forecast, years = self.design, self.truth, self.years
+        outcome = design.width * self.true_curves.at(scores[:, None])[:, 0]
+        if design.draws:
+            draws = self.random.normal(size=(len(outcome), design.draws))
+            forecast = Draws(self.true_curves.at(draws))
+            years = self.joined(curves_of(forecast))
+        percentile = forecast.percentile(outcome, map(str, self.random.random(len(outcome))))
+        line = pd.factorize(self.line)[0]
+        assessment = Assessment(
+            Experience(years, line, outcome, percentile), Criteria(), design.bases
+        )
+        self.null = vars(assessment)["null"] = self.null or assessment.null
+        return assessment
+
+    def run(self):
+        design, first = self.design, self.scores()
+        tie = design.between_bases
+        others = (
+            tie * first + (1 - tie**2) ** 0.5 * self.scores() for _ in range(design.bases - 1)
+        )
+        bases = [self.assess(scores) for scores in (first, *others)]
+        verdict, fit = overall(each.verdict for each in bases), bases[0].fit
+        return {
+            **{name: verdict == name for name in ("pass", "inconclusive", "amber", "fail")},
+            "width covered": fit.width_low <= design.width <= fit.width_high,
+            "shift covered": fit.shift_low <= 0 <= fit.shift_high,
+        }
+
+
+def curves_of(forecast):
+    return Curves.of(SCORES, forecast.at_scores(SCORES), forecast.mean, forecast.sd)
+
+
+def rates(design, runs):
+    random, results = np.random.default_rng(0), []
+    for run in range(runs):
+        if run % RUNS_A_BOOK == 0:
+            book = Book(design, random)
+        results.append(book.run())
+    return pd.DataFrame(results).mean().rename(design.name)
+
+
+def seconds():
+    """CPU time of `validate(...).verdict` on 12 lines and 5 years, on paid and incurred."""
+    triangles, times = cdrtest.load("triangles/insurer.xlsx"), []
+    for seed in range(7):  # each seed draws its random numbers afresh
+        start = time.process_time()
+        _ = cdrtest.validate(triangles, valuations="2018-2022", seed=seed).verdict
+        times.append(time.process_time() - start)
+    return float(np.median(times))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1000)
+    runs = parser.parse_args().runs
+    table = pd.DataFrame([rates(design, runs) for design in DESIGNS])
+    print("| % of runs |", " | ".join(table.columns), "|\n" + "| --- " * (table.shape[1] + 1) + "|")
+    for name, row in table.iterrows():
+        print("|", name, "|", " | ".join(f"{100 * x:.1f}" for x in row), "|")
+    print(f"\nA verdict on 12 × 5 takes {(taken := seconds()):.2f} s.")
+    right = table.loc[[design.name for design in DESIGNS if design.width == 1]]
+    met = [
+        right["fail"].max() <= 0.06,
+        right["pass"].iloc[:2].min() >= 0.75,
+        table["fail"]["true sd 1.5 times"] >= 0.9,
+        table["width covered"][["12 × 5", "true sd 1.5 times"]].min() >= 0.87,
+        taken < 0.2,
+    ]
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()
