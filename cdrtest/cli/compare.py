@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cdrtest.cli.flags import Files, _adding, with_reading_options
+from cdrtest.cli.flags import Files, with_comparison_options, with_reading_options
 from cdrtest.cli.terminal import note, say, show
-from cdrtest.options import catalogue
 
 if TYPE_CHECKING:
     from cdrtest.study.analyses.method_ranking import MethodRanking
@@ -14,15 +13,11 @@ if TYPE_CHECKING:
 app = typer.Typer()
 MOST_SHOWN = 15
 """Lines shown in the terminal; --csv has them all."""
-OPTIONS = [
-    *(catalogue.catalogue()[name] for name in ("valuations", "bases")),
-    *catalogue.options_of("method"),
-]
 
 
 @app.command()
 @with_reading_options
-@_adding("model", OPTIONS)
+@with_comparison_options
 def compare(
     files: Files = None,
     methods: Annotated[

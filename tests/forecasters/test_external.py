@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ from pytest import approx
 from scipy.stats import norm
 
 import cdrtest
-from tests.synthetic import market
+from tests.synthetic import market, triangle_set
 
 CASE = ["triangle", "valuation", "basis"]
 TRIANGLES = market(2)
@@ -62,3 +64,35 @@ def test_a_case_without_a_forecast_goes_in_the_ledger(tmp_path):
 def test_a_faulty_file_names_the_row(tmp_path, text, message):
     with pytest.raises(cdrtest.InputError, match=message):
         external(tmp_path, f"triangle,valuation,basis,{text}\n")
+
+
+def test_a_table_of_cases_can_be_given_back_as_forecasts():
+    cases = cdrtest.backtest(TRIANGLES, external=OWN, external_form="normal").cases
+    assert cases.percentile.to_numpy() == approx(OWN.percentile)
+
+
+def test_booked_ultimates_lose_no_year():
+    paid = TRIANGLES.amounts["paid"]
+    booked = triangle_set(paid=paid, booked=paid + 5_000)
+    forecasts = pd.DataFrame({"triangle": "t0", "valuation": range(2001, 2011), "sd": 3_000})
+    cases = cdrtest.backtest(booked, external=forecasts, basis="booked").cases
+    assert cases.valuation.tolist() == list(range(2001, 2010))
+
+
+def test_unused_rows_and_columns_are_reported():
+    forecasts = OWN[[*CASE, "mean", "sd"]].assign(Author="AB")
+    notices = " ".join(
+        cdrtest.backtest(TRIANGLES, external=forecasts, valuations="2006-2009").notices
+    )
+    assert "columns not used: Author" in notices
+    assert "valuation 2005" in notices
+
+
+def test_the_two_example_exports_agree():
+    folder = Path(__file__).parents[2] / "triangles" / "own_model"
+    simulated, summarised = (
+        cdrtest.backtest(external=folder / name, outcomes=folder / "experience.csv").cases
+        for name in ("simulations.csv", "percentiles.csv")
+    )
+    assert len(simulated) == 24
+    assert simulated.percentile.to_numpy() == approx(summarised.percentile, abs=0.02)

@@ -54,10 +54,13 @@ def read_forecasts(sheet: Sheet, form: Form | None, several_sheets: bool) -> Fou
             raise InputError(f"{sheet.source}: export simulations of equal weight, not weighted.")
     summarised = bool(header.all("sd") or len(header.levels) > 1)
     if summarised and header.all("cdr") and not (form or header.has_outcomes):
-        raise _which_form(sheet, "normal" if header.all("sd") else "quantiles", "draws")
+        doubt = _which_form(sheet, "normal" if header.all("sd") else "quantiles", "draws")
+        cdr = header.all("cdr")[0]
+        outcome = Choice(f"if '{cdr}' is what happened", {"column": {"actual": cdr}})
+        raise AmbiguousInput(doubt.question, *doubt.choices, outcome)
     if form == "draws" or (header.all("simulation") and not summarised):
         return _draws(sheet, several_sheets)
-    if level := header.one("level"):
+    if not summarised and (level := header.one("level")):
         return _statistics_down(sheet, level, form, several_sheets)
     if summarised or header.levels or form:
         return _statistics_across(sheet, form, several_sheets)

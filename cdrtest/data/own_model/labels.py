@@ -1,6 +1,7 @@
 """Which line, valuation and basis each row of a table belongs to."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -39,6 +40,11 @@ def is_sum(label: str) -> bool:
     """Whether this names a total or a subtotal, which is never a line."""
     named = re.search(r"^(sub ?)?total\b(?! loss)|total$|^aggregate$|diversifi", words(label))
     return bool(named) or (is_total(label) and fold(label) != "all")
+
+
+def plain(label: str) -> str:
+    """The same for labels that differ only in how they were typed."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
 
 
 def year_of(cell: object) -> int | None:
@@ -105,6 +111,10 @@ def _labels(sheet: Sheet, heading: str) -> tuple[Ints, list[Any]]:
     """A column of labels as codes. A blank repeats the label above, as a merged cell does."""
     sheet.used.add(heading)
     codes, cells = distinct(sheet.table.column(heading))
+    typed = np.array([plain(text_of(cell)) for cell in cells])
+    _, first, alike = np.unique(typed, return_index=True, return_inverse=True)
+    if len(first) < len(cells):
+        codes = first[alike][codes]
     if "" in cells:
         filled = codes != cells.index("")
         if not filled[0]:

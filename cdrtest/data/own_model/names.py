@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from cdrtest.data.own_model.labels import is_sum
+from cdrtest.data.own_model.labels import is_sum, plain
 from cdrtest.data.parse.vocabulary import fold
 from cdrtest.data.triangles import UNKEYED
 from cdrtest.errors import InputError, suggest
@@ -26,7 +26,7 @@ def match_names(
 ) -> dict[Line, str]:
     """Each line's name, spelt as in `known`. `places` has a row of each line, for messages."""
     first: dict[str, str] = {}
-    names = {line: first.setdefault(_plain(name_of(line)), name_of(line)) for line in places}
+    names = {line: first.setdefault(plain(name_of(line)), name_of(line)) for line in places}
     if known is None:
         return names
     known = set(known)
@@ -53,7 +53,3 @@ def match_names(
             )
         names[line] = fits[0]
     return names
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())

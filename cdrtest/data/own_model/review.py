@@ -45,8 +45,22 @@ def review(own: OwnModel, asked: pd.DataFrame, options: OwnModelOptions) -> list
 
 
 def _refuse_shifted_years(forecasts: Forecasts, asked: pd.DataFrame, source: str) -> None:
-    given, wanted = set(forecasts.cases["valuation"]), set(asked["valuation"])
-    if not forecasts.dated and given == {year + 1 for year in wanted}:
+    if forecasts.dated:
+        return
+    cases = forecasts.cases
+
+    def gap(years_back: int) -> float:
+        """How far the user's opening reserves typically are from the study's."""
+        pairs = cases.assign(valuation=cases["valuation"] - years_back).merge(asked, on=CASE[:2])
+        return float((pairs["opening_reserve_x"] / pairs["opening_reserve_y"] - 1).abs().median())
+
+    given, wanted = set(cases["valuation"]), set(asked["valuation"])
+    if gap(1) < gap(0) / 10:
+        raise conventions.which_years(
+            f"{source}: its opening reserves match those of the valuation a year before.",
+            "external_years",
+        )
+    if given == {year + 1 for year in wanted}:
         raise conventions.which_years(
             f"{source}: the forecasts run from {min(given)} to {max(given)}, and the opening "
             f"valuations from {min(wanted)} to {max(wanted)}. They may be a year out.",

@@ -13,8 +13,9 @@ from cdrtest.arrays import Bools, Floats
 from cdrtest.data.files.grids import Grid, frame_grid, read_grids
 from cdrtest.data.layouts.table import Table, blank, table_under
 from cdrtest.data.own_model.headings import levels_of, role_of, stated_signs
+from cdrtest.data.parse.codes import distinct
 from cdrtest.data.parse.numbers import UNKNOWN, is_number, read_numbers, text_of
-from cdrtest.data.parse.vocabulary import describe, fold
+from cdrtest.data.parse.vocabulary import describe, fold, is_total
 from cdrtest.errors import InputError
 from cdrtest.options.own_model import OWN_ROLES
 from cdrtest.options.reading import ReadOptions
@@ -51,8 +52,9 @@ class Header:
 
     @property
     def levels(self) -> dict[str, float]:
-        """Beside simulations, a number in a heading is a line's code and no percentile."""
-        return {} if self.all("simulation", "level") else levels_of(self.all(None))
+        """Where simulations or levels run down, a number in a heading is a line's code."""
+        down = self.all("simulation", "level") and not self.all("sd")
+        return {} if down else levels_of(self.all(None))
 
     @property
     def has_forecasts(self) -> bool:
@@ -178,7 +180,19 @@ def open_sheet(header: Header, reading: ReadOptions) -> Sheet:
         raise InputError(f"{grid.source}: there are no rows under the header.")
     if index := table.find("Unnamed: 0"):  # pandas' name for row numbers that were saved
         header.roles[index] = "ignore"
-    return Sheet(header, table.take(body), tuple(title))
+    sheet = Sheet(header, table.take(body), tuple(title))
+    _leave_out_grand_total(sheet)
+    return sheet
+
+
+def _leave_out_grand_total(sheet: Sheet) -> None:
+    """A last row that is called Total, and has no year of the others, sums over the years."""
+    table = sheet.table
+    if any(is_total(text_of(column[-1])) for column in table.cells) and len(table) > 1:
+        for year in sheet.header.all(*YEAR_ROLES)[:1]:
+            codes = distinct(table.column(year))[0]
+            if codes[-1] not in codes[:-1]:
+                sheet.leave_out(codes == codes[-1], "the total of all years")
 
 
 def file_kind(source: Path | str | pd.DataFrame, reading: ReadOptions | None = None) -> Kind:

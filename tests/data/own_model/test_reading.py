@@ -97,6 +97,7 @@ def has_the_quantiles(own):
         WIDE.assign(Cyber=0.0, Aviation=np.nan, Currency="EUR"),
         pd.concat([WIDE, WIDE.groupby("Valuation", as_index=False).mean().assign(Sim="Mean")]),
         LONG.sample(frac=1, random_state=0),
+        LONG.assign(LoB=LONG.LoB.mask(LONG.Sim == 5, LONG.LoB.str.upper())),
         LONG.rename(columns={"CDR": "one_yr_out", "LoB": "Book"}),
         LONG.assign(**{"LoB code": LONG.LoB.factorize()[0], "Entity": "Acme"}),
         LONG.pivot(index=["LoB", "Sim"], columns="Valuation", values="CDR").reset_index(),
@@ -229,6 +230,13 @@ def test_forecasts_that_look_a_year_late_stop_the_study():
     assert "valuation 2022" in notice
 
 
+def test_opening_reserves_show_that_a_file_is_a_year_late():
+    years = pd.DataFrame({"valuation": range(2015, 2022), "opening_reserve": range(100, 170, 10)})
+    own = read(years[3:].assign(valuation=years.valuation + 1, sd=9), years.assign(actual=1))
+    with pytest.raises(AmbiguousInput, match="a year before"):
+        review(own, own.outcomes.dropna(subset="cdr"), OwnModelOptions())
+
+
 def test_a_far_reserve_stops_the_study():
     own = losses(WIDE, outcomes=OUTCOMES.drop(columns=MOVED))
     asked = losses(WIDE).outcomes
@@ -285,6 +293,7 @@ def test_draws_that_were_not_made_together_are_not_joint():
     [
         OUTCOMES.assign(**{"Paid in year": -400}),
         OUTCOMES.assign(CDR=np.negative(CDR)),
+        pd.concat([OUTCOMES, OUTCOMES.sum().to_frame().T.assign(Class="Total")]),
         OUTCOMES.drop(columns=MOVED).assign(actual=CDR),
         OUTCOMES.drop(columns=MOVED).assign(**{"Release/(strengthening)": np.negative(CDR)}),
         OUTCOMES.drop(columns=MOVED).assign(**{"Opening ultimate": 0, "Closing ultimate": CDR}),
