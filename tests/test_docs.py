@@ -10,6 +10,7 @@ import pytest
 
 from cdrtest.study.config import Config
 from cdrtest.study.roster import FORECASTERS
+from docs import generate
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -53,3 +54,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_help_names_every_forecaster(cli):
     assert set(FORECASTERS) <= set(re.findall(r"\w+", cli("backtest", "--help").out))
+
+
+@pytest.mark.parametrize("name", generate.pages())
+def test_generated_pages_are_current(name):
+    written = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    assert written == generate.pages()[name], "run python -m docs.generate"
