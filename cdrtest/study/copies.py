@@ -13,8 +13,8 @@ from cdrtest.errors import InputError, suggest
 from cdrtest.options.settings import Settings
 from cdrtest.study.engine.books import Book
 
-MOST_SENTENCES = 6
-MOST_NAMES = 4
+FEW = 4
+"""The most names in a list, and the most sentences of a kind."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +55,8 @@ def without_copies(books: Sequence[Book], settings: Settings, company: str | Non
     if not reasons:
         return Distinct(books)
 
-    # A total that does not add up matters most, so it is never the one cut from the notices.
-    order = sorted(reasons, key=lambda k: (k not in found or found[k].difference is None, k))
-    notices = [f"{labels.quoted(k)} {reasons[k]}" for k in order[:MOST_SENTENCES]]
-    if rest := order[MOST_SENTENCES:]:
-        notices.append(f"Also left out, for repeating other triangles: {labels.listed(rest)}.")
     kept = np.ones(labels.starts[-1], bool)
-    kept[order] = False
+    kept[list(reasons)] = False
     if not kept.any():
         raise InputError("--treat-as leaves no triangle to test.")
     remaining = [
@@ -69,8 +64,8 @@ def without_copies(books: Sequence[Book], settings: Settings, company: str | Non
         for book, keep in zip(books, np.split(kept, labels.starts[1:-1]), strict=True)
         if keep.any()
     ]
-    left_out = [(labels.source(k), labels.name(k), f"It {reasons[k]}") for k in sorted(order)]
-    return Distinct(remaining, left_out, notices, weights)
+    left_out = [(labels.source(k), labels.name(k), f"It {reasons[k]}") for k in sorted(reasons)]
+    return Distinct(remaining, left_out, _notices(reasons, found, labels), weights)
 
 
 class _Labels:
@@ -96,9 +91,9 @@ class _Labels:
         return f"'{self.name(position)}'{source}"
 
     def listed(self, positions: Sequence[int]) -> str:
-        names = [self.quoted(position) for position in positions[: MOST_NAMES + 1]]
-        if len(positions) > MOST_NAMES + 1:
-            names[-1] = f"{len(positions) - MOST_NAMES:,} more"
+        names = [self.quoted(position) for position in positions[: FEW + 1]]
+        if len(positions) > FEW + 1:
+            names[-1] = f"{len(positions) - FEW:,} more"
         return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
     def positions(self, name: str) -> list[int]:
@@ -146,7 +141,7 @@ def _ask(answers: Mapping[str, str], doubtful: Sequence[Copy], labels: _Labels) 
         return
     facts = [
         f"{labels.quoted(copy.triangle)} is {copy.factor:.4g} times {labels.listed(copy.parts)}."
-        for copy in doubtful[:MOST_SENTENCES]
+        for copy in doubtful[:FEW]
     ]
     name = labels.name(doubtful[0].triangle) if len(doubtful) == 1 else "*"
     each = " If they differ, answer for each by name." if name == "*" else ""
@@ -162,6 +157,19 @@ def _ask(answers: Mapping[str, str], doubtful: Sequence[Copy], labels: _Labels) 
 
 def _answer(answers: Mapping[str, str], name: str, answer: str) -> dict[str, dict[str, str]]:
     return {"treat_as": {**answers, name: answer}}
+
+
+def _notices(reasons: Mapping[int, str], found: Mapping[int, Copy], labels: _Labels) -> list[str]:
+    """A sentence each for a few. Of many, only those that do not add up get their own."""
+    order = sorted(reasons)
+    if len(order) <= FEW:
+        return [f"{labels.quoted(k)} {reasons[k]}" for k in order]
+    differing = [k for k in order if k in found and found[k].difference][:FEW]
+    summary = (
+        f"{len(order):,} triangles are totals, copies or multiples of others, and are not "
+        f"tested: {labels.listed(order)}."
+    )
+    return [summary, *(f"{labels.quoted(k)} {reasons[k]}" for k in differing)]
 
 
 def _reason(copy: Copy, share: bool, labels: _Labels) -> str:

@@ -132,3 +132,13 @@ def test_copies_and_totals_are_found_among_many(company):
 @pytest.mark.parametrize("company", [None, "GRCODE"])
 def test_schedule_p_has_no_copies(company):
     assert not distinct(cdrtest.load(sample_path("clrd")), company=company).left_out
+
+
+def test_a_total_and_a_second_copy_change_no_result():
+    lines = {"a": A, "b": B, "c": C}
+    plain = cdrtest.validate(named(lines))
+    again = {f"{name} (2)": cells.copy() for name, cells in lines.items()}
+    more = cdrtest.validate(named(lines | again | {"ab": A + B, "book": A + B + C}))
+    pd.testing.assert_frame_equal(more.cases, plain.cases)
+    pd.testing.assert_frame_equal(more.totals, plain.totals)
+    assert any(notice.startswith("5 triangles are totals, copies") for notice in more.notices)
