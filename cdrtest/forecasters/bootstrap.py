@@ -66,23 +66,30 @@ class MackBootstrap(Bootstrap):
 
 
 class OdpBootstrap(Bootstrap):
+    _built: tuple[Opening, dict[int, simulation.NextDiagonal | None]] | None = None
+    """The models that `decline` made, by position in the block, kept for the forecasts."""
+
     def decline(self, opening: Opening) -> Declined:
         if opening.basis == "booked":
             return Declined.all("the ODP model does not apply to booked ultimates", opening)
-        unfit = np.array([model is None for model in self._models(opening)])
-        return Declined("the ODP model cannot be fitted", unfit)
+        models = _odp_models(opening)
+        self._built = opening, dict(zip(opening.chosen.tolist(), models, strict=True))
+        return Declined("the ODP model cannot be fitted", np.array([not each for each in models]))
 
     def diagonals(self, opening: Opening) -> list[simulation.NextDiagonal]:
-        return [model for model in self._models(opening) if model]
+        asked, built = self._built or (opening, {})
+        same = asked.known is opening.known and asked.basis == opening.basis
+        models = [built.get(k) if same else None for k in opening.chosen.tolist()]
+        return [model for model in (models if all(models) else _odp_models(opening)) if model]
 
-    def _models(self, opening: Opening) -> list[simulation.NextDiagonal | None]:
-        cells = opening.cells(opening.measure)
-        usable = [mask for *_, mask in usable_links(cells, opening.method.window, opening.left_out)]
-        return [
-            simulation.odp_diagonal(
-                opening.fit.select(slice(k, k + 1)),
-                cells.select(np.array([k])),
-                [mask[:, k : k + 1] for mask in usable],
-            )
-            for k in range(len(opening))
-        ]
+
+def _odp_models(opening: Opening) -> list[simulation.NextDiagonal | None]:
+    cells = opening.cells(opening.measure)
+    usable = [mask for *_, mask in usable_links(cells, opening.method.window, opening.left_out)]
+    square = cells.square()
+    return [
+        simulation.odp_diagonal(
+            opening.fit.select(slice(k, k + 1)), square[..., k], [mask[:, k] for mask in usable]
+        )
+        for k in range(len(opening))
+    ]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from cdrtest.arrays import Bools, Floats
-from cdrtest.reserving.cells import Cells
-from cdrtest.reserving.chain_ladder.fit import Fit, weighted_factor
+from cdrtest.reserving import sampling
+from cdrtest.reserving.chain_ladder.fit import Fit
 from cdrtest.reserving.chain_ladder.risk import inverse, moving
 
 NextDiagonal = Callable[[np.random.Generator, int], Floats]
@@ -26,31 +26,29 @@ def mack_diagonal(fit: Fit) -> NextDiagonal:
         cells = np.repeat(mean, draws, axis=1)
         for age in np.flatnonzero(variance):
             m, v = mean[age, 0], variance[age, 0]
-            cells[age] = (
-                rng.gamma(m * m / v, v / m, draws) if m > 0 else rng.normal(m, v**0.5, draws)
-            )
+            if m > 0:
+                np.multiply(sampling.gamma(rng, m * m / v, draws), v / m, out=cells[age])
+            else:
+                cells[age] = m + v**0.5 * sampling.normal(rng, draws)
         return cells
 
     return draw
 
 
-def odp_diagonal(fit: Fit, cells: Cells, usable: Sequence[Bools]) -> NextDiagonal | None:
+def odp_diagonal(fit: Fit, cells: Floats, usable: Sequence[Bools]) -> NextDiagonal | None:
     """The over-dispersed Poisson residual bootstrap; None where it has nothing to resample.
 
+    `cells` are shaped (origin, age), and `usable` marks each step's links by origin.
     A negative fitted increment is scaled by its size and keeps its sign.
     """
     ages = int(fit.horizon[0]) + 1
     pattern = fit.to_ultimate[:ages, 0]
     if not (pattern > 0).all():
         return None
-    actual = np.full((len(cells.columns[0]), ages), np.nan)
+    actual = cells[:, :ages]
     counted = np.ones(actual.shape, bool)
-    for age, column in enumerate(cells.columns[:ages]):
-        actual[: len(column), age] = column[:, 0]
-        if age:  # a link left out by choice gives no residual
-            counted[: len(column), age] = usable[age - 1][:, 0] | (
-                actual[: len(column), age - 1] <= 0
-            )
+    for age, links in enumerate(usable[: ages - 1]):  # a link left out by choice gives no residual
+        counted[: len(links), age + 1] = links | (actual[: len(links), age] <= 0)
     last = np.where(np.isnan(actual), 0, np.arange(ages)).max(axis=1)
     ultimate = np.nan_to_num(actual[np.arange(len(actual)), last]) * pattern[last]
     fitted = ultimate[:, None] * np.diff(1 / pattern, prepend=0)
@@ -68,32 +66,29 @@ def odp_diagonal(fit: Fit, cells: Cells, usable: Sequence[Bools]) -> NextDiagona
     residuals *= np.sqrt(len(residuals) / freedom)
     # Empty origins take no draws, so the batch's wider axes change none.
     written = np.flatnonzero(ultimate)
-    rows = [written[written < len(column)] for column in cells.columns[:ages]]
+    rows = [written[written < len(cells) - age] for age in range(ages)]
 
     def draw(rng: np.random.Generator, draws: int) -> Floats:
         def increments_at(age: int) -> Floats:
-            picks = rng.integers(len(residuals), size=(len(rows[age]), draws))
-            pseudo: Floats = residuals.take(picks, mode="clip")
+            pseudo = sampling.resample(rng, residuals, len(rows[age]), draws)
             pseudo *= spread[rows[age], age, None]
             pseudo += fitted[rows[age], age, None]
             return pseudo
 
-        volume, growth, diagonal = np.zeros((3, ages, draws))
+        following = np.repeat(latest, draws, axis=1)
         cumulative = increments_at(0)
         for age in range(ages - 1):
             step = increments_at(age + 1)
-            start, links = cumulative[: len(step)], usable[age][rows[age + 1], 0]
+            start, links = cumulative[: len(step)], usable[age][rows[age + 1]]
             if latest[age, 0]:
                 chosen = slice(None) if links.all() else links
-                start[chosen].sum(axis=0, out=volume[age])
-                step[chosen].sum(axis=0, out=growth[age])
-                diagonal[age] = cumulative[len(rows[age]) - 1]
+                volume, growth = start[chosen].sum(axis=0), step[chosen].sum(axis=0)
+                # Pseudo cells can cancel, and what rounding leaves of them must not divide.
+                volume[volume <= 1e-9 * fit.volume[age, 0]] = np.inf
+                mean = cumulative[len(rows[age]) - 1] * growth / volume
+                size = sampling.gamma(rng, np.abs(mean) / scale, draws) * scale
+                following[age] += np.copysign(size, mean)
             start += step
-        # Pseudo cells can cancel, and what rounding leaves of them must not divide.
-        volume *= volume > 1e-9 * fit.volume[:ages]
-        mean = diagonal * (weighted_factor(volume + growth, volume) - 1)
-        following = np.repeat(latest, draws, axis=1)
-        following[:ages] += np.copysign(rng.standard_gamma(np.abs(mean) / scale) * scale, mean)
         return following
 
     return draw
