@@ -23,7 +23,7 @@ def inspect_own(
     """Show the forecasts and outcomes among these files or in `options`. Returns the others."""
     from cdrtest.data import ReadOptions
     from cdrtest.data.own_model import file_kind, read_own_model
-    from cdrtest.options.own_model import OwnModelOptions
+    from cdrtest.options.own_model import OWN_ROLES, OwnModelOptions
     from cdrtest.output import csv_text
 
     how, given, others = ReadOptions.checked(reading), dict(options), []
@@ -34,6 +34,9 @@ def inspect_own(
             others.append(file)
         elif given.setdefault(option, file) != file:
             raise InputError(f"{given[option]} and {file} both hold {kind}. Give one at a time.")
+    if others:  # the other reading options are theirs
+        columns = {role: name for role, name in how.column.items() if role in OWN_ROLES}
+        how = ReadOptions(column=columns, decimal=how.decimal)
     own = read_own_model(OwnModelOptions.checked(given), reading=how)
     if own and csv and others:
         raise InputError("--csv shows one table. Give the triangles, or your own model's files.")

@@ -15,9 +15,11 @@ YearLabel = Literal["opening", "closing"]
 
 OWN_ROLES = (
     *("line", "triangle", "year", "basis", "simulation", "level", "cdr", "mean", "sd", "total"),
-    *("opening_reserve", "paid_in_year", "closing_reserve", "actual"),
+    *("opening_reserve", "paid_in_year", "closing_reserve", "actual", "omit"),
 )
-"""What `--column` can name in these files, beside `valuation`, `origin` and `ignore`."""
+"""What `--column` can name in these files alone."""
+SHARED_ROLES = ("valuation", "origin", "ignore")
+"""What it can name in these files and in triangles."""
 
 
 def _path_or_table(given: Any, as_path: Any) -> Any:

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from cdrtest.arrays import Floats
+from cdrtest.data.own_model.columns import Found
 from cdrtest.data.own_model.conventions import labelled_scale, quantity_of, sign_of
-from cdrtest.data.own_model.forecasts import Found
 from cdrtest.data.own_model.model import ANY_BASIS, CASE, Forecasts
 from cdrtest.data.own_model.sheets import Sheet
 from cdrtest.data.own_model.totals import lines_of_totals
@@ -46,6 +46,11 @@ def as_cdr(
         opening = np.where(stated, reserve, _means(forecasts))
         less = "the opening reserve" if stated.any() else "its own mean"
         sheet.notes.append(f"each forecast is of the {quantity}, so the CDR is that less {less}")
+        if options.external_of is None:
+            sheet.notices.append(
+                "the forecasts are centred on the opening reserve, so they were read as the "
+                "closing reserve plus one year's payments, and not as the whole run-off"
+            )
         forecasts = _less(forecasts, opening)
         reserve = opening if quantity == "reserve" else reserve
     elif not (found[0].movement or (forecasts.form == "normal" and not _means(forecasts).any())):
@@ -77,7 +82,7 @@ def _without_nil(forecasts: Forecasts, sheet: Sheet) -> Forecasts:
         raise InputError(f"{sheet.source}: every forecast is nil.")
     nil = forecasts.cases[~held]
     listed = ", ".join(f"{name} {year}" for name, year in nil[CASE[:2]].head(10).to_numpy())
-    sheet.notes.append(f"nil forecasts not used ({len(nil):,}): {listed}")
+    sheet.notices.append(f"nil forecasts not used ({len(nil):,}): {listed}")
     values = [forecasts.values[case] for case in np.flatnonzero(held)]
     return replace(forecasts, cases=forecasts.cases[held].reset_index(drop=True), values=values)
 

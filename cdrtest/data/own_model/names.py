@@ -49,7 +49,7 @@ def match_names(
         if len(fits) != 1 or len(rivals) > 1:
             raise InputError(
                 f"{places[line]}: no {what} '{names[line]}'. {suggest(names[line], sorted(spare))} "
-                f"Rename it, or leave it out with --column ignore='{line[-1] if line else ''}'."
+                f"Rename it, or leave it out with --column omit='{line[-1] if line else ''}'."
             )
         names[line] = fits[0]
     return names

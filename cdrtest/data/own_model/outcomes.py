@@ -139,7 +139,7 @@ def _cdr(
         raise sheet.fault(
             rows[case],
             f"'{actual}' is {stated[case]:,.6g}, but the reserves and payments moved by "
-            f"{moved[case]:,.6g}. Correct one, or leave a column out with --column ignore=NAME.",
+            f"{moved[case]:,.6g}. Correct one, or leave a column out with --column omit=NAME.",
         )
     cdr: Floats = np.where(both | np.isnan(stated), moved, sign * stated)
     return cdr

@@ -2,25 +2,34 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cdrtest.data.own_model import conventions
+from cdrtest.data.own_model.columns import Found
 from cdrtest.data.own_model.converting import as_cdr
-from cdrtest.data.own_model.forecasts import NO_FORECASTS, TWICE, Found, read_forecasts
+from cdrtest.data.own_model.forecasts import read_forecasts
+from cdrtest.data.own_model.inventory import (
+    find_sheets,
+    reading_of,
+    refuse_stray_columns,
+    unused_parts,
+)
 from cdrtest.data.own_model.labels import year_heading
 from cdrtest.data.own_model.model import ANY_BASIS, CASE, MOVEMENT, Forecasts, OwnModel
 from cdrtest.data.own_model.names import Line, match_names, totals_among
 from cdrtest.data.own_model.outcomes import Outcomes, read_outcomes
-from cdrtest.data.own_model.sheets import Header, Sheet, headers, named_columns, open_sheet
+from cdrtest.data.own_model.sheets import (
+    Sheet,
+    files_of,
+    named_columns,
+)
 from cdrtest.data.own_model.totals import check_outcome_totals, check_simulations
 from cdrtest.data.parse.vocabulary import fold
-from cdrtest.data.triangles import Reading
 from cdrtest.errors import InputError, suggest
-from cdrtest.options.own_model import OWN_ROLES, OwnModelOptions
+from cdrtest.options.own_model import OwnModelOptions
 from cdrtest.options.reading import ReadOptions
 
 BASES = ("paid", "incurred", "incurred_ibnr", "booked")
@@ -58,11 +67,11 @@ def read_own_model(
     reading = reading or ReadOptions()
     if names is not None:
         reading = reading.model_copy(update={"sheet": ()})
-    of_forecasts, of_outcomes, unread = _find_sheets(options, reading)
+    of_forecasts, of_outcomes, unread = find_sheets(options, reading)
     sheets = list(dict.fromkeys(of_forecasts + of_outcomes))
-    _refuse_stray_columns(sheets, reading)
     found = [read_forecasts(s, options.external_form, len(of_forecasts) > 1) for s in of_forecasts]
     results = [read_outcomes(s, options, len(of_outcomes) > 1) for s in of_outcomes]
+    refuse_stray_columns([*found, *results], reading, names is not None)
     _date_by_opening(found, results, options, names is not None)
 
     notices: list[str] = []
@@ -91,9 +100,9 @@ def read_own_model(
         forecasts,
         outcomes,
         pd.DataFrame(list(keys.values()), pd.Index(keys, dtype=str), dtype=str).fillna(""),
-        (*(_reading(sheet, found, results) for sheet in sheets), *unread),
-        tuple(notices),
-        tuple(dict.fromkeys(x for x in (external, options.outcomes) if isinstance(x, Path))),
+        (*(reading_of(sheet, found, results) for sheet in sheets), *unread),
+        (*notices, *unused_parts(sheets, unread)),
+        tuple(dict.fromkeys(files_of(external) + files_of(options.outcomes))),
     )
 
 
@@ -103,54 +112,6 @@ def _refuse_idle_options(options: OwnModelOptions) -> None:
         given = setting and file in ("external", "outcomes") and getattr(options, name) is not None
         if given and options.external is None and getattr(options, file) is None:
             raise InputError(f"--{file}-{setting} applies to a file that you give with --{file}.")
-
-
-def _refuse_stray_columns(sheets: Sequence[Sheet], reading: ReadOptions) -> None:
-    headings = [heading for sheet in sheets for heading in sheet.header.roles]
-    for role, name in named_columns(reading):
-        if role in OWN_ROLES and fold(name) not in map(fold, headings):
-            hint = suggest(name, dict.fromkeys(headings))
-            raise InputError(f"{sheets[0].source}: there is no column '{name}'. {hint}")
-
-
-def _find_sheets(
-    options: OwnModelOptions, reading: ReadOptions
-) -> tuple[list[Sheet], list[Sheet], list[Reading]]:
-    """The tables of forecasts, those of outcomes, and the rest. A table may be in both lists."""
-
-    def search(source: Any, sheet: str | None) -> list[Header]:
-        if source is None:
-            return []
-        found = headers(
-            source, reading.model_copy(update={"sheet": (sheet,)}) if sheet else reading
-        )
-        if not found:
-            raise InputError(f"{getattr(source, 'name', 'DataFrame')}: there is no table in it.")
-        return found
-
-    first = search(options.external, options.external_sheet)
-    second = search(options.outcomes, options.outcomes_sheet)
-    if options.outcomes is None and options.outcomes_sheet:
-        second = search(options.external, options.outcomes_sheet)
-    forecasts = [header for header in first if header.has_forecasts]
-    if first and not forecasts:
-        if all(header.has_outcomes for header in first) or len(first) > 1:
-            raise InputError(f"{first[0].grid.source}: {NO_FORECASTS}")
-        forecasts = first
-    # An export may hold its simulations and a summary of them. The simulations say more.
-    if options.external_form in (None, "draws"):
-        forecasts = [header for header in forecasts if header.all("simulation")] or forecasts
-    else:
-        forecasts = [header for header in forecasts if not header.all("simulation")] or forecasts
-    outcomes = [header for header in second or first if header.has_outcomes] or second[:1]
-    sheets = {header: open_sheet(header, reading) for header in dict.fromkeys(forecasts + outcomes)}
-    read = {header.grid.source for header in sheets}
-    unread = dict.fromkeys(h.grid.source for h in first + second if h.grid.source not in read)
-    return (
-        [sheets[header] for header in forecasts],
-        [sheets[header] for header in outcomes],
-        [Reading(source, "passed over") for source in unread],
-    )
 
 
 def _date_by_opening(
@@ -188,7 +149,7 @@ def _named(
     keys: dict[str, dict[str, str]],
 ) -> pd.DataFrame:
     """The cases of all the sheets, with each one's name and place. `keys` gains their labels."""
-    ignored = {fold(name) for role, name in named_columns(reading) if role == "ignore"}
+    ignored = {fold(name) for role, name in named_columns(reading) if role in ("omit", "ignore")}
     frames = []
     headings: dict[Line, list[str]] = {}
     for part in parts:
@@ -213,8 +174,12 @@ def _named(
     cases["triangle"] = pd.array([names[line] for line in cases["line"]], dtype=str)
     cases["total"] = [line in totals for line in cases["line"]]
     for place in cases["place"][cases.duplicated(CASE)][:1]:
-        twice = TWICE if isinstance(parts[0], Found) else "this outcome is given twice. Remove one."
-        raise InputError(f"{place}: {twice}")
+        forecasts = isinstance(parts[0], Found)
+        kind = "forecast" if forecasts else "outcome"
+        sheet = "--external-sheet" if forecasts else "--outcomes-sheet"
+        raise InputError(
+            f"{place}: this {kind} is given twice. Remove one, or choose a sheet with {sheet}."
+        )
     return cases
 
 
@@ -258,20 +223,3 @@ def _refuse_stray_bases(forecasts: Forecasts, outcomes: pd.DataFrame | None) -> 
     stray = cases[~cases["basis"].isin([ANY_BASIS, *known])]
     for place, basis in stray[["place", "basis"]].head(1).to_numpy():
         raise InputError(f"{place}: no basis '{basis}'. {suggest(basis, known)}")
-
-
-def _reading(sheet: Sheet, found: list[Found], results: list[Outcomes]) -> Reading:
-    forecasts = [part for part in found if part.sheet is sheet]
-    outcomes = [part for part in results if part.sheet is sheet]
-    held = [f"forecasts ({part.form})" for part in forecasts] + ["outcomes" for _ in outcomes]
-    years = (forecasts[0] if forecasts else outcomes[0]).cases["valuation"]
-    notes = list(dict.fromkeys(sheet.notes))
-    if unused := [heading for heading in sheet.table.columns if heading not in sheet.used]:
-        notes.append("columns not used: " + ", ".join(unused))
-    return Reading(
-        sheet.source,
-        forecasts[0].layout if forecasts else "a row for each line and valuation",
-        " and ".join(held),
-        time_axis=f"opening valuations {years.min()} to {years.max()}",
-        notes=tuple(notes),
-    )

@@ -18,9 +18,6 @@ def review(own: OwnModel, asked: pd.DataFrame, options: OwnModelOptions) -> list
     `basis` and `opening_reserve`.
     """
     notices = list(own.notices)
-    for reading in own.readings:
-        unused = [note for note in reading.notes if "not used" in note.partition(":")[0]]
-        notices += [f"In {reading.source}, {note}." for note in unused]
     if own.forecasts is None:
         return notices
     forecasts, source = own.forecasts, own.readings[0].source

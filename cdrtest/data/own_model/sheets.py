@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Bools, Floats
-from cdrtest.data.files.grids import Grid, frame_grid, read_grids
+from cdrtest.data.files.grids import SUFFIXES, Grid, frame_grid, read_grids
 from cdrtest.data.layouts.table import Table, blank, table_under
 from cdrtest.data.own_model.headings import levels_of, role_of, stated_signs
 from cdrtest.data.parse.codes import distinct
 from cdrtest.data.parse.numbers import UNKNOWN, is_number, read_numbers, text_of
 from cdrtest.data.parse.vocabulary import describe, fold, is_total
 from cdrtest.errors import InputError
-from cdrtest.options.own_model import OWN_ROLES
+from cdrtest.options.own_model import OWN_ROLES, SHARED_ROLES
 from cdrtest.options.reading import ReadOptions
 
 Kind = Literal["triangles", "forecasts", "outcomes", "forecasts and outcomes"]
@@ -91,6 +91,9 @@ class Sheet:
     title: tuple[str, ...]
     """The sheet's name, and the lines above and below the table."""
     notes: list[str] = field(default_factory=list)
+    """Each choice that was made in reading it."""
+    notices: list[str] = field(default_factory=list)
+    """What was not used, and whatever else must lead the results."""
     used: set[str] = field(default_factory=set)
 
     @property
@@ -120,7 +123,7 @@ class Sheet:
 
     def leave_out(self, rows: Bools, what: str) -> None:
         if rows.any():
-            self.notes.append(f"rows not used: {what} ({rows.sum():,})")
+            self.notices.append(f"rows not used: {what} ({rows.sum():,})")
             self.table = self.table.take(~rows)
 
     def fault(self, row: int, message: str) -> InputError:
@@ -139,8 +142,8 @@ def _header(grid: Grid, reading: ReadOptions) -> Header | None:
     """Of the first rows that are about as wide as the table, that with most known headings."""
     named = {fold(name): "line" for name in reading.key}
     for role, name in named_columns(reading):
-        if role in (*OWN_ROLES, "valuation", "origin", "ignore"):
-            named[fold(name)] = "line" if role == "triangle" else role
+        if role in (*OWN_ROLES, *SHARED_ROLES):
+            named[fold(name)] = {"triangle": "line", "omit": "ignore"}.get(role, role)
     rows = [list(filter(None, map(_heading, row))) for row in grid.head[:60].tolist()]
     if sum(map(bool, rows)) < 2:
         return None
@@ -155,10 +158,19 @@ def _header(grid: Grid, reading: ReadOptions) -> Header | None:
     return Header(grid, row, roles, frozenset(cell for cell in roles if fold(cell) in named))
 
 
+def files_of(source: object) -> list[Path]:
+    """A folder stands for its files, as where a model writes one for each valuation."""
+    if not isinstance(source, Path):
+        return []
+    if not source.is_dir():
+        return [source]
+    files = (path for path in sorted(source.iterdir()) if path.suffix.lower() in SUFFIXES)
+    return [path for path in files if not path.name.startswith(("~$", "."))]
+
+
 def headers(source: Path | pd.DataFrame, reading: ReadOptions) -> list[Header]:
-    grids = (
-        [frame_grid(source)] if isinstance(source, pd.DataFrame) else read_grids(source, reading)
-    )
+    grids = [frame_grid(source)] if isinstance(source, pd.DataFrame) else []
+    grids += [grid for path in files_of(source) for grid in read_grids(path, reading)]
     found = (_header(grid, reading) for grid in grids if not grid.hidden)
     return [header for header in found if header]
 

@@ -42,7 +42,7 @@ def check_outcome_totals(outcomes: pd.DataFrame, notices: list[str]) -> pd.DataF
                 raise InputError(
                     f"{total['place']}: the total's {name} is {total[name]:,.6g}, but the lines "
                     f"add up to {added:,.6g}. Correct it or add the missing lines, or leave the "
-                    f"total out with --column ignore='{total['line'][-1]}'."
+                    f"total out with --column omit='{total['line'][-1]}'."
                 )
     lines = outcomes[~outcomes["total"]]
     following = lines.assign(valuation=lines["valuation"] - 1)

@@ -146,12 +146,27 @@ def test_a_workbook_may_have_a_sheet_for_each_year_or_line(tmp_path):
     assert has_the_draws(read(book(tmp_path, lines)))
 
 
+def test_a_folder_may_have_a_file_for_each_valuation(tmp_path):
+    for k, (year, rows) in enumerate(WIDE.groupby("Valuation")):
+        title = f"Reserve risk at 31 December {year}; losses positive\n"
+        csv(tmp_path, rows.drop(columns="Valuation"), title, f"{k}.csv")
+    own = read(tmp_path)
+    assert has_the_draws(own)
+    assert len(own.files) == 2
+
+
+def test_a_line_can_be_left_out():
+    assert losses(LONG, column={"omit": "marine"}).keys.index.tolist() == LINES[:2]
+    with pytest.raises(InputError, match="Did you mean 'Marine'"):
+        losses(LONG, column={"omit": "Marin"})
+
+
 def test_columns_can_be_named():
     export = LONG.set_axis(["t", "n", "book", "x"], axis=1).assign(y=1.5)
     column = {"year": "t", "simulation": "n", "line": "book", "cdr": "x", "paid_in_year": "Cash"}
     own = losses(export, outcomes=OUTCOMES.rename(columns={"Paid in year": "Cash"}), column=column)
     assert has_the_draws(own)
-    assert "columns not used: y" in own.readings[0].notes
+    assert own.notices == ("In DataFrame, columns not used: y.",)
     with pytest.raises(InputError, match=r"no column 'CRD'\. Did you mean 'CDR'"):
         losses(LONG, column={"cdr": "CRD"})
 
