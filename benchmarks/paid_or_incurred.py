@@ -21,7 +21,7 @@ YEARS = (2005, 2006, 2007)
 def outcomes(market: TriangleSet, year: int) -> pd.DataFrame:
     """A row a line: the recommendation at `year`, and how wrong each basis then proved."""
     settings = Settings()
-    table = paid_or_incurred(Books([Book(market.until(year))]), settings).recommendations
+    table = paid_or_incurred(Books([Book(market.until(year))], settings), settings).recommendations
     origins = year - market.first_origin + 1
     final = sum(market.amounts[m][:origins, -1].sum(axis=0) for m in ("paid", "incurred")) / 2
     figures = {}

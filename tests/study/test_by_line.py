@@ -16,7 +16,8 @@ from tests.synthetic import market, messy_market, triangle_set
 
 
 def tables(triangles, **options):
-    return paid_or_incurred(Books([Book(triangles)]), Settings(**options))
+    settings = Settings(**options)
+    return paid_or_incurred(Books([Book(triangles)], settings), settings)
 
 
 def chain_ladder(square, years):
