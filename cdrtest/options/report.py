@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from cdrtest.options.base import Options
+from cdrtest.options.base import Options, option
 
 Topic = Literal[
-    "summary", "scope", "data", "method", "tests", "results", "comparison", "surprises",
-    "assumptions", "sensitivity", "challengers", "outlook", "register", "limits", "findings",
+    "summary", "scope", "data", "misses", "comparison", "surprises", "outlook", "changes",
+    "limits", "findings", "tests", "results", "method", "assumptions", "sensitivity",
+    "challengers", "register",
 ]  # fmt: skip
 
 
@@ -27,22 +28,59 @@ class Finding(Options):
     action: str = ""
     due: Text = ""
     test: Literal[
-        "tail", "spread", "bias", "uniformity", "events", "calibration", "skill", None
-    ] = None
+        "bias", "spread", "upper_tail", "total", "lines", "tail", "uniformity", "events",
+        "calibration", "skill", None,
+    ] = None  # fmt: skip
     """The test whose result this answers. It then stands beside that result."""
 
 
+def _words(label: str, help: str, default: str = "") -> Any:
+    return option(default, label, help, metavar="TEXT")
+
+
 class Report(Options):
-    title: str = "Back-test of the one-year claims development result"
-    entity: str = ""
-    scope: str = ""
-    unit: str = ""
-    """What amounts are in, such as "EUR thousands"."""
-    preparer: str = ""
-    reviewer: str = ""
-    commentary: dict[Topic, str] = {}  # noqa: RUF012
-    """The preparer's own words, by section. A blank line starts a paragraph."""
-    findings: tuple[Finding, ...] = ()
-    withhold_inputs: bool = False
-    """Keep the cells, the external forecasts and the register out of the pack."""
-    register_file: Path | None = None
+    title: str = _words(
+        "Title", "The report's title.", "Back-test of the one-year claims development result"
+    )
+    entity: str = _words("Undertaking", "The insurer's name.")
+    scope: str = _words("Scope", "The business covered, and whether gross or net.")
+    model_description: str = _words("The model", "The model under test, in your own words.")
+    unit: str = _words("Unit", "What amounts are in, such as `EUR thousands`.")
+    preparer: str = _words("Prepared by", "Named in the report and beside its signature.")
+    reviewer: str = _words("Reviewed by", "Named in the report and beside its signature.")
+    commentary: dict[Topic, str] = option(
+        {},
+        "Commentary",
+        "Your own words, by section. A blank line starts a paragraph.",
+        takes="tables",
+    )
+    findings: tuple[Finding, ...] = option(
+        (), "Findings", "Your own findings, with owner, action and due date.", takes="tables"
+    )
+    explain_year: int | None = option(
+        None,
+        "Year to explain",
+        "The year whose result the report splits up. By default, the worst.",
+        metavar="YEAR",
+    )
+    stress_loss: float | None = option(
+        None,
+        "Loss to stress",
+        "The loss of the reverse stress test. By default, next year's one-in-200 loss.",
+        metavar="AMOUNT",
+        gt=0,
+    )
+    previous_pack: Path | None = option(
+        None, "Last year's pack", "Adds what has changed since that pack.", metavar="DIR"
+    )
+    register_file: Path | None = option(
+        None,
+        "Register",
+        "Adds the scores of its resolved forecasts, and the head of its chain.",
+        metavar="FILE",
+    )
+    withhold_inputs: bool = option(
+        False,
+        "Withhold the inputs",
+        "Keep the triangles and your model's forecasts out. The pack cannot then be recomputed.",
+    )
