@@ -1,0 +1,68 @@
+"""What the charts share: colours, axes, labels and the key."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from cdrtest.errors import InputError
+from cdrtest.study.analyses.adequacy import deciding_basis
+from cdrtest.study.study import Study
+
+# From Okabe and Ito's palette, which the colour-blind can tell apart.
+BLUE, RED, SKY, PEACH = "#0072b2", "#d55e00", "#9fcdea", "#f8d0ad"
+NAVY, GREY, BAND = "#12395b", "#555d68", "#dde1e6"
+DASHED: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "dashes": (4, 3)}
+
+
+def axes(ax: Axes | None) -> Axes:
+    """The axes given, or those of a new figure."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(6, 4), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def chosen(study: Study, basis: str | None) -> str:
+    """The basis to draw: by default the one that decides the verdict."""
+    if basis is not None and basis not in study.bases:
+        raise InputError(f"No case was scored on '{basis}'. Choose from {', '.join(study.bases)}.")
+    return basis or deciding_basis(study)
+
+
+def percentages(*axis: Any) -> None:
+    for each in axis:
+        each.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        each.set_major_formatter(FuncFormatter(lambda x, _: _minus(f"{round(100 * x, 4):zg}%")))
+
+
+def whole_numbers(axis: Any) -> None:
+    axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:z.0f}"))
+
+
+def amounts(axis: Any, most: int = 6) -> None:
+    axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda x, _: amount(x)))
+
+
+def amount(value: float) -> str:
+    """In the unit of the data, until its digits would crowd an axis."""
+    for size, suffix in ((1e12, "tn"), (1e9, "bn"), (1e6, "m")):
+        if abs(value) >= max(size, 1e7):
+            return _minus(f"{float(f'{value / size:.3g}'):,g}{suffix}")
+    return _minus(f"{value:z,.0f}" if abs(value) >= 100 else f"{round(value, 12):z.3g}")
+
+
+def key(ax: Axes, columns: int = 3) -> Axes:
+    """Above the plot, where it can hide no data."""
+    spacing = {"columnspacing": 1, "handlelength": 1.3, "handletextpad": 0.5, "labelspacing": 0.25}
+    place = {"loc": "lower right", "bbox_to_anchor": (1, 1.02), "borderaxespad": 0, "borderpad": 0}
+    ax.legend(ncols=columns, frameon=False, fontsize="small", **spacing, **place)
+    return ax
+
+
+def _minus(text: str) -> str:
+    return text.replace("-", "−")
