@@ -2,16 +2,14 @@
 
 import atexit
 import gc
-from dataclasses import replace
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cdrtest.cli.backtest import Valuations, show_summary
-from cdrtest.cli.findings import show_findings
-from cdrtest.cli.flags import Files, with_model_options
-from cdrtest.cli.reading import with_reading_options
+from cdrtest.cli.findings import show_page_one
+from cdrtest.cli.flags import Files, with_reading_options, with_study_options
 from cdrtest.cli.terminal import note, progress, say, show
 
 if TYPE_CHECKING:
@@ -23,10 +21,9 @@ MOST_SHOWN = 40
 
 @app.command()
 @with_reading_options
-@with_model_options
+@with_study_options
 def run(
-    files: Files,
-    valuations: Valuations = None,
+    files: Files = None,
     out: Annotated[
         Path | None, typer.Option(help="The pack's folder; reports/NAME by default.")
     ] = None,
@@ -42,17 +39,20 @@ def run(
 ) -> None:
     """Run the whole study and write its evidence pack."""
     _collect_seldom()
-    from cdrtest.evidence import write_pack
+    from cdrtest.evidence.pack import MissingFont, write_pack
     from cdrtest.study.config import config_for
 
-    config = config_for(files, reading, model | {"valuations": valuations})
-    out = out or Path("reports", files[0].resolve().stem)
-    with progress() as step:
+    config = config_for(files, reading, model)
+    named = files[0] if files else config.external or config.outcomes or Path("study")
+    out = out or Path("reports", named.resolve().stem)
+    with progress() as step, warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always", MissingFont)
         study = write_pack(config, out, overwrite=overwrite, progress=step)
-    scores = study.summary.scores
-    show_summary(replace(study.summary, scores=scores[scores["forecaster"] == study.model]))
-    say()
-    show_findings(study)
+    for book in study.books.as_read:
+        note(f"Read {book.source}: {book.contents}.")
+    show_page_one(study)
+    for warning in warned:
+        note(str(warning.message))
     note(f"Wrote the pack. Start with {out / 'report.pdf'} or {out / 'report.html'}")
     if strict and study.verdict == "fail":
         raise typer.Exit(1)
@@ -93,7 +93,7 @@ def diff(
     new: Annotated[Path, typer.Argument(help="The later pack.")],
     as_json: Annotated[bool, typer.Option("--json", help="Every row, as JSON.")] = False,
 ) -> None:
-    """Compare two packs: settings, restated cells, scores and verdicts."""
+    """Compare two packs: what the new diagonal, restatements and settings each did."""
     from cdrtest import evidence
     from cdrtest.output import json_text
 
@@ -104,6 +104,11 @@ def diff(
     verdicts, scores = found.verdicts, found.scores
     moved = verdicts[(verdicts["old"] != verdicts["new"]) | (verdicts["test"] == "overall")]
     amounts = dict.fromkeys(("old", "new"), ",.10g")
+    steps = found.steps.drop(columns="valuation").dropna(axis="columns", how="all")
+    money = {"99.5th percentile": ",.0f", "after loading": ",.0f", "change": "+z,.0f"}
+    steps = steps.rename(columns={"q995": "99.5th percentile", "q995_after": "after loading"})
+    for basis, rows in steps.groupby("basis", sort=False):
+        _show(rows.drop(columns="basis"), f"What each change did on {basis}", money)
     _show(found.settings, "Changed settings", {})
     _show(found.cells, "Restated cells", amounts)
     _show(found.cases, "Earlier cases that moved", dict.fromkeys(amounts, ",.2f"))

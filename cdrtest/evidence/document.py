@@ -1,19 +1,28 @@
 """The one document that is rendered as HTML, PDF and Markdown. All its text is plain text."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import pandas as pd
 
-VERDICT_TINTS = {
-    **dict.fromkeys(("fail", "red"), "#f7cfb4"),
-    "amber": "#fbeab0",
-    "inconclusive": "#e4e6ea",
-    **dict.fromkeys(("pass", "green"), "#c2e8dc"),
+STATUS_TINTS = {
+    **dict.fromkeys(("fail", "red"), "#f6c9b0"),
+    **dict.fromkeys(("amber", "flagged"), "#fbe7a4"),
+    **dict.fromkeys(("inconclusive", "not testable"), "#e4e7eb"),
+    "prudent": "#cfe5f4",
+    **dict.fromkeys(("pass", "green"), "#bfe6d8"),
+}
+VERDICT_COLOURS = {
+    "fail": "#b2400a",
+    "amber": "#8f6400",
+    "inconclusive": "#555d68",
+    "pass": "#0b7156",
 }
 BLANK = "–"
 Format = Callable[[Any], str]
+Columns = dict[str, tuple[str, Format]]
+"""The heading and the format of each column that a table shows."""
 
 
 @dataclass(frozen=True)
@@ -27,33 +36,54 @@ class Paragraph:
     text: str
     lead: str = ""
     """Opening words in bold."""
-    tint: str = ""
-    """Sets the paragraph in a panel of this colour."""
+    look: Literal["plain", "small", "notice", "commentary"] = "plain"
     kind: str = "paragraph"
+
+
+@dataclass(frozen=True)
+class Banner:
+    """The verdict."""
+
+    word: str
+    colour: str
+    headline: str
+    text: str
+    kind: str = "banner"
+
+
+@dataclass(frozen=True)
+class KeyFigures:
+    items: Sequence[tuple[str, str]]
+    """A figure, and what it is."""
+    kind: str = "key-figures"
 
 
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+    numbered: bool = False
     kind: str = "bullets"
 
 
 @dataclass(frozen=True)
 class Formulas:
     rows: Sequence[tuple[str, str]]
-    """A formula, with its subscripts in square brackets, and its meaning."""
+    """A formula in Typst's notation, which is never the user's text, and its meaning."""
     kind: str = "formulas"
 
 
 @dataclass(frozen=True)
 class Table:
-    caption: str
+    title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     numeric: Sequence[bool]
     """By column: aligned right."""
+    note: str = ""
     tints: Sequence[Sequence[str]] = ()
     """The colour of each cell, if any has one."""
+    total: bool = False
+    """The last row is the total."""
     form: bool = False
     """Rows are tall enough to write in."""
     kind: str = "table"
@@ -61,16 +91,27 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    caption: str
-    svg: str
+    title: str
+    panels: Sequence[str]
+    """Each is an SVG half a page wide, so that a narrow screen can stack them."""
+    note: str = ""
     kind: str = "figure"
+
+
+@dataclass(frozen=True)
+class Beside:
+    """Two halves of the page."""
+
+    left: "Block"
+    right: "Block"
+    kind: str = "beside"
 
 
 @dataclass(frozen=True)
 class Explorer:
     """A long table that the HTML page sorts and filters. Print leaves it out."""
 
-    caption: str
+    title: str
     header: Sequence[str]
     decimals: Sequence[int | None]
     """By column; None for text, or for a year."""
@@ -78,7 +119,19 @@ class Explorer:
     kind: str = "explorer"
 
 
-Block = Heading | Paragraph | Bullets | Formulas | Table | Figure | Explorer
+@dataclass(frozen=True)
+class Folded:
+    """Detail that the HTML page opens on a click. Print leaves it out."""
+
+    title: str
+    blocks: Sequence["Block"]
+    kind: str = "folded"
+
+
+Block = (
+    Heading | Paragraph | Banner | KeyFigures | Bullets | Formulas | Table | Figure | Beside
+    | Explorer | Folded
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -86,29 +139,46 @@ class Section:
     number: str
     title: str
     blocks: Sequence[Block]
-    new_page: bool = False
 
 
 @dataclass(frozen=True)
 class Document:
     title: str
+    entity: str
     subtitle: str
     issued: str
     front: Sequence[Block]
-    sections: Sequence[Section] = field(default_factory=list)
+    sections: Sequence[Section] = ()
+    annex: Sequence[Section] = ()
 
 
-def verdict(word: Any) -> str:
+def status(word: Any) -> str:
     """As a column's format, it also tints the cells."""
     return str(word)
+
+
+TEXT_FORMATS: set[Format] = {str, status}
+
+
+def text_format(form: Format) -> Format:
+    """Marks a format whose column aligns left."""
+    TEXT_FORMATS.add(form)
+    return form
 
 
 def cell(value: Any, form: Format) -> str:
     return BLANK if pd.isna(value) else form(value)
 
 
-def table(caption: str, frame: pd.DataFrame, columns: Mapping[str, tuple[str, Format]]) -> Table:
-    """`columns` gives each one's heading and format. Any format but text aligns right."""
+def table(
+    title: str,
+    frame: pd.DataFrame,
+    columns: Mapping[str, tuple[str, Format]],
+    note: str = "",
+    total: bool = False,
+) -> Table:
+    """Any format but text aligns right. A column with nothing in it is left out."""
+    columns = {name: each for name, each in columns.items() if frame[name].notna().any()}
     header, forms = zip(*columns.values(), strict=True)
     cells = (
         [cell(value, form) for value in frame[name].tolist()]
@@ -117,14 +187,17 @@ def table(caption: str, frame: pd.DataFrame, columns: Mapping[str, tuple[str, Fo
     rows = list(zip(*cells, strict=True))
     tints = [
         [
-            VERDICT_TINTS.get(text, "") * (form is verdict)
+            STATUS_TINTS.get(text, "") if form is status else ""
             for text, form in zip(row, forms, strict=True)
         ]
         for row in rows
     ]
-    return Table(caption, header, rows, [form not in (str, verdict) for form in forms], tints)
+    numeric = [form not in TEXT_FORMATS for form in forms]
+    return Table(title, header, rows, numeric, note, tints, total)
 
 
-def listing(caption: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """A table of text."""
-    return Table(caption, header, list(rows), [False] * len(header))
+def listing(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[str]], note: str = ""
+) -> Table:
+    """A table of text. With blank headings it is a list of facts."""
+    return Table(title, header, list(rows), [False] * len(header), note)

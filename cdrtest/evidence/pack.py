@@ -1,8 +1,10 @@
-"""From a config to the files of a pack."""
+"""From a study to the files of a pack."""
 
 import hashlib
+import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
 from pathlib import Path
 
 import pandas as pd
@@ -12,77 +14,135 @@ from cdrtest.evidence.formats.html import html
 from cdrtest.evidence.formats.markdown import markdown
 from cdrtest.evidence.formats.pdf import pdf
 from cdrtest.evidence.formats.workbook import workbook
-from cdrtest.evidence.integrity import inputs
+from cdrtest.evidence.integrity import comparing, inputs
 from cdrtest.evidence.integrity.folder import previous_pack, publish
+from cdrtest.evidence.integrity.inputs import Files
 from cdrtest.evidence.integrity.manifest import NAME, Manifest, creation_time, software
-from cdrtest.evidence.report import report
-from cdrtest.evidence.sections.summary import actions, statements
+from cdrtest.evidence.report import page_one, report
+from cdrtest.evidence.sections.context import Context
+from cdrtest.evidence.sections.summary import in_words
 from cdrtest.output import csv_text, json_text
+from cdrtest.study.analyses.adequacy import adequacy, standing
+from cdrtest.study.analyses.changes import changes
 from cdrtest.study.config import Config
-from cdrtest.study.dossier import Dossier, compile_dossier
-from cdrtest.study.engine.backtest import Progress
+from cdrtest.study.engine.forecasting import Progress, silent
 from cdrtest.study.study import Study
 
 
+class MissingFont(UserWarning):
+    """The PDF gives some characters by their Unicode numbers."""
+
+
 def write_pack(
-    config: Config, out: Path, *, overwrite: bool = False, progress: Progress = lambda _: None
+    config: Config | Study,
+    out: str | PathLike[str],
+    *,
+    overwrite: bool = False,
+    progress: Progress = silent,
 ) -> Study:
-    """Run the study and write its pack. `overwrite` replaces an earlier pack, and nothing else."""
+    """Write a study's evidence pack, which appears whole or not at all.
+
+    Parameters
+    ----------
+    config
+        A study's config, or the `Study` that `cdrtest.validate` returned.
+    out
+        The pack's folder.
+    overwrite
+        Replace an earlier pack there, keeping any file of your own. Nothing else is ever replaced.
+    progress
+        Is told each step as it starts.
+
+    Examples
+    --------
+    >>> write_pack(cdrtest.validate("triangles/insurer.xlsx"), "reports/this_year").verdict
+    """
+    out = Path(out)
     previous_pack(out, overwrite)  # a refusal should not wait for the study
     created = creation_time()
     progress("Reading")
-    books, locked = config.books(), locked_forecasts(config)
+    study = inputs.recorded(config if isinstance(config, Study) else Study(config, None, progress))
+    options = study.config.report
+    locked = register.evidence(options.register_file) if options.register_file else None
+    previous = comparing.comparable(options.previous_pack) if options.previous_pack else {}
     manifest = Manifest(
         created=created,
-        config=inputs.resolved(config),
-        seeds={"bootstrap": config.seed},
+        inputs=inputs.originals(study),
+        config=inputs.settings(study),
+        seeds={"bootstrap": study.config.seed},
         software=software(),
-        inputs=inputs.hashes(config, books, locked),
     )
-    files = {} if config.report.withhold_inputs else inputs.stored(config, books, locked)
-    dossier = compile_dossier(config, books, progress)
-    progress("Writing the pack")
-    files |= render(dossier, locked, manifest)
+    files, spelt = render(study, manifest, locked, previous)
+    if options.withhold_inputs:
+        private = (inputs.FOLDER, comparing.PREVIOUS)
+        files = {name: content for name, content in files.items() if not name.startswith(private)}
     manifest.files = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
-    files[NAME] = json_text(manifest.model_dump(mode="json")).encode()
-    publish(out, files, overwrite)
-    return dossier.study
-
-
-def locked_forecasts(config: Config) -> register.Evidence | None:
-    path = config.report.register_file
-    return register.evidence(path) if path else None
+    publish(out, files | {NAME: _text(manifest)}, overwrite)
+    if spelt:
+        warnings.warn(
+            f"This machine has no font for {spelt[:20]}, so report.pdf gives those characters by "
+            "their Unicode numbers. Install a font that has them, or read report.html.",
+            MissingFont,
+            stacklevel=2,
+        )
+    return study
 
 
 def render(
-    dossier: Dossier, locked: register.Evidence | None, manifest: Manifest
-) -> dict[str, bytes]:
-    """Every file that follows from the study."""
-    tables = dossier.tables | ({"register": locked.scores} if locked else {})
-    document = report(dossier, locked, manifest)
+    study: Study, manifest: Manifest, locked: register.Evidence | None, previous: Files
+) -> tuple[dict[str, bytes], str]:
+    """Every file but the manifest, and the characters for which the PDF has no font."""
+    tables = tables_of(study)
+    files, computed = results(study, tables), set(tables)
+    study.progress("Writing the pack")
+    since = None
+    if previous:
+        now = comparing.edition(files | inputs.stored(study) | {NAME: _text(manifest)}, study)
+        since = changes(comparing.edition(previous), now)
+        tables["since_last_year"] = since.steps
+        files |= comparing.as_previous(previous)
+    if locked:
+        tables["register"] = locked.scores
+        files[inputs.REGISTER] = json_text(locked.content()).encode()
+    texts = {f"tables/{k}.csv": csv_text(tables[k]) for k in tables.keys() - computed}
+    document = report(Context(study, manifest, locked, since))
     with ThreadPoolExecutor(1) as pool:  # Typst lets other threads run
         typeset = pool.submit(pdf, document, manifest.created)
-        texts = {"report.html": html(document), "summary.md": markdown(document)}
-        files = {name: text.encode() for name, text in texts.items()} | results(dossier, tables)
-        files["workbook.xlsx"] = workbook(dossier.study, tables, document, manifest.created)
-        return files | {"report.pdf": typeset.result()}
+        texts["report.html"] = html(document)
+        texts["summary.html"] = html(page_one(document))
+        texts["summary.md"] = markdown(document)
+        files |= {name: text.encode() for name, text in texts.items()}
+        files["workbook.xlsx"] = workbook(study, tables, document, manifest.created)
+        files |= inputs.stored(study)
+        files["report.pdf"], spelt = typeset.result()
+    return files, spelt
 
 
-def results(dossier: Dossier, tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
-    study = dossier.study
-    findings = {
-        "title": study.config.report.title,
-        "model": study.model,
-        "verdict": study.verdict,
-        "verdicts": {basis: result.verdict for basis, result in study.bases.items()},
-        "statements": [f"{each.lead} {each.text}" for each in statements(study)],
-        "actions": actions(dossier),
-        "tests": study.tests,
-        "coverage": study.coverage,
-    }
-    texts = study.summary.files(**findings)
-    texts |= {f"tables/{name}.csv": csv_text(table) for name, table in tables.items()}
-    for name, models in dossier.models.items():
-        for basis, model in models.items():
+def tables_of(study: Study) -> dict[str, pd.DataFrame]:
+    if study.capital.market:
+        return dict(study.tables)
+    origins = study.backtest.by_origin(study.cases[study.cases["origins"] > 0])
+    return {"page_one": adequacy(study), **study.tables, "by_origin": origins}
+
+
+def results(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
+    """The cases, the summary, the tables and the selection records."""
+    texts = {f"tables/{name}.csv": csv_text(table) for name, table in tables.items()}
+    texts |= study.summary.files(
+        title=study.config.report.title,
+        model=study.model,
+        verdict=study.verdict,
+        verdicts=study.capital.verdicts,
+        capital=standing(study),
+        **in_words(study),
+        tests=study.tests,
+        coverage=study.coverage,
+    )
+    for name, forecaster in study.backtest.forecasters.items():
+        for basis, model in getattr(forecaster, "models", {}).items():
             texts[f"selection/{name}-{basis}.json"] = json_text(model.record.content())
     return {name: text.encode() for name, text in texts.items()}
+
+
+def _text(manifest: Manifest) -> bytes:
+    return json_text(manifest.model_dump(mode="json")).encode()

@@ -1,4 +1,4 @@
-"""Puts the sections in order, with the preparer's commentary and numbered captions."""
+"""Puts the sections in order, with the preparer's commentary and numbered tables and figures."""
 
 import re
 from collections import Counter
@@ -7,79 +7,110 @@ from dataclasses import replace
 
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import Block, Document, Figure, Paragraph, Section, Table
-from cdrtest.evidence.integrity.manifest import Manifest
 from cdrtest.evidence.sections import (
-    alternatives,
-    appendices,
-    assurance,
-    basis,
-    causes,
-    method,
-    results,
+    closing,
+    comparison,
+    misses,
+    next_year,
+    since_last_year,
     summary,
+    tested,
+    worst_year,
 )
-from cdrtest.register import Evidence
-from cdrtest.study.dossier import Dossier
+from cdrtest.evidence.sections.annex import (
+    assurance,
+    challengers,
+    data,
+    lines,
+    method,
+    robustness,
+    scores,
+    tests,
+)
+from cdrtest.evidence.sections.context import ANNEX, REPORT, Context
 
-COMMENTARY_TINT = "#f1f3f6"
+WRITERS: dict[str, Callable[[Context], Iterable[Block]]] = {
+    "scope": tested.tested,
+    "misses": misses.misses,
+    "comparison": comparison.comparison,
+    "surprises": worst_year.worst_year,
+    "outlook": next_year.next_year,
+    "changes": since_last_year.since_last_year,
+    "limits": closing.closing,
+    "tests": tests.tests,
+    "results": scores.scores,
+    "method": method.method,
+    "data": data.data,
+    "assumptions": robustness.assumptions,
+    "sensitivity": robustness.sensitivity,
+    "challengers": challengers.challengers,
+    "register": assurance.register,
+    "recomputation": assurance.recomputation,
+    "rules": assurance.rules,
+    "lines": lines.lines,
+    "checking": assurance.checking,
+}
+LONGEST, SHORTENED = 14, 10
+"""A table of the main report with more rows than the first is cut to the second."""
 
 
-def report(dossier: Dossier, locked: Evidence | None, manifest: Manifest) -> Document:
-    study = dossier.study
-    options, numbers = study.config.report, Counter[str]()
-    writers: dict[str, Callable[[Dossier], Iterable[Block]]] = {
-        "scope": basis.scope,
-        "data": basis.data,
-        "method": method.method,
-        "tests": results.tests,
-        "results": results.results,
-        "comparison": results.comparison,
-        "surprises": causes.surprises,
-        "assumptions": causes.assumptions,
-        "sensitivity": causes.sensitivity,
-        "challengers": alternatives.challengers,
-        "outlook": alternatives.outlook,
-        "register": lambda _: alternatives.register(locked),
-        "recomputation": assurance.recomputation,
-        "limits": assurance.limits,
-        "findings": assurance.findings,
-        "sign_off": assurance.sign_off,
-        "rules": assurance.rules,
-    }
+def report(c: Context) -> Document:
+    assert c.manifest
+    study, blocks = c.study, {}
+    for topic in c.numbers:
+        blocks[topic] = [*(WRITERS[topic](c) if c.applies(topic) else ()), *_commentary(c, topic)]
+    in_full = []
+    for topic in (topic for topic in REPORT if topic in blocks and topic != "limits"):
+        for k, block in enumerate(blocks[topic]):
+            if isinstance(block, Table) and len(block.rows) > LONGEST:
+                blocks[topic][k] = _shortened(block, c.place("lines"))
+                in_full.append(block)
+    blocks["lines"][:0] = in_full
+    blocks["limits"] += [*_commentary(c, "findings"), closing.sign_off(c)]
 
-    def commentary(topic: str) -> Iterator[Paragraph]:
-        text = dict[str, str](options.commentary.items()).get(topic, "").strip()
-        for k, paragraph in enumerate(re.split(r"\n\s*\n", text) if text else ()):
-            lead = "" if k else "Preparer’s commentary."
-            yield Paragraph(" ".join(paragraph.split()), lead, COMMENTARY_TINT)
+    titles, counts = REPORT | ANNEX, Counter[str]()
+    if year := study.config.report.explain_year:
+        titles["surprises"] = f"The year {year}"
+    elif c.market:
+        titles["surprises"] = "Year by year"
 
     def numbered(block: Block) -> Block:
-        if not isinstance(block, Table | Figure) or not block.caption:
+        if not isinstance(block, Table | Figure) or not block.title:
             return block
-        numbers[block.kind] += 1
-        return replace(
-            block, caption=f"{block.kind.title()} {numbers[block.kind]}. {block.caption}"
-        )
+        counts[block.kind] += 1
+        return replace(block, title=f"{block.kind.title()} {counts[block.kind]}. {block.title}")
 
-    sections = [
-        Section(str(k), title, [*map(numbered, writers[topic](dossier)), *commentary(topic)])
-        for k, (topic, title) in enumerate(w.SECTIONS.items(), 1)
-    ]
-    sections += appendices.cases(study)
-    sections.append(
-        Section(
-            "B", "Checking this pack", list(appendices.checking(study, manifest)), new_page=True
-        )
-    )
-    facts = [
-        options.entity,
-        w.some(summary.triangles_scored(study), "triangle"),
-        f"opening at {w.years(study.cases['valuation'])}",
-    ]
+    sections = {k: Section(n, titles[k], [*map(numbered, blocks[k])]) for k, n in c.numbers.items()}
+    tested_on = w.some(c.lines, "triangle" if c.market else "line")
     return Document(
-        options.title,
-        " · ".join(filter(None, facts)),
-        f"issued {manifest.created:%Y-%m-%d}",
-        [*summary.page_one(dossier), *commentary("summary")],
-        sections,
+        study.config.report.title,
+        study.config.report.entity,
+        f"{tested_on}, tested on {w.years(study.cases['valuation'] + 1)}",
+        f"issued {c.manifest.created:%Y-%m-%d}",
+        [*summary.summary(c), *_commentary(c, "summary")],
+        [section for topic, section in sections.items() if topic in REPORT],
+        [section for topic, section in sections.items() if topic in ANNEX],
+    )
+
+
+def page_one(document: Document) -> Document:
+    return replace(document, sections=(), annex=())
+
+
+def _commentary(c: Context, topic: str) -> Iterator[Paragraph]:
+    text = dict[str, str](c.study.config.report.commentary.items()).get(topic, "").strip()
+    for k, paragraph in enumerate(re.split(r"\n\s*\n", text) if text else ()):
+        lead = "" if k else "Preparer’s commentary."
+        yield Paragraph(" ".join(paragraph.split()), lead, "commentary")
+
+
+def _shortened(table: Table, place: str) -> Table:
+    """Rows come in order of importance, so the first are kept, and the total."""
+    kept = [*range(SHORTENED), *([-1] if table.total else [])]
+    count = len(table.rows) - table.total
+    return replace(
+        table,
+        rows=[table.rows[k] for k in kept],
+        tints=[table.tints[k] for k in kept] if table.tints else (),
+        note=f"The first {SHORTENED} of {count:,} rows; {place} has all. {table.note}",
     )

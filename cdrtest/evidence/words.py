@@ -1,52 +1,88 @@
 """How numbers and names are written in a pack."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdrtest.evidence.document import BLANK, Format
+from cdrtest.evidence.document import Format, text_format
 
-SECTIONS = {
-    "scope": "Scope and responsibility",
-    "data": "Data",
-    "method": "Method and conventions",
-    "tests": "Register of tests",
-    "results": "Results",
-    "comparison": "Paid against incurred",
-    "surprises": "The largest surprises",
-    "assumptions": "Assumptions of the chain ladder",
-    "sensitivity": "Sensitivity",
-    "challengers": "Challengers",
-    "outlook": "Next year’s forecast",
-    "register": "Forecasts locked in advance",
-    "recomputation": "Independent recomputation",
-    "limits": "Limits",
-    "findings": "Findings and actions",
-    "sign_off": "Sign-off",
-    "rules": "Where the evidence bears on Solvency II",
-}
+NO_BREAK = "\N{NO-BREAK SPACE}"
 FORECASTERS = {
-    "mw_normal": "Merz-Wüthrich with a normal distribution",
-    "mw_lognormal": "Merz-Wüthrich with a lognormal distribution",
-    "mw_t": "Merz-Wüthrich with Student’s t distribution",
-    "mack_bootstrap": "a one-year bootstrap of Mack’s model",
-    "odp_bootstrap": "a one-year bootstrap of the over-dispersed Poisson model",
-    "standard_formula": "the Solvency II standard formula for reserve risk",
-    "external": "the preparer’s own model, read from a file of its forecasts",
-    "calibrated": "a skewed t distribution learned from earlier valuations of this study",
-    "industry": "a skewed t distribution learned from the US Schedule P market",
+    "mw_normal": ("Merz-Wüthrich, normal", "Merz-Wüthrich with a normal distribution"),
+    "mw_lognormal": ("Merz-Wüthrich, lognormal", "Merz-Wüthrich with a lognormal distribution"),
+    "mw_t": ("Merz-Wüthrich, Student’s t", "Merz-Wüthrich with Student’s t distribution"),
+    "mack_bootstrap": ("Mack bootstrap", "a one-year bootstrap of Mack’s model"),
+    "odp_bootstrap": (
+        "Poisson bootstrap",
+        "a one-year bootstrap of the over-dispersed Poisson model",
+    ),
+    "standard_formula": ("Standard formula", "the Solvency II standard formula for reserve risk"),
+    "external": ("Own model", "the undertaking’s own model"),
+    "recalibrated": (
+        "Recalibrated",
+        "the model under test, loaded each year from earlier outcomes",
+    ),
+    "calibrated": ("Learned from this book", "a model learned from this study’s earlier years"),
+    "industry": ("Learned from the US market", "a model learned from the US Schedule P market"),
 }
+"""Each one's name in a table, and in a sentence."""
+_SCALES = {"thousands": 1e3, "000": 1e3, "000s": 1e3, "k": 1e3, "millions": 1e6, "m": 1e6, "": 1}
 
 
-def section(topic: str) -> str:
-    return f"section {list(SECTIONS).index(topic) + 1}"
+@text_format
+def forecaster(name: str) -> str:
+    return FORECASTERS[name][0] if name in FORECASTERS else capital(name.replace("_", " "))
 
 
+def model(name: str) -> str:
+    return FORECASTERS[name][1] if name in FORECASTERS else f"the model “{forecaster(name)}”"
+
+
+def without_code_names(text: str) -> str:
+    """Another part's sentence, as the report words it."""
+    names = "|".join(name for name in FORECASTERS if "_" in name)
+    return re.sub(rf"\b({names})\b", lambda name: model(name[0]), text)
+
+
+@text_format
 def basis(name: Any) -> str:
-    return "incurred (IBNR only)" if name == "incurred_ibnr" else str(name)
+    return {"incurred_ibnr": "incurred (IBNR only)", "own": "own outcomes"}.get(name, str(name))
+
+
+@text_format
+def line(name: str) -> str:
+    """A file of one triangle gives it no name."""
+    return "All business" if name == "all" else name
+
+
+def year(valuation: Any) -> str:
+    """A year goes by when its result emerged, which is after the valuation that opens it."""
+    return str(int(valuation) + 1)
+
+
+def in_currency(value: float, unit: str) -> str:
+    """412,345 in "USD thousands" is "USD 412m". Any other unit is left as it was written."""
+    known = re.fullmatch(r"([A-Z]{3}|[$€£])\s*['’]?(\w*)", unit.strip())
+    if not known or known[2].lower() not in _SCALES:
+        return f"{money(value)(value)} ({unit})" if unit else money(value)(value)
+    value = float(f"{value * _SCALES[known[2].lower()]:.3g}")
+    size, suffix = (
+        (1e9, "bn") if abs(value) >= 1e9 else (1e6, "m") if abs(value) >= 1e6 else (1, "")
+    )
+    digits = (
+        f"{value / size:#.3g}".rstrip(".") if 1 <= abs(value) / size < 1000 else count(value / size)
+    )
+    return f"{known[1]}{NO_BREAK if known[1].isalpha() else ''}{digits.replace('-', '−')}{suffix}"
+
+
+@text_format
+def with_minus(text: str) -> str:
+    """A format for text whose figures have hyphens for minus signs."""
+    return re.sub(r"(?<!\w)-(?=\d)", "−", text)
 
 
 def variant(row: Any) -> str:
@@ -118,37 +154,48 @@ def p_value(p: float) -> str:
 
 
 def amount(amounts: Any) -> Format:
-    """Enough decimals for the typical one of these amounts to show four digits."""
-    places = max(3 - _magnitude(amounts), 0)
+    """Enough decimals for the typical one of these amounts to show three digits."""
+    places = max(2 - _magnitude(amounts), 0)
     usual, small = style(f"-,.{places}f"), style(f"-,.{places + 2}f")
-    return lambda value: small(value) if 0.005 < abs(value) * 10**places < 1 else usual(value)
+    return lambda value: small(value) if 0.05 < abs(value) * 10**places < 0.5 else usual(value)
 
 
 def money(amounts: Any) -> Format:
     """As `amount`, but in millions or billions where the digits would crowd a table."""
     magnitude = _magnitude(amounts)
     unit, suffix = (1e9, "bn") if magnitude > 10 else (1e6, "m") if magnitude > 7 else (1, "")
-    form = amount(np.divide(amounts, unit))
-    return lambda value: form(value / unit) + suffix * bool(value)
+    form = amount(np.divide(amounts, 10 * unit if suffix else 1))
+    return lambda value: form(value / unit) + (suffix if value else "")
 
 
 def _magnitude(amounts: Any) -> int:
-    sizes = np.abs(np.ravel(amounts))
+    sizes = np.abs(np.ravel(np.asarray(amounts, float)))
     return math.floor(math.log10(np.median(sizes[sizes > 0]))) if (sizes > 0).any() else 3
 
 
-def interval(low: float, high: float, form: Format) -> str:
-    if math.isnan(low) or math.isnan(high):
-        return BLANK
-    # A bound this far out only says that the data cannot set one.
-    if low < -5:
-        return "unbounded" if high > 0.9995 else f"up to {form(high)}"
-    return f"{form(low)} or more" if math.isinf(high) else f"{form(low)} to {form(high)}"
+def percentile(share: float) -> str:
+    """To a decimal only near the ends, where it matters."""
+    if not 0.001 <= share <= 0.999:
+        return ">99.9" if share > 0.5 else "<0.1"
+    return f"{100 * share:.{0 if 0.01 <= share <= 0.99 else 1}f}"
 
 
-def intervals(frame: pd.DataFrame, name: str, form: Format) -> list[str]:
+def one_in(probability: float) -> str:
+    if probability >= 0.095:
+        return f"{probability:.0%}"
+    return "<1 in 10,000" if probability < 1e-4 else f"1 in {float(f'{1 / probability:.2g}'):,.0f}"
+
+
+def interval(low: float, high: float, form: Format) -> str | None:
+    """None where the data can set no bound, as when one lies beyond −500%."""
+    return f"{form(low)} to {form(high)}" if low >= -5 and high < math.inf else None
+
+
+def intervals(frame: pd.DataFrame, name: str, form: Format) -> list[str | None]:
+    """A column of them. If most are unbounded it is all blank, and so is left out."""
     bounds = (frame[f"{name}_{end}".lstrip("_")] for end in ("low", "high"))
-    return [interval(low, high, form) for low, high in zip(*bounds, strict=True)]
+    found = [interval(low, high, form) for low, high in zip(*bounds, strict=True)]
+    return found if 2 * found.count(None) <= len(found) else [None] * len(found)
 
 
 def right(text: Any) -> str:

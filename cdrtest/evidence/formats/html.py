@@ -1,18 +1,62 @@
 """The document as one HTML page that loads nothing."""
 
+import re
+from functools import cache
+from typing import Any
+
+import typst
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cdrtest.evidence.document import Document
+from cdrtest.evidence.document import Document, Table
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("cdrtest.evidence.formats"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+PHONE = 54
+"""The characters of a table that fit across a narrow screen."""
+PROSE = 22
+"""A cell longer than this takes a line to itself on a narrow screen."""
 
 
 def html(document: Document) -> str:
-    return _TEMPLATES.get_template("report.html").render(document=document)
+    return _templates().get_template("report.html").render(document=document)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("cdrtest.evidence.formats"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    templates.filters |= {"mathml": _mathml, "narrow_layout": _narrow_layout}
+    return templates
+
+
+@cache
+def _mathml(formula: str) -> str:
+    page = typst.compile(f"$ {formula} $".encode(), format="html", ignore_system_fonts=True)
+    assert isinstance(page, bytes)
+    return str(re.findall(r"<math.*</math>", page.decode(), re.DOTALL)[0])
+
+
+def _narrow_layout(table: Table) -> dict[str, Any]:
+    """How a table that is too wide for a phone is stacked, with each row's name above it.
+
+    In `rows` the other cells keep their columns. In `cards` they wrap, each with its heading.
+    """
+    columns = list(zip(*table.rows, strict=True))
+    longest = [max(map(len, column)) for column in columns]
+    words = [max(map(len, head.split()), default=0) for head in table.header]
+    widths = [max(min(a, PROSE), b) + 1 for a, b in zip(longest, words, strict=True)]
+    prose = [size > PROSE for size in longest]
+    if sum(widths) + len(widths) <= PHONE and sum(prose) <= 1:
+        return {"name": "", "columns": "", "prose": prose}
+    if sum(widths[1:]) <= PHONE and not any(prose[1:]):
+        return {"name": "rows", "columns": " ".join(f"{x}fr" for x in widths[1:]), "prose": prose}
+    least = max((x for x, long in zip(widths[1:], prose[1:], strict=True) if not long), default=9)
+    return {
+        "name": "cards",
+        "columns": f"repeat(auto-fill, minmax({least}ch, 1fr))",
+        "prose": prose,
+    }

@@ -14,15 +14,19 @@ STEPS = {
     "volume": ("S: sum of the links’ starts", MONEY),
     "factor": ("Opening factor", FIGURE),
     "sigma2": ("Sigma squared", FIGURE),
+    "selected_factor": ("Selected factor", FIGURE),
     "to_ultimate": ("Opening factor to ultimate", FIGURE),
     "latest": ("D: opening diagonal", MONEY),
+    "premium": ("Premium", MONEY),
     "ultimate": ("Opening ultimate", MONEY),
     "settled": ("Settled to date", MONEY),
     "younger": ("M: younger origins, projected to this age", MONEY),
+    "weight": ("w: change in the closing ultimate for a unit of N", FIGURE),
     "variance": ("Merz-Wüthrich variance from this step", MONEY),
-    "following": ("Next cell", MONEY),
+    "following": ("N: next cell", MONEY),
     "closing_factor": ("Closing factor", FIGURE),
     "closing_to_ultimate": ("Closing factor to ultimate", FIGURE),
+    "closing_ultimate": ("Closing ultimate", MONEY),
     "cdr": ("CDR of the origin at this age", MONEY),
 }
 ROW = {name: r for r, name in enumerate(STEPS, 12)}
@@ -33,15 +37,19 @@ TRIANGLE = max(ROW.values()) + 4
 
 def live_case(book: Any, worked: WorkedCase, config: Config) -> dict[str, str]:
     case, (origins, ages) = worked.case, worked.cells.shape
-    sheet = Sheet(book, "One case", [42, *[16] * (ages + 1)])
+    sheet = Sheet(book, "One case", [48, *[16] * (ages + 1)])
     title = f"{case['triangle']}, {w.basis(case['basis'])}, opening at {case['valuation']}"
     sheet.put(0, 0, title, look="title")
     _results(sheet, worked, config)
     sheet.heads(min(ROW.values()) - 2, ["Age", *worked.cells.columns])
+    unused = ("selected_factor", "weight", "closing_ultimate") if worked.plain else ("younger",)
     for name, (label, number) in STEPS.items():
+        if name in unused or worked.steps[name].isna().all():
+            sheet.page.set_row(ROW[name] - 1, options={"hidden": True})
+            continue
         sheet.put(ROW[name] - 1, 0, label)
         for age, value in enumerate(worked.steps[name].tolist()):
-            text = _formulas(worked, age, config)[name]
+            text = _formulas(worked, age, config).get(name)
             content = Formula(f"={text}", value) if text else value
             sheet.put(ROW[name] - 1, age + 1, content, number, "" if text else "given")
     grids = (
@@ -107,7 +115,7 @@ def _formulas(worked: WorkedCase, age: int, config: Config) -> dict[str, str]:
         sigma2 = f"IF({b}>0,MIN({a}^2/{b},{a},{b}),0)"
     link = f"{this['sigma2']}*({d}+{d}^2/{s})*({onward}*{TAIL})^2"
     grown = "+".join(f"{before}{ROW[name]}" for name in ("younger", "latest"))
-    return {
+    formulas = {
         "links": f"SUM({used})",
         "volume": f"SUMPRODUCT({used},{start})",
         "factor": f"IF({s}>0,SUMPRODUCT({used},{end})/{s},1)",
@@ -122,4 +130,13 @@ def _formulas(worked: WorkedCase, age: int, config: Config) -> dict[str, str]:
         "closing_factor": "1" if last else f"IF({d}>0,({s}*{f}+{this['following']})/({s}+{d}),{f})",
         "closing_to_ultimate": f"{this['closing_factor']}*{closing}",
         "cdr": "0" if last else f"{this['following']}*{closing}*{TAIL}-{this['ultimate']}",
+    }
+    if worked.plain:
+        return formulas
+    # Another method's ultimates and weights are given, and the variance follows from those.
+    variance = f"{this['weight']}^2*{this['sigma2']}*({d}+{d}^2/{s})"
+    shared = ("links", "volume", "factor", "sigma2", "latest", "settled", "following")
+    return {name: formulas[name] for name in shared} | {
+        "variance": f"IF(AND({s}>0,{d}>0),{variance},0)",
+        "cdr": f"{this['closing_ultimate']}-{this['ultimate']}",
     }

@@ -22,34 +22,45 @@ FIRST_BINS = len(TERMS) + 7
 def live_scores(book: Any, study: Study) -> dict[str, str]:
     scores = Sheet(book, "Scores", [24, *[15] * 8])
     cases = Sheet(book, "Cases", [30, 11, 12, *[16] * 5, *[12] * 4])
-    scores.put(0, 0, f"Murphy’s decomposition for {study.model}", look="title")
+    scores.put(0, 0, f"Murphy’s decomposition for {w.model(study.model)}", look="title")
     scores.put(1, 0, "Threshold")
     scores.put(1, 1, study.config.thresholds[0], SHARE, "given")
     scores.heads(3, ["Term", *map(w.basis, study.bases)])
     for row, term in enumerate((*TERMS, "Identity check"), 4):
         scores.put(row, 0, term, look="bold")
     cases.header(CASE_HEADER, len(study.cases), texts=(0, 2))
-    form = getattr(study.backtest.forecasters[study.model], "form", "")
+    own = study.own and study.own.forecasts if study.model == "external" else None
+    form = own.form if own else ""
     normal = study.model == "mw_normal" or form == "normal"
     first, top = 2, FIRST_BINS
     for column, (name, result) in enumerate(study.bases.items(), 1):
-        own, bins = (
+        rows, bins = (
             study.cases[study.cases["basis"] == name],
-            range(top + 2, top + 2 + len(result.score.bins)),
+            range(top + 2, top + 2 + len(result.sample.score.bins)),
         )
-        _cases(cases, own, first, result.score, bins, normal, study.config.threshold_on == "own")
-        span = {c: f"Cases!${c}${first}:${c}${first + len(own) - 1}" for c in "IJKL"}
+        _cases(
+            cases,
+            rows,
+            first,
+            result.sample.score,
+            bins,
+            normal,
+            study.config.threshold_on == "own",
+        )
+        span = {c: f"Cases!${c}${first}:${c}${first + len(rows) - 1}" for c in "IJKL"}
         scores.put(top - 1, 0, f"Bins on {w.basis(name)}", look="bold")
         scores.heads(top, BIN_HEADER)
-        _bins(scores, result.score, bins, span, study.config.analysis.represent == "mean")
-        _terms(scores, column, result.score, bins, span)
-        first, top = first + len(own), bins.stop + 1
-    given = f" The probabilities of {study.model} have no simple formula, so they are given."
+        _bins(scores, result.sample.score, bins, span, study.config.analysis.represent == "mean")
+        _terms(scores, column, result.sample.score, bins, span)
+        first, top = first + len(rows), bins.stop + 1
+    given = (
+        f" The probabilities of {w.model(study.model)} have no simple formula, so they are given."
+    )
     return {
         "Scores": "Formulas: QPS and its decomposition, from the sheet Cases. Blue figures are "
         "given and black ones are calculated.",
         "Cases": "Formulas: each case of the model under test, scored. Filter it, but do not sort "
-        "it." + given * (not normal),
+        "it." + ("" if normal else given),
     }
 
 

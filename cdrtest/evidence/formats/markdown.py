@@ -2,12 +2,22 @@
 
 import re
 
-from cdrtest.evidence.document import Block, Bullets, Document, Heading, Paragraph, Table
+from cdrtest.evidence.document import (
+    Banner,
+    Beside,
+    Block,
+    Bullets,
+    Document,
+    Heading,
+    KeyFigures,
+    Paragraph,
+    Table,
+)
 
 
 def markdown(document: Document) -> str:
-    parts = [f"# {_text(document.title)}", _text(document.subtitle), *map(_block, document.front)]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    facts = " · ".join(filter(None, (document.entity, document.subtitle)))
+    return _joined(f"# {_text(document.title)}", _text(facts), *map(_block, document.front)) + "\n"
 
 
 def _block(block: Block) -> str:
@@ -15,14 +25,25 @@ def _block(block: Block) -> str:
         case Heading(text):
             return f"## {_text(text)}"
         case Paragraph(text, lead):
-            return f"**{_text(lead)}** " * bool(lead) + _text(text)
-        case Bullets(items):
-            return "\n".join(f"- {_text(item)}" for item in items)
-        case Table(caption, header, rows, numeric):
+            return f"**{_text(lead)}** {_text(text)}" if lead else _text(text)
+        case Banner(word, _, headline, text):
+            return f"**Verdict: {word}. {_text(headline)}** {_text(text)}"
+        case KeyFigures(items):
+            return "\n".join(f"- {_text(label)}: **{_text(figure)}**" for figure, label in items)
+        case Bullets(items, numbered):
+            return "\n".join(f"{'1.' if numbered else '-'} {_text(item)}" for item in items)
+        case Beside(left, right):
+            return _joined(_block(left), _block(right))
+        case Table(title, header, rows, numeric, note):
             rule = ["---:" if right else "---" for right in numeric]
             lines = [map(_text, header), rule, *(map(_text, row) for row in rows)]
-            return f"{_text(caption)}\n\n" + "\n".join(f"| {' | '.join(x)} |" for x in lines)
+            grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+            return _joined(title and f"## {_text(title)}", grid, _text(note))
     return ""
+
+
+def _joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
 
 
 def _text(text: str) -> str:

@@ -17,14 +17,15 @@ import numpy as np
 import typst
 from matplotlib.ft2font import FT2Font
 
-from cdrtest.evidence.document import Document, Explorer, Table
+from cdrtest.evidence.document import Beside, Document, Explorer, Figure, Folded, Table
 
 _FONTS = [
     Path(matplotlib.get_data_path(), "fonts", "ttf", f"DejaVuSans{style}.ttf")
     for style in ("", "-Bold")
 ]
 _SPACES = dict.fromkeys(map(ord, "\t\n\v\f\r"), " ")
-LINE = 101
+_CHART_FONT = '<svg font-family="Libertinus Serif, DejaVu Sans"'
+LINE = 118
 """The width of the page, in digits of a table's type at its full size."""
 SPELT = (
     "The machine that typeset this PDF had no font for some characters. Each is given by its "
@@ -32,16 +33,21 @@ SPELT = (
 )
 
 
-def pdf(document: Document, created: datetime) -> bytes:
-    """Only the fonts that ship with the libraries are used, unless the text needs others."""
+def pdf(document: Document, created: datetime) -> tuple[bytes, str]:
+    """The file, and the characters that it had to spell out for want of a font.
+
+    Only the fonts that ship with the libraries are used, unless the text needs others.
+    """
     content = _plain(document, _SPACES)
     foreign = foreign_characters(json.dumps(content, ensure_ascii=False))
     try:
-        return _typeset(content | {"notice": ""}, created, borrow=bool(foreign))
+        return _typeset(content | {"notice": ""}, created, borrow=bool(foreign)), ""
     except typst.TypstError:  # PDF/A refuses a missing glyph, so none is lost unnoticed
         spelling = {code: f"[U+{code:04X}]" for code in (*map(ord, foreign), *range(32), 127)}
         content = _plain(document, spelling | _SPACES)
-        return _typeset(content | {"notice": SPELT}, created, borrow=False)
+        return _typeset(content | {"notice": SPELT}, created, borrow=False), "".join(
+            sorted(foreign)
+        )
 
 
 def foreign_characters(text: str) -> set[str]:
@@ -73,37 +79,43 @@ def _typeset(content: dict[str, Any], created: datetime, borrow: bool) -> bytes:
     return typeset
 
 
-def _plain(part: Any, spelling: dict[int, str]) -> Any:
+def _plain(part: Any, spelling: dict[int, str], line: float = LINE) -> Any:
     if isinstance(part, str):
         return part if part.isascii() and part.isprintable() else part.translate(spelling)
     if isinstance(part, list | tuple):
-        return [_plain(item, spelling) for item in part]
-    if isinstance(part, Explorer):
-        return {"kind": part.kind}
+        printed = (item for item in part if not isinstance(item, Explorer | Folded))
+        return [_plain(item, spelling, line) for item in printed]
     if not is_dataclass(part):
         return part
-    fields = {name: _plain(value, spelling) for name, value in vars(part).items()}
-    return fields | (_layout(Table(**fields)) if isinstance(part, Table) else {})
+    line = 0.48 * LINE if isinstance(part, Beside) else line
+    fields = {name: _plain(value, spelling, line) for name, value in vars(part).items()}
+    if isinstance(part, Figure):
+        fields["panels"] = [svg.replace("<svg", _CHART_FONT, 1) for svg in fields["panels"]]
+    return fields | (_layout(Table(**fields), line) if isinstance(part, Table) else {})
 
 
-def _layout(table: Table) -> dict[str, Any]:
+def _layout(table: Table, line: float) -> dict[str, Any]:
     """Each column gets room for its longest word, then for its cells, then for its heading."""
     sizes = []
     for numeric, head, *cells in zip(table.numeric, table.header, *table.rows, strict=True):
         words = cells if numeric else " ".join(cells).split()
         word = min(max(map(len, words), default=0) * (1 if numeric else 1.12), 24)
         least = max([word, *(1.1 * len(part) for part in head.split())])
-        line = min(max(map(len, cells), default=0), 80) + 1 - numeric
-        sizes.append(np.maximum.accumulate([least, line, 1.1 * len(head)]) + 2.5)
+        longest = min(max(map(len, cells), default=0), 80) + 1 - numeric
+        sizes.append(np.maximum.accumulate([least, longest, 1.1 * len(head)]) + 2.5)
     widths, *wishes = np.transpose(sizes)
     # A table of many figures takes smaller type, up to a point, before its labels wrap.
-    roomy = max(LINE / wishes[0].clip(max=32).sum(), 0.87) if sum(table.numeric) > 3 else 1
-    scale = min(LINE / widths.sum(), roomy, 1)
+    roomy = max(line / wishes[0].clip(max=32).sum(), 0.87) if sum(table.numeric) > 3 else 1
+    scale = min(line / widths.sum(), roomy, 1)
+    # Room to spare evens out the columns of figures.
+    evenly = np.where(table.numeric, wishes[0].max(where=table.numeric, initial=0), wishes[0])
+    if any(table.numeric):
+        wishes = [wishes[0], evenly, evenly + 5]
     for wish in wishes:
         # Columns that want little get it in full, and the rest share what is left.
         shares, caps = np.sqrt(wish), np.linspace(0, 10, 100)
         totals = np.minimum(wish, widths + caps[:, None] * shares).sum(axis=1)
-        widths = np.minimum(wish, widths + np.interp(LINE / scale, totals, caps) * shares)
+        widths = np.minimum(wish, widths + np.interp(line / scale, totals, caps) * shares)
     lines = [np.ceil(np.divide(list(map(len, row)), widths - 2)).max() for row in table.rows]
     return {
         "widths": [1] * len(sizes) if table.form else widths.tolist(),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 MONEY, SHARE, FIGURE, WHOLE = "#,##0.00;(#,##0.00)", "0.00%", "0.0000", "0"
 _HEADER = {"bold": True, "font_color": "white", "bg_color": "#12395b", "text_wrap": True}
@@ -48,16 +49,20 @@ class Sheet:
             self.styles[key] = self.book.add_format(options | indent)
         style = self.styles[key]
         if isinstance(value, Formula):
-            result = value.value if value.value == value.value else ""
+            result = "" if pd.isna(value.value) else value.value
             self.page.write_formula(row, column, value.text, style, result)
         elif isinstance(value, str):
             # XlsxWriter would take <r>...</r> for its own markup.
-            self.page.write_string(row, column, value + " " * value.startswith("<r>"), style)
+            self.page.write_string(
+                row, column, f"{value} " if value.startswith("<r>") else value, style
+            )
         elif isinstance(value, bool | np.bool_):
             self.page.write_boolean(row, column, value, style)
+        elif pd.isna(value):
+            return
         elif value in (np.inf, -np.inf):
             self.page.write_string(row, column, "unbounded", style)
-        elif value is not None and value == value:
+        else:
             self.page.write_number(row, column, value, style)
 
     def _fitted(self, column: int, size: float, number: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import xlsxwriter
 
-from cdrtest.evidence.document import Document, Paragraph
+from cdrtest.evidence.document import Banner, Bullets, Document, KeyFigures, Paragraph
 from cdrtest.evidence.formats.live_case import live_case
 from cdrtest.evidence.formats.live_scores import live_scores
 from cdrtest.evidence.formats.sheets import FIGURE, MONEY, SHARE, WHOLE, Sheet
@@ -21,9 +21,10 @@ MOST_ROWS = 5_000
 _FORMATS = {
     r".*_difference": "0.0E+00",
     r"(.*_)?(reserve|cdr|sd|se)|reserve_(scored|left_out)|mean|q\d+|sd_error|q995_error|value"
-    r"|paid_in_year|actual_vs_expected|re_estimation|beyond_horizon|threshold_amount": MONEY,
+    r"|paid_in_year|actual_vs_expected|re_estimation|beyond_horizon|threshold_amount"
+    r"|(worst_)?q995(_.*)?|loading|diversification|prudence_cost|limit|change|share_(before|after)": MONEY,
     r"(.*_)?(share|rate|skill)(_.*)?|qps|uncertainty|reliability|resolution|remainder|threshold"
-    r"|probability|percentile|level|usp|(tail|bias)(_low|_high)?|far_.*": SHARE,
+    r"|probability|percentile|worst_percentile|level|usp|(tail|bias)(_low|_high)?|far_.*": SHARE,
 }
 
 
@@ -33,7 +34,7 @@ def workbook(
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         book.set_properties({"title": document.title, "created": created})
-        front, notes = Sheet(book, "Summary", [26, 110]), dict[str, str]()
+        front, notes = Sheet(book, "Summary", [42, 110]), dict[str, str]()
         if len(study.cases) <= MOST_CASES:
             notes |= live_scores(book, study)
         else:
@@ -54,7 +55,17 @@ def workbook(
 def _front(sheet: Sheet, document: Document, notes: Mapping[str, str]) -> None:
     sheet.put(0, 0, document.title, look="title")
     sheet.put(1, 0, f"{document.subtitle} · {document.issued}")
-    lines = [(each.lead, each.text) for each in document.front if isinstance(each, Paragraph)]
+    lines: list[tuple[str, ...]] = []
+    for block in document.front:
+        match block:
+            case Banner(word, _, headline, text):
+                lines += [(f"Verdict: {word}", headline), ("", text)]
+            case KeyFigures(items):
+                lines += [(label, figure) for figure, label in items]
+            case Paragraph(text, lead):
+                lines.append((lead, text))
+            case Bullets(items):
+                lines += [("What to do", item) for item in items]
     for row, line in enumerate([*lines, (), ("Sheet", "Holds"), *notes.items()], 3):
         sheet.across(row, line, look="header" if row == len(lines) + 4 else "wrapped")
         sheet.page.set_row(row, 15 * (len("".join(line[1:])) // 100 + 1) + 3)
@@ -75,6 +86,4 @@ def _values(book: Any, title: str, table: pd.DataFrame) -> None:
 def _number_format(name: str) -> str:
     if name.endswith(("p_value", "q_value", "by_reserve")):
         return FIGURE
-    if name.startswith("share"):
-        return SHARE
     return next((form for names, form in _FORMATS.items() if re.fullmatch(names, name)), FIGURE)

@@ -6,14 +6,12 @@ outcome, the Merz-Wüthrich forecasts, and the scores that follow from the cases
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdrtest.evidence.integrity.inputs import read_results
-from cdrtest.options.criteria import Analysis, Criteria
+from cdrtest.evidence.integrity.inputs import Files, read_results
 from cdrtest.output import csv_text
 from cdrtest.study.config import Config
 from cdrtest.study.engine.backtest import run_backtest
@@ -29,18 +27,8 @@ FORECASTS = {
 }
 
 
-def upgraded(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings of a manifest of format 1, as they are written today."""
-    today = dict(settings)
-    for name, group in (("criteria", Criteria), ("analysis", Analysis)):
-        today[name] = {k: v for k, v in settings[name].items() if k in group.model_fields}
-    if "external" not in settings["forecasters"]:  # the file was then passed over
-        today |= {"external": None, "external_form": None}
-    return today
-
-
-def faults(folder: Path, config: Config, books: Sequence[Book]) -> Iterator[tuple[str, str]]:
-    stored, left_out = (read_results(folder / name) for name in ("cases.csv", "exclusions.csv"))
+def faults(files: Files, config: Config, books: Sequence[Book]) -> Iterator[tuple[str, str]]:
+    stored, left_out = (read_results(files[name]) for name in ("cases.csv", "exclusions.csv"))
     unchanged = [name for name in FORECASTS if name == "mw_normal" or name in config.forecasters]
     settings = {"forecasters": tuple(unchanged), "external": None, "external_form": None}
     today = run_backtest(books, config.model_copy(update=settings)).cases
@@ -55,7 +43,7 @@ def faults(folder: Path, config: Config, books: Sequence[Book]) -> Iterator[tupl
         yield "cases.csv", f"{', '.join(map(str, case))} is neither scored nor left out"
     for line in np.flatnonzero(stored.duplicated([*CASE, "forecaster", "threshold"])):
         yield "cases.csv", f"line {line + 2} repeats a case"
-    yield from _scores(stored, json.loads((folder / "summary.json").read_bytes())["scores"])
+    yield from _scores(stored, json.loads(files["summary.json"])["scores"])
 
 
 def _differences(

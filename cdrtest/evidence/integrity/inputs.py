@@ -1,83 +1,104 @@
 """What a study was run on, stored in the pack so that it can be run again from there alone."""
 
-import hashlib
 import io
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cdrtest.data import Reading, TriangleSet
-from cdrtest.evidence.integrity.manifest import Input, Role, sha256
+from cdrtest.data.own_model import OwnModel
+from cdrtest.evidence.integrity.manifest import Input, sha256
+from cdrtest.evidence.integrity.recording import NeedsCode, Recorded, Recording
 from cdrtest.output import csv_text, json_text
-from cdrtest.register import Evidence
 from cdrtest.study.config import Config
 from cdrtest.study.engine.books import Book
+from cdrtest.study.engine.forecasting import Progress, silent
+from cdrtest.study.roster import FORECASTERS
+from cdrtest.study.study import Study
 
+FOLDER = "inputs/"
 CELLS, LAYOUT = "inputs/cells.csv", "inputs/triangles.json"
 REGISTER = "inputs/register.json"
 """Only what the report shows of it: never its forecasts, notes or triangles."""
+OWN = ("external", "outcomes")
+IN_MEMORY = Path("given in Python")
+Files = Mapping[str, bytes]
 
 
-@dataclass(frozen=True)
-class Attachment:
-    """A file that the study reads as it is."""
-
-    role: Role
-    path: Path
-
-    @property
-    def stored(self) -> str:
-        suffix = self.path.suffix
-        return f"inputs/{self.role}{suffix if suffix[1:].isalnum() else ''}"
-
-
-def attachments(config: Config) -> list[Attachment]:
-    return [Attachment("external", config.external)] if config.external else []
-
-
-def from_pack(config: Config, folder: Path) -> Config:
-    """The config of a pack, pointed at the pack's own copies."""
-    copies = {file.role: folder / file.stored for file in attachments(config)}
-    return config.model_copy(update={"external": copies.get("external")})
-
-
-def resolved(config: Config) -> dict[str, Any]:
+def settings(study: Study) -> dict[str, Any]:
     """Every setting, with no trace of the folders on this machine."""
-    settings = config.model_dump(mode="json")
-    for source, stored in zip(config.source, settings["source"], strict=True):
-        stored["files"] = [path.resolve().name for path in source.files]
-    settings["external"] = config.external and config.external.name
-    register = config.report.register_file
-    settings["report"]["register_file"] = register and register.name
-    return settings
+    config = study.config
+    tables = {name: IN_MEMORY for name in OWN if _in_memory(getattr(config, name))}
+    config = config.model_copy(update=tables)
+    return config.with_paths(lambda path: Path(path.resolve().name)).model_dump(mode="json")
 
 
-def hashes(config: Config, books: Sequence[Book], locked: Evidence | None) -> list[Input]:
-    files = [Attachment("triangles", path) for book in books for path in book.triangles.files]
-    found = [
-        Input(role=file.role, name=file.path.name, sha256=sha256(file.path))
-        for file in (*files, *attachments(config))
+def _in_memory(given: Any) -> bool:
+    return given is not None and not isinstance(given, PathLike)
+
+
+def originals(study: Study) -> list[Input]:
+    """The hash of each file that was read, for anyone who holds it."""
+    files = [("triangles", path) for book in study.books.as_read for path in book.triangles.files]
+    files += [(name, getattr(study.config, name)) for name in OWN]
+    return [
+        Input(role=role, name=path.name, sha256=sha256(path))
+        for role, path in files
+        if isinstance(path, Path) and path.is_file()
     ]
-    if locked and (path := config.report.register_file):
-        digest = hashlib.sha256(json_text(locked.content()).encode()).hexdigest()
-        found.append(Input(role="register", name=path.name, sha256=digest))
-    return found
 
 
-def stored(config: Config, books: Sequence[Book], locked: Evidence | None) -> dict[str, bytes]:
-    layout = [_layout(book) for book in books]
-    cells = pd.concat([_cells(k, book.triangles) for k, book in enumerate(books, 1)])
-    return {
-        CELLS: csv_text(cells).encode(),
-        LAYOUT: json_text(layout).encode(),
-        **{file.stored: file.path.read_bytes() for file in attachments(config)},
-        **({REGISTER: json_text(locked.content()).encode()} if locked else {}),
-    }
+def recorded(study: Study) -> Study:
+    """The same study, to be run afresh if it has forecaster objects whose answers must be kept."""
+    if not study.config.instances:
+        return study
+    instances = {k: Recorded(Recording(), each) for k, each in study.config.instances.items()}
+    config = study.config.model_copy(update={"instances": instances})
+    return Study(config, study.books, study.progress)
+
+
+def stored(study: Study) -> dict[str, bytes]:
+    """Call this last: a recording is whole only once the study has been."""
+    files = {}
+    if read := study.books.as_read:
+        cells = pd.concat([_cells(k, book.triangles) for k, book in enumerate(read, 1)])
+        files[CELLS] = csv_text(cells).encode()
+        files[LAYOUT] = json_text([_layout(book) for book in read]).encode()
+    if own := study.books.own:
+        files |= {FOLDER + name: content for name, content in own.stored().items()}
+    for name, each in study.config.instances.items():
+        files[_recording(study.config, name)] = each.recording.stored()
+    return files
+
+
+def _recording(config: Config, name: str) -> str:
+    return f"{FOLDER}forecaster-{config.forecasters.index(name) + 1}.json"
+
+
+def restore(config: Config, files: Files, progress: Progress = silent) -> Study:
+    """The study that `stored` gave these files."""
+    instances = {}
+    for name in config.forecasters:
+        if recording := files.get(_recording(config, name)):
+            instances[name] = Recorded(Recording(recording))
+        elif name not in FORECASTERS:
+            raise NeedsCode(f"the forecaster '{name}' is not part of this cdrtest")
+    changes: dict[str, Any] = {"instances": instances}
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        if raw := [name for name in files if name.startswith(f"{FOLDER}external")]:
+            # Format 1 holds the user's file itself.
+            Path(folder, Path(raw[0]).name).write_bytes(files[raw[0]])
+            changes["external"] = config.external and Path(folder, Path(raw[0]).name)
+        elif given := [name for name in OWN if getattr(config, name)]:
+            own = OwnModel.restore({k.removeprefix(FOLDER): each for k, each in files.items()})
+            changes |= dict.fromkeys(given, own)
+        return Study(config.model_copy(update=changes), books(files), progress)
 
 
 def _layout(book: Book) -> dict[str, Any]:
@@ -106,18 +127,23 @@ def _cells(source: int, triangles: TriangleSet) -> pd.DataFrame:
     )
 
 
-def read_results(file: Path | bytes) -> pd.DataFrame:
+def read_results(content: bytes) -> pd.DataFrame:
     """A table that cdrtest wrote, with a segment named NA or 007 left as it is."""
-    source = io.BytesIO(file) if isinstance(file, bytes) else file
     return pd.read_csv(
-        source, dtype={"triangle": str}, keep_default_na=False, na_values=[""], low_memory=False
+        io.BytesIO(content),
+        dtype={"triangle": str},
+        keep_default_na=False,
+        na_values=[""],
+        low_memory=False,
     )
 
 
-def restore(folder: Path) -> list[Book]:
-    """The books as they were read."""
-    cells, books = read_results(folder / CELLS), []
-    for source, layout in enumerate(json.loads((folder / LAYOUT).read_bytes()), 1):
+def books(files: Files) -> list[Book]:
+    """As they were read."""
+    if CELLS not in files:
+        return []
+    cells, found = read_results(files[CELLS]), []
+    for source, layout in enumerate(json.loads(files[LAYOUT]), 1):
         own, names = cells[cells["source"] == source], pd.Index(layout["triangles"], dtype=str)
         place = own["origin"] - layout["first_origin"], own["age"] - 1, own["number"] - 1
         amounts = {}
@@ -134,7 +160,7 @@ def restore(folder: Path) -> list[Book]:
             tuple(map(Path, layout["files"])),
         )
         years = layout["valuations"]
-        books.append(
+        found.append(
             Book(triangles, layout["name"], tuple(years) if isinstance(years, list) else years)
         )
-    return books
+    return found

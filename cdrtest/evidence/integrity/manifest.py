@@ -14,6 +14,7 @@ from pydantic import AwareDatetime, BaseModel, StringConstraints
 
 import cdrtest
 from cdrtest.errors import InputError
+from cdrtest.options.criteria import Analysis, Criteria
 
 NAME = "manifest.json"
 FORMAT = "cdrtest evidence pack"
@@ -24,11 +25,10 @@ PACKAGES = (
 )
 # No name of this shape can lead outside the pack, on any system.
 FileName = Annotated[str, StringConstraints(pattern=r"^([a-z]+/)?[\w-]+(\.\w+)?$")]
-Role = Literal["triangles", "external", "register"]
 
 
 class Input(BaseModel):
-    role: Role
+    role: str
     name: str
     sha256: str
 
@@ -44,6 +44,17 @@ class Manifest(BaseModel):
     inputs: list[Input]
     files: dict[FileName, str] = {}
     """The SHA-256 of every other file in the pack."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The config, as it is written today."""
+        today = {name: value for name, value in self.config.items() if value != []}
+        if self.format_version == 1:
+            for name, group in (("criteria", Criteria), ("analysis", Analysis)):
+                today[name] = {k: v for k, v in today[name].items() if k in group.model_fields}
+            if "external" not in today["forecasters"]:  # the file was then passed over
+                today |= {"external": None, "external_form": None}
+        return today
 
     @classmethod
     def of(cls, folder: Path) -> "Manifest":

@@ -9,11 +9,14 @@ import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from os import PathLike
 from pathlib import Path
 
 from cdrtest.errors import InputError
 from cdrtest.evidence.formats.pdf import fonts_in, foreign_characters
 from cdrtest.evidence.integrity import format_1, inputs
+from cdrtest.evidence.integrity.comparing import previous_in
+from cdrtest.evidence.integrity.inputs import Files
 from cdrtest.evidence.integrity.manifest import (
     NAME,
     DamagedManifest,
@@ -23,12 +26,11 @@ from cdrtest.evidence.integrity.manifest import (
     software,
 )
 from cdrtest.evidence.integrity.matching import FITTED, Matcher
-from cdrtest.evidence.pack import render, results
+from cdrtest.evidence.integrity.recording import NeedsCode
+from cdrtest.evidence.pack import render, results, tables_of
 from cdrtest.register import Evidence
 from cdrtest.study.config import Config
-from cdrtest.study.dossier import compile_dossier
-from cdrtest.study.engine.backtest import Progress
-from cdrtest.study.engine.books import Book
+from cdrtest.study.engine.forecasting import Progress, silent
 
 CORE = ("cases.csv", "exclusions.csv", "summary.json")
 """What any release must reproduce."""
@@ -82,9 +84,25 @@ class Verification:
 
 
 def verify(
-    folder: Path, *, recompute: bool = True, progress: Progress = lambda _: None
+    folder: str | PathLike[str], *, recompute: bool = True, progress: Progress = silent
 ) -> Verification:
-    """Reads nothing outside the folder, and changes nothing in it."""
+    """Check a pack's hashes, and work its results out again from the pack alone.
+
+    Parameters
+    ----------
+    folder
+        The pack. Nothing outside it is read, and nothing in it is changed.
+    recompute
+        If false, only the hashes are checked, which shows only accidental damage.
+    progress
+        Is told each step as it starts.
+
+    Examples
+    --------
+    >>> found = verify("reports/this_year")
+    >>> found.ok, found.sentence
+    """
+    folder = Path(folder)
     try:
         manifest = Manifest.of(folder)
     except DamagedManifest:
@@ -106,38 +124,45 @@ def verify(
         _recompute(folder, manifest, found, progress)
     except MemoryError:
         found.doubts.append((NAME, "this machine ran out of memory before the study was done"))
+    except NeedsCode as error:
+        found.doubts.append((NAME, f"the study needs the preparer’s own code: {error}"))
     except _UNREADABLE as error:
         found.faults.append((NAME, f"the study cannot be run from the pack: {error}"))
     return found
 
 
 def _recompute(folder: Path, manifest: Manifest, found: Verification, progress: Progress) -> None:
-    first_format = manifest.format_version == 1
-    settings = format_1.upgraded(manifest.config) if first_format else manifest.config
-    config = Config.checked(settings, NAME)
-    if config.report.withhold_inputs and inputs.CELLS not in manifest.files:
-        found.doubts.append(("inputs/", "withheld, so no result can be worked out again"))
-    elif first_format:
-        _first_format(folder, manifest, config, found, progress)
+    config = Config.checked(manifest.settings, NAME)
+    stored = {name: path.read_bytes() for name in manifest.files if (path := held(folder, name))}
+    if not any(name.startswith(inputs.FOLDER) for name in stored):
+        if not config.report.withhold_inputs:
+            raise ValueError("it lacks its inputs")
+        found.doubts.append((inputs.FOLDER, "withheld, so no result can be worked out again"))
+    elif manifest.format_version == 1:
+        _first_format(stored, manifest, config, found, progress)
     else:
-        _compare(folder, manifest, _again(folder, manifest, config, progress), found)
+        _compare(stored, manifest, _again(stored, manifest, config, progress), found)
+        if given := [name for name in stored if name.startswith(f"{inputs.FOLDER}forecaster")]:
+            found.notes.append(
+                f"A forecaster was the preparer’s own code, which a pack does not hold. Its "
+                f"forecasts, and where each outcome fell in them, are taken as recorded in "
+                f"{', '.join(given)}. Everything else was worked out again."
+            )
 
 
 def _first_format(
-    folder: Path, manifest: Manifest, config: Config, found: Verification, progress: Progress
+    stored: Files, manifest: Manifest, config: Config, found: Verification, progress: Progress
 ) -> None:
-    books = _restored(folder, manifest, config)
-    again = inputs.stored(config.model_copy(update={"external": None}), books, None)
-    with suppress(InputError):  # today's release refuses some studies that the first one ran
-        found.faults += islice(format_1.faults(folder, config, books), MOST_NAMED)
-        dossier = compile_dossier(inputs.from_pack(config, folder), books, progress)
-        again |= results(dossier, dossier.tables)
-    for name in manifest.files:
-        if not (path := held(folder, name)) or (name.startswith("inputs/") and name not in again):
-            continue
-        if name in again and not _differences(name, path.read_bytes(), again[name], _EXACT):
+    again: Files = {}
+    with suppress(InputError, NeedsCode):  # today's release refuses some studies that it once ran
+        books = inputs.books(stored)
+        found.faults += islice(format_1.faults(stored, config, books), MOST_NAMED)
+        study = inputs.restore(config, stored, progress)
+        again = results(study, tables_of(study)) | inputs.stored(study)
+    for name, content in stored.items():
+        if name in again and not _differences(name, content, again[name], _EXACT):
             found.recomputed += 1
-        else:
+        elif not name.startswith(inputs.FOLDER):
             found.doubts.append((name, "not as this release would write it"))
     found.notes.insert(
         0,
@@ -148,34 +173,16 @@ def _first_format(
     )
 
 
-def _restored(folder: Path, manifest: Manifest, config: Config) -> list[Book]:
-    for name in (inputs.CELLS, inputs.LAYOUT, *(f.stored for f in inputs.attachments(config))):
-        if name not in manifest.files or not held(folder, name):
-            raise ValueError(f"it lacks {name}")
-    attached = {(each.role, each.sha256) for each in manifest.inputs}
-    for file in inputs.attachments(config):
-        if (file.role, sha256(folder / file.stored)) not in attached:
-            raise ValueError(f"{file.stored} is not the file that the study was run on")
-    return inputs.restore(folder)
-
-
-def _again(
-    folder: Path, manifest: Manifest, config: Config, progress: Progress
-) -> dict[str, bytes]:
-    books, config = _restored(folder, manifest, config), inputs.from_pack(config, folder)
+def _again(stored: Files, manifest: Manifest, config: Config, progress: Progress) -> Files:
     locked = None
     if config.report.register_file:
-        if not (path := held(folder, inputs.REGISTER)):
-            raise ValueError(f"it lacks {inputs.REGISTER}")
-        locked = Evidence.from_content(json.loads(path.read_bytes()))
-    dossier = compile_dossier(config, books, progress)
-    progress("Comparing")
-    return inputs.stored(config, books, locked) | render(dossier, locked, manifest)
+        locked = Evidence.from_content(json.loads(stored[inputs.REGISTER]))
+    return render(inputs.restore(config, stored, progress), manifest, locked, previous_in(stored))[
+        0
+    ]
 
 
-def _compare(
-    folder: Path, manifest: Manifest, again: dict[str, bytes], found: Verification
-) -> None:
+def _compare(stored: Files, manifest: Manifest, again: Files, found: Verification) -> None:
     other = {name for name, version in software().items() if manifest.software.get(name) != version}
     same_code = "cdrtest_code" not in other
     if other:
@@ -184,7 +191,6 @@ def _compare(
     for name in sorted(again.keys() ^ manifest.files.keys()):
         fault = "left out of the manifest" if name in again else "not a file that the study gives"
         (found.faults if same_code else found.doubts).append((name, fault))
-    stored = {name: path.read_bytes() for name in manifest.files if (path := held(folder, name))}
     moved = any(content != again.get(k) for k, content in stored.items() if k.endswith(".csv"))
     refitted = moved and FITTED in manifest.config["forecasters"]
     excused = _excused(stored, again, other)
@@ -195,7 +201,7 @@ def _compare(
         if not (differences := _differences(name, *pair, strict)):
             found.recomputed += 1
             continue
-        if name == "report.html" and "matplotlib" in other:
+        if name.endswith(".html") and "matplotlib" in other:
             pair = _CHART.sub(b"", stored[name]), _CHART.sub(b"", again[name])
         lenient = Matcher(same_code, refitted)
         if name not in excused and (faults := _differences(name, *pair, lenient)):
@@ -209,7 +215,7 @@ def _compare(
         )
 
 
-def _excused(stored: dict[str, bytes], again: dict[str, bytes], other: set[str]) -> set[str]:
+def _excused(stored: Files, again: Files, other: set[str]) -> set[str]:
     """The files that a sound pack may fail to reproduce, given the software that differs."""
     if "cdrtest_code" in other:
         return stored.keys() - CORE

@@ -1,1 +1,1 @@
-"""The parts of the report. Each function turns results into blocks of the document."""
+"""The report, a file for each of the reader's questions. Sections word figures, and compute none."""

@@ -1,326 +1,282 @@
-"""Page one. Every sentence follows from the results."""
+"""Page one: is the capital adequate, which line is worst, and how much should be added?"""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate, islice
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
+from cdrtest import plots
 from cdrtest.evidence import charts
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import (
-    VERDICT_TINTS,
+    VERDICT_COLOURS,
+    Banner,
+    Beside,
     Block,
     Bullets,
+    Columns,
     Figure,
     Heading,
+    KeyFigures,
     Paragraph,
     Table,
     cell,
+    status,
+    table,
 )
-from cdrtest.study.analyses.verdicts import WORST_FIRST
-from cdrtest.study.dossier import Dossier
-from cdrtest.study.study import BasisResult, Study
+from cdrtest.evidence.sections.actions import actions
+from cdrtest.evidence.sections.context import FEWEST_FOR_SKILL, Context
+from cdrtest.study.study import Study
 
-WELL_COVERED = 0.95
-LONG_TAIL = 0.02
-"""Development past the horizon, over the reserve, that is worth a place on page one."""
-
-
-def page_one(dossier: Dossier) -> list[Block]:
-    study = dossier.study
-    verdict, *others = statements(study)
-    subject = Paragraph(
-        "This pack tests a forecast of the claims development result (CDR): the change in "
-        f"estimated ultimate claims over one year, where a rise is adverse. The forecast is "
-        f"{model(study)}. “The event” is {event(study)}."
-    )
-    steps = Bullets(actions(dossier))
-    zones = Figure(
-        "Where outcomes fell in their forecasts. A right forecast gives about the top bar.",
-        charts.zones(study.cases),
-    )
-    return [subject, verdict, zones, _murphy(study), *others, Heading("What to do"), steps]
+MOST_LINES = 12
+MOST_ACTIONS = 3
+CAUTION_ROOM = 450
+"""In characters."""
 
 
-def statements(study: Study) -> list[Paragraph]:
-    found = [
-        Paragraph(_verdict(study), f"Verdict: {study.verdict}.", VERDICT_TINTS[study.verdict]),
-        Paragraph(_tail(study), "The tail."),
-        Paragraph(_skill(study), "The event."),
-        Paragraph(better_basis(study), "Paid against incurred."),
-        Paragraph(_fragile(study), "Sensitivity."),
-        Paragraph(_tested(study), "How much was tested."),
-        Paragraph(" ".join(study.backtest.forecasters[study.model].caveats()), "Caution."),
-    ]
-    return [paragraph for paragraph in found if paragraph.text]
+def summary(c: Context) -> Iterator[Block]:
+    yield banner(c)
+    if cautions := notices(c):
+        shown = cautions_shown(cautions)
+        more = (
+            f" {w.capital(c.place('scope'))} has {len(cautions) - shown} more."
+            if cautions[shown:]
+            else ""
+        )
+        yield Paragraph(" ".join(cautions[:shown]) + more, "Caution.", "notice")
+    yield _market_figures(c) if c.market else _key_figures(c)
+    yield Paragraph(_terms(c), look="small")
+    yield lines_table(c)
+    if c.market:
+        title = f"Outcomes above the one-in-200 loss{c.on(c.basis)}, by year"
+        chart = charts.panel(plots.breaches, c.study, height=1.75)
+    else:
+        title = f"The total{c.on(c.basis)}: forecast and outcome, by year"
+        chart = charts.panel(plots.totals, c.study, height=1.75, left=0.7)
+    yield Beside(Figure(title, [chart]), scores_table(c))
+    yield Heading("What to do")
+    yield Bullets(first_actions(c), numbered=True)
 
 
-def event(study: Study) -> str:
-    base = "opening incurred-basis" if study.config.threshold_on == "incurred" else "opening"
-    return f"a CDR above {w.level(study.config.thresholds[0])} of the {base} reserve"
-
-
-def fault(test: Any) -> str:
-    """What a row of the register found, in plain words."""
-    high = test.estimate > test.expected
+def in_words(study: Study) -> dict[str, Any]:
+    """Page one's sentences, for summary.json."""
+    c = Context(study)
+    verdict = banner(c)
     return {
-        "tail": "its 99.5th percentile is breached too often",
-        "spread": "it is too narrow",
-        "bias": f"outcomes run {'worse' if high else 'better'} than it forecasts",
-        "uniformity": "outcomes do not follow its distribution",
-        "events": f"the event comes {'more' if high else 'less'} often than it forecasts",
-        "calibration": "its probabilities do not match the observed rates",
-        "skill": "it scores worse than always forecasting the average rate",
-    }[test.test]
+        "model_name": w.forecaster(study.model),
+        "headline": verdict.headline,
+        "statements": [f"Verdict: {verdict.word}. {verdict.headline}", verdict.text, *notices(c)],
+        "actions": first_actions(c),
+    }
 
 
-def _verdict(study: Study) -> str:
-    alike = defaultdict(list)
-    worst = [name for name, result in study.bases.items() if result.verdict == study.verdict]
-    for basis in sorted(study.coverage["basis"], key=lambda name: name not in worst):
-        alike[_judgement(study.bases.get(basis))].append(basis)
-    text = " ".join(f"On {w.bases(names)} {words}" for words, names in alike.items())
-    return text + " This is not a pass." * (study.verdict == "inconclusive")
+def first_actions(c: Context) -> list[str]:
+    return list(islice(actions(c), MOST_ACTIONS))
 
 
-def model(study: Study) -> str:
-    return f"{w.FORECASTERS.get(study.model, 'a forecaster of its own')} ({study.model})"
+def notices(c: Context) -> list[str]:
+    caveats = c.study.backtest.forecasters[c.study.model].caveats()
+    return [w.without_code_names(text) for text in dict.fromkeys([*c.study.notices, *caveats])]
 
 
-def _judgement(result: BasisResult | None) -> str:
-    if result is None:
-        return "no case could be scored, so it is untested."
-    tests = w.rows(result.tests)
-    worst = [test for test in tests if test.verdict == result.verdict]
-    faults = w.joined(map(fault, worst))
-    share = f"{len(worst)} of {len(tests)}" if len(worst) < len(tests) else f"all {len(tests)}"
-    if result.verdict == "fail":
-        return f"the forecast fails {share} tests: {faults}."
-    if result.verdict == "amber":
-        blind = sum(test.verdict == "inconclusive" for test in tests)
-        rest = f"; {blind} of the {len(tests)} tests had too little data" * bool(blind)
-        return f"the forecast fails no test, but there are signs that {faults}{rest}."
-    if result.verdict == "pass":
+def cautions_shown(cautions: list[str]) -> int:
+    """How many of them page one has room for."""
+    return max(sum(end <= CAUTION_ROOM for end in accumulate(map(len, cautions))), 1)
+
+
+def banner(c: Context) -> Banner:
+    verdict, capital = c.study.verdict, c.study.capital
+    if c.market:
+        headline, said = capital.sentence, [_breaches(c)]
+    else:
+        headline = _headline(c)
+        said = [capital.conclusions[c.basis][0], *_other_bases(c), _breaches(c), _worst_line(c)]
+        said += [text for text in capital.conclusions[c.basis] if text.startswith(_CARRIED)]
+    untested = [name for name in capital.verdicts if name not in c.bases]
+    said += [f"On {w.bases(untested)} no case could be scored."] if untested else []
+    return Banner(verdict, VERDICT_COLOURS[verdict], headline, " ".join(filter(None, said)))
+
+
+_CARRIED = ("The pass rules out", "The model is prudent")
+
+
+def _headline(c: Context) -> str:
+    total = c.standing.loc[c.basis]
+    loss = f"the one-in-200 loss of {c.in_currency(total['q995'])}"
+    if total["loading"] > 0:
+        state = "is not adequate" if c.study.verdict == "fail" else "may not be adequate"
+        return f"Reserve-risk capital {state}: add {c.in_currency(total['loading'])} to {loss}."
+    return {
+        "pass": f"Reserve-risk capital is adequate on this evidence: add nothing to {loss}.",
+        "inconclusive": f"The evidence is too thin to say whether {loss} is adequate. "
+        "This is not a pass.",
+        "amber": f"The model is in doubt, but the evidence calls for no addition to {loss}.",
+        "fail": f"The model is wrong, but the evidence calls for no addition to {loss}.",
+    }[c.study.verdict]
+
+
+def _other_bases(c: Context) -> Iterator[str]:
+    outcome = {"fail": "it fails", "pass": "it passes"}
+    for name in c.bases[1:]:
+        total = c.standing.loc[name]
+        add = f", with {c.in_currency(total['loading'])} to add" if total["loading"] > 0 else ""
+        word = outcome.get(str(total["verdict"]), f"it is {total['verdict']}")
+        yield f"On {w.basis(name)} {word}{add}."
+
+
+def _breaches(c: Context) -> str:
+    scores = _model_scores(c.study)
+    if c.market:
+        shares = (f"{w.percent(scores.loc[k, 'share_above_995'])}{c.on(k)}" for k in c.bases)
         return (
-            f"the forecast passes {share} tests, with enough data to have shown a material fault."
+            f"The model is {w.model(c.study.model)}. One outcome in 200, or 0.5%, should exceed its "
+            f"one-in-200 loss. Here {w.joined(shares)} did."
         )
+    cases, breaches = (int(scores.loc[c.basis, name]) for name in ("scored", "breaches_995"))
     return (
-        f"there is too little data to tell: no fault was found, but {share} tests lacked the power "
-        "to find a material one."
+        f"Of {w.some(cases, 'past outcome')}{c.on(c.basis)}, {breaches or 'none'} exceeded "
+        "the one-in-200 loss, where "
+        f"{w.due(cases / 200)} would be expected."
     )
 
 
-def _murphy(study: Study) -> Table:
-    lines = {
-        "uncertainty": ("Uncertainty", "QPS of always forecasting the average rate"),
-        "reliability": ("+ Reliability", "penalty for probabilities that miss the observed rates"),
-        "resolution": ("− Resolution", "credit for telling risky cases from safe ones"),
-        "remainder": ("+ Remainder", "what grouping the forecasts into bins leaves over"),
-        "qps": ("= QPS", "mean squared error of the probabilities; lower is better"),
-        "skill": ("Skill", "1 − QPS / uncertainty; above zero beats the average rate"),
-    }
-    scores = [result.score for result in study.bases.values()]
-    rows = [
+def _model_scores(study: Study) -> pd.DataFrame:
+    scores = study.backtest.scores
+    headline = scores["threshold"] == study.config.thresholds[0]
+    return scores[headline & (scores["forecaster"] == study.model)].set_index("basis")
+
+
+def _worst_line(c: Context) -> str:
+    worst = w.rows(c.adequacy[c.adequacy["basis"] == c.basis])[0]
+    if not worst.worst_cdr > 0:
+        return ""
+    lost = f"lost {c.in_currency(worst.worst_cdr)} in {w.year(worst.worst_valuation)}"
+    subject = f"The worst line is {worst.triangle}: it" if c.lines > 1 else "At worst the book"
+    return f"{subject} {lost}, against a one-in-200 loss of {c.in_currency(worst.worst_q995)}."
+
+
+def _key_figures(c: Context) -> KeyFigures:
+    total = c.standing.loc[c.basis]
+    year = w.year(total["valuation"])
+    figures = [
+        (total["reserve"], f"Reserve at the start of {year}"),
+        (total["q995"], "Modelled one-in-200 loss"),
+        (total["loading"], "Loading to add"),
+        (total["q995_after"], "After the loading"),
+    ]
+    unit = c.study.config.report.unit
+    return KeyFigures(
         [
-            *labels,
-            *(cell(getattr(s, k), w.percent if k == "skill" else w.fine_percent) for s in scores),
+            (c.in_currency(value).removesuffix(f" ({unit})") if value else "None", label)
+            for value, label in figures
+            if pd.notna(value)
         ]
-        for k, labels in lines.items()
-    ]
-    rows.append(["Events", "of the cases scored", *(f"{s.events:,} of {s.n:,}" for s in scores)])
-    verdicts = [result.verdict for result in study.bases.values()]
-    tints = [[""] * len(row) for row in rows] + [
-        ["", "", *map(VERDICT_TINTS.__getitem__, verdicts)]
-    ]
-    return Table(
-        "Murphy’s decomposition of the quadratic probability score (QPS) for the event.",
-        ["Term", "Meaning", *(w.capital(w.basis(name)) for name in study.bases)],
-        [*rows, ["Verdict", f"the worst of the tests in {w.section('tests')}", *verdicts]],
-        [False, False, *[True] * len(scores)],
-        tints,
     )
 
 
-def _tail(study: Study) -> str:
-    passed, stretches, blind = [], [], []
-    for name, result in study.bases.items():
-        top, test = w.rows(result.levels)[-1], w.rows(result.tests.query("test == 'tail'"))[0]
-        on = f"on {w.basis(name)}"
-        passed.append(f"{top.breaches:,} of {top.cases:,} ({w.percent(top.rate)}) {on}")
-        if test.verdict == "fail" and top.sd_factor > 1:
-            stretches.append(f"{w.one_place(top.sd_factor)} times as wide {on}")
-        if test.verdict == "inconclusive":
-            rate = (
-                f"a rate below {w.percent(test.detectable)}" if test.detectable > 0 else "any rate"
-            )
-            blind.append(f"{rate} {on}")
+def _market_figures(c: Context) -> KeyFigures:
+    scores = _model_scores(c.study)
+    figures = [(w.count(c.lines), "Triangles"), (w.count(len(c.study.cases)), "Forecasts tested")]
+    return KeyFigures(
+        figures
+        + [
+            (w.percent(scores.loc[k, "share_above_995"]), f"Above the one-in-200 loss{c.on(k)}")
+            for k in c.bases[:2]
+        ]
+    )
+
+
+def _terms(c: Context) -> str:
     text = (
-        "One outcome in 200 (0.5%) should breach the 99.5th percentile. "
-        f"Here {w.joined(passed)} did"
+        "A loss is a rise, over one year, in the estimated cost of past claims: the claims "
+        "development result (CDR). The one-in-200 loss is the 99.5th percentile of its forecast, "
+        "on which capital is set."
     )
-    weighted = study.breakdowns.query("by == 'overall' and weighting == 'reserve'")["tail"]
-    text += (
-        f"; weighted by reserve, {w.joined(map(w.percent, weighted))}." if weighted.any() else "."
-    )
-    if stretches:
+    if not c.market:
         text += (
-            f" For only one case in 200 to breach, the forecast had to be {w.joined(stretches)}."
+            f" The model is {w.model(c.study.model)}. The loading is the least addition with which "
+            "it would have passed."
         )
-    if blind:
-        text += f" The cases are too few to be sure of detecting {w.joined(blind, 'or')}."
+    if {"paid", "incurred"} <= set(c.bases):
+        text += " Paid and incurred are two bases for estimating that cost."
     return text
 
 
-def _skill(study: Study) -> str:
-    rates, alike = [], defaultdict(list)
-    for name, result in study.bases.items():
-        score, (low, high) = result.score, result.score.skill_interval
-        seen, due = (w.percent(x) for x in (score.event_rate.observed, score.event_rate.expected))
-        rates.append(f"{seen} of cases on {w.basis(name)}, against {due} forecast")
-        standing = "above" if low > 0 else "below" if high < 0 else ""
-        skill = f"is clearly {standing} zero" if standing else "cannot be told from zero"
-        alike[skill if score.uncertainty else "is undefined (all outcomes are alike)"].append(name)
-    skills = ", and ".join(f"on {w.bases(names)} {skill}" for skill, names in alike.items())
-    return f"It came in {', and in '.join(rates)}. Skill {skills}."
+def lines_table(c: Context) -> Table:
+    """Page one's table. The terminal prints it too."""
+    return _market_table(c) if c.market else insurer_table(c, c.basis, MOST_LINES)
 
 
-def better_basis(study: Study) -> str:
-    merits = {
-        "skill": "more skill",
-        "reliability": "more reliable probabilities",
-        "events less forecast": "an event rate nearer its forecast",
-        "above 99.5%": "a breach rate nearer 0.5%",
+def insurer_table(c: Context, basis: str, most: int | None = None) -> Table:
+    every = c.adequacy
+    rows = every[every["basis"] == basis]
+    statuses = every.pivot(index=["triangle", "is_total"], columns="basis", values="status")
+    rows = rows.join(statuses, on=["triangle", "is_total"])
+    note = f"{c.unit}The worst outcome is judged against that year’s own forecast."
+    if c.lines == 1:
+        rows = rows[~rows["is_total"]]
+    else:
+        note += " The total’s one-in-200 loss allows for diversification, so the lines do not sum to it."
+    if most and len(rows) > most + 1:
+        hidden = rows.iloc[most - 2 : -1]
+        counts = w.joined(f"{n} {word}" for word, n in hidden["status"].value_counts().items())
+        note += f" The other {len(hidden)} lines ({counts}) are in {c.place('lines')}."
+        rows = rows.drop(hidden.index)
+    columns: Columns = {
+        "triangle": ("Line", w.line),
+        "reserve": ("Reserve", c.money),
+        "q995": ("One-in-200 loss", c.money),
+        "loading": ("To add", c.money),
+        "worst_cdr": ("Worst outcome", c.money),
+        "worst_valuation": ("In year", w.year),
+        "worst_percentile": ("Percentile", w.percentile),
     }
-    found = []
-    for _, view in study.comparison.groupby("view", sort=False):
-        wins = [
-            f"{name} has {w.joined(rows['measure'].map(merits))}"
-            for name, rows in view[view["better"] != ""].groupby("better")
-        ]
-        found.append(", while ".join(wins) or "neither is clearly better")
-    if not found:
-        return ""
-    own, *equal = found
-    text = f"On the {w.some(study.comparison['cases'].iloc[0], 'case')} common to both, {own}."
-    for other in equal:
-        verdict = "the same holds" if other == own else other
-        text += f" On equal terms, with a tail on paid, {verdict}."
-    return text
+    if not (rows["loading"] > 0).any():
+        del columns["loading"]
+    for name in dict.fromkeys([basis, *c.bases]):
+        columns[name] = f"Status{c.on(name)}", status
+    title = "Lines and total" if c.lines > 1 else "The book"
+    order = ", the worst first" if c.lines > 1 else ""
+    return table(f"{title}{c.on(basis)}{order}", rows, columns, note, total=c.lines > 1)
 
 
-def _fragile(study: Study) -> str:
-    changed = study.sensitivity[study.sensitivity["verdict_changed"]]
-    moves = [
-        f"“{verdict}” on {w.basis(name)} ({w.joined(map(w.variant, w.rows(rows)), 'or')})"
-        if len(rows) <= 2
-        else f"“{verdict}” on {w.basis(name)} ({len(rows)} conventions)"
-        for verdict in WORST_FIRST
-        for name, rows in changed[changed["verdict"] == verdict].groupby("basis", sort=False)
-    ]
-    lead = f"Under other conventions in {w.section('sensitivity')}, the verdict becomes"
-    return f"{lead} {w.joined(moves)}." if moves else ""
+def _market_table(c: Context) -> Table:
+    parts, by = c.study.breakdowns, c.study.surprises.segmented_by
+    parts = parts[(parts["weighting"] == "count") & parts["by"].isin([by, "overall"])]
+    largest = parts[parts["by"] == by].groupby("group")["reserve"].max().nlargest(MOST_LINES)
+    parts = parts[parts["group"].isin(largest.index) | (parts["by"] == "overall")]
+    parts = parts.assign(group=parts["group"].where(parts["by"] == by, "All"))
+    rows = pd.DataFrame({"group": [*largest.index, "All"]})
+    columns: Columns = {"group": (w.capital(by), str)}
+    for name in c.bases:
+        own = parts[parts["basis"] == name].drop_duplicates("group").set_index("group")
+        rows = rows.join(own[["cases", "tail", "skill"]].add_prefix(name), on="group")
+        columns[f"{name}cases"] = f"Cases{c.on(name)}", w.count
+        columns[f"{name}tail"] = f"Breaches{c.on(name)}", w.percent
+        columns[f"{name}skill"] = f"Skill{c.on(name)}", w.percent
+    note = "A case is one triangle in one year. A breach is an outcome above its one-in-200 loss. Skill is defined below."
+    return table("Results by part of the market", rows, columns, note, total=True)
 
 
-def _tested(study: Study) -> str:
-    shares = [
-        f"{w.portion(row.share_of_reserve)} of the reserve on {w.basis(row.basis)} "
-        f"({row.scored:,} of {w.some(row.scored + row.left_out, 'case')})"
-        for row in w.rows(study.coverage.fillna(0))
-    ]
-    text = f"The scored cases hold {w.joined(shares)}. A case is one triangle at one valuation."
-    if unknown := study.coverage["reserve_unknown"].sum():
-        text += f" These shares omit {w.some(unknown, 'case')} with no reserve to measure."
-    return text + _untested_tail(study)
-
-
-def _untested_tail(study: Study) -> str:
-    if study.config.method.tail != 1 or study.config.method.extend_horizon:
-        return ""
-    added = []
-    for name, own in study.cases.groupby("basis", sort=False):
-        years = own.groupby("valuation")[["beyond_horizon", "opening_reserve"]].sum()
-        share, latest = (np.divide(*sums) for sums in (years.sum(), years.iloc[-1]))
-        if share >= LONG_TAIL:
-            lately = f" ({w.percent(latest)} at {years.index[-1]} alone)" * (len(years) > 1)
-            added.append(f"{w.percent(share)} to the tested reserves on {w.basis(name)}{lately}")
-    lead = " Development past a triangle’s greatest age is not tested: one more year of it"
-    return f"{lead} would have added {w.joined(added)}." if added else ""
-
-
-def actions(dossier: Dossier) -> list[str]:
-    study = dossier.study
-    tests = study.tests
-    steps = []
-    if differing := dossier.crosscheck["disagrees"].sum():
-        steps.append(
-            f"Before relying on this pack, explain {w.some(differing, 'case')} in which the "
-            f"independent recomputation differs ({w.section('recomputation')})."
-        )
-
-    def on(verdict: str, *names: str) -> str:
-        found = tests[(tests["verdict"] == verdict) & (tests["test"].isin(names) | (not names))]
-        return w.bases(found["basis"].unique()) if len(found) else ""
-
-    if where := on("fail", "tail"):
-        steps.append(
-            f"Do not set capital from this forecast’s 99.5th percentile on {where} until it is "
-            "widened or replaced."
-        )
-    doubted = tests.query("test == 'tail' and verdict == 'amber' and material")
-    if len(doubted):
-        steps.append(
-            f"Do not rely on the 99.5th percentile on {w.bases(doubted['basis'])} without other "
-            "evidence. The breach rate would be a fail if more data bore it out."
-        )
-    if where := on("fail", "bias", "spread", "uniformity"):
-        steps.append(
-            f"Review the forecast’s centre and width on {where}. "
-            f"{w.capital(w.section('surprises'))} shows which years and origins missed."
-        )
-    if where := on("fail", "events", "calibration", "skill"):
-        steps.append(f"Do not take its probabilities of the event at face value on {where}.")
-    steps += _challengers(study)
-    if amber := tests.loc[tests["verdict"] == "amber", "test"].unique().tolist():
-        which = f"{w.joined(amber)} test{'s' * (len(amber) > 1)}"
-        steps.append(f"Look into the amber result of the {which} ({w.section('tests')}).")
-    if on("inconclusive") and study.verdict != "fail":
-        steps.append(
-            "Do not cite this back-test as showing that the forecast is right. Add earlier "
-            "valuations or more segments, and rest the validation on other evidence too."
-        )
-    short = study.coverage[~(study.coverage["share_of_reserve"] >= WELL_COVERED)]
-    if len(short):
-        steps.append(
-            f"Find other evidence for the reserve that was left out on {w.bases(short['basis'])} "
-            f"({w.section('data')})."
-        )
-    if study.verdict == "pass":
-        steps.append("These tests call for no change to the forecast. Repeat them next year.")
-    if slips := (dossier.checks["check"] == "out by a power of ten").sum():
-        cells = w.some(slips, "cell")
-        steps.append(f"Check {cells} that may be out by a power of ten ({w.section('data')}).")
-    return steps
-
-
-def _challengers(study: Study) -> Iterator[str]:
-    ahead = study.ranking[study.ranking["skill_gain_low"] > 0].drop_duplicates("basis")
-    for name, rows in ahead.groupby("forecaster", sort=False):
-        skills = w.joined(
-            f"{w.percent(row.skill)} against {w.percent(row.skill - row.skill_gain)} on "
-            f"{w.basis(row.basis)}"
-            for row in w.rows(rows)
-        )
-        verdicts = w.joined(f"{row.verdict} on {w.basis(row.basis)}" for row in w.rows(rows))
-        yield (
-            f"Consider the challenger “{name}” ({w.section('challengers')}). On common cases it "
-            f"has clearly more skill: {skills}. Its 99.5th percentile was breached by "
-            f"{w.joined(map(w.percent, rows['tail']))} of outcomes, and its own verdict is "
-            f"{verdicts}."
-        )
-
-
-def triangles_scored(study: Study) -> int:
-    """One name in two sources is two triangles."""
-    labels = ["triangle", *["source"] * (len(study.backtest.books) > 1)]
-    return len(study.cases[labels].drop_duplicates())
+def scores_table(c: Context) -> Table:
+    terms = {
+        "uncertainty": "Unskilled baseline (uncertainty)",
+        "reliability": "+ Wrong odds (reliability)",
+        "resolution": "− Telling risks apart (resolution)",
+        "remainder": "+ Remainder from grouping",
+        "qps": "= The model’s score (QPS)",
+    }
+    scores = [c.study.bases[name].sample.score for name in c.bases]
+    rows = [[label, *(w.fine_percent(getattr(s, k)) for s in scores)] for k, label in terms.items()]
+    note = (
+        "The quadratic probability score (QPS) is the mean squared error of those odds: lower is "
+        "better. The baseline always forecasts the average rate."
+    )
+    if any(score.n >= FEWEST_FOR_SKILL and score.uncertainty for score in scores):
+        rows.append(["Skill: gain on the baseline", *(cell(s.skill, w.percent) for s in scores)])
+    elif not any(score.events for score in scores):
+        note += " No such loss occurred, so nothing could beat it."
+    heads = [w.capital(w.basis(name)) for name in c.bases] if len(scores) > 1 else ["Score"]
+    numeric = [False, *[True] * len(scores)]
+    return Table(f"The odds it gave of {c.event}", ["Term", *heads], rows, numeric, note)

@@ -2,11 +2,16 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from cdrtest.errors import InputError
+from cdrtest.study.analyses.adequacy import standing
+from cdrtest.study.study import Study
 
 CELL = ["source", "triangle", "origin", "age", "measure"]
 CASE = ["triangle", "valuation", "basis"]
@@ -14,6 +19,10 @@ FIGURES = (
     *("scored", "events", "qps", "uncertainty", "reliability", "resolution", "skill"),
     "share_above_995",
 )
+ANY_THRESHOLD = ("scored", "share_above_995")
+STANDING = ["basis", "verdict", "valuation", "q995", "q995_after"]
+NOT_SETTINGS = ("source", "report", "input", "software", "external", "outcomes", "valuations")
+"""These say what the data are, or how they are presented."""
 MODEL = "model under test"
 ROUNDING = 1e-9
 
@@ -22,18 +31,24 @@ ROUNDING = 1e-9
 class Edition:
     """What a pack holds of one study."""
 
+    issued: str
     settings: Mapping[str, Any]
     summary: Mapping[str, Any]
     cases: pd.DataFrame
     """The model under test at the headline threshold."""
     cells: pd.DataFrame | None
-    """source, triangle, origin, age and the measures; None where they were withheld."""
+    """source, triangle, origin, age and the measures; None where there are none to see."""
+    study: Study | None
+    """None where it cannot be run again."""
 
 
 @dataclass(frozen=True, eq=False)
 class Changes:
-    """Each table has the columns `old` and `new`, blank where only one study has the row."""
+    """But for `steps`, each table has the columns `old` and `new`, blank where one lacks the row."""
 
+    steps: pd.DataFrame
+    """step, basis, verdict, valuation, q995, q995_after and change (in q995): from the old study
+    to the new, one cause at a time. The 99.5th percentile is the total's, as on page one."""
     settings: pd.DataFrame
     """setting: those that changed, among them package versions and the hashes of input files."""
     cells: pd.DataFrame
@@ -41,7 +56,8 @@ class Changes:
     cases: pd.DataFrame
     """triangle, valuation, basis, figure: cases in both studies whose figures moved."""
     scores: pd.DataFrame
-    """forecaster, basis, figure and change, at each study's headline threshold."""
+    """forecaster, basis, figure and change, at a threshold that both studies have. If they have
+    none in common, each is at its own and the change is blank."""
     verdicts: pd.DataFrame
     """basis, test: every verdict, the overall ones first."""
     sentences: tuple[str, ...]
@@ -51,11 +67,13 @@ def changes(old: Edition, new: Edition) -> Changes:
     settings = _beside(["setting"], *(_settings(each.settings) for each in (old, new)))
     settings = settings[settings["old"] != settings["new"]]
     verdicts = _beside(["basis", "test"], _verdicts(old), _verdicts(new))
-    scores = _beside(["forecaster", "basis", "figure"], _scores(old), _scores(new))
+    scores, thresholds = _scores_beside(old, new)
     cases = _beside([*CASE, "figure"], *(_figures(each.cases) for each in (old, new)))
     alone = cases[cases["figure"] == "cdr"][["old", "new"]].isna().sum()
     cases = _moved(cases.dropna())
     cells, history = _history(old.cells, new.cells)
+    altered = not settings["setting"].str.startswith(NOT_SETTINGS).all()
+    steps = _steps(old, new, altered)
     before, after = old.summary["verdict"], new.summary["verdict"]
     tests = verdicts[verdicts["test"] != "overall"]
     sentences = (
@@ -66,9 +84,92 @@ def changes(old: Edition, new: Edition) -> Changes:
         history,
         f"Cases: {alone['old']:,} new, {alone['new']:,} no longer scored, "
         f"{len(cases[CASE].drop_duplicates()):,} with other figures than before.",
+        *thresholds,
     )
-    scores["change"] = scores["new"] - scores["old"]
-    return Changes(settings.reset_index(drop=True), cells, cases, scores, verdicts, sentences)
+    settings = settings.reset_index(drop=True)
+    return Changes(steps, settings, cells, cases, scores, verdicts, sentences)
+
+
+def _steps(old: Edition, new: Edition, altered: bool) -> pd.DataFrame:
+    """Each step keeps the changes of those before it."""
+    first, last = _reported(old), _reported(new)
+    steps = {f"As reported on {old.issued}": first}
+    if old.study and new.study:
+        with suppress(InputError):  # today's release refuses the study
+            steps |= _causes(old.study, new.study, altered)
+    if len(steps) == 1:
+        steps["All changes together"] = last
+    elif _alike(first, steps["This release of cdrtest"]):
+        del steps["This release of cdrtest"]
+    if not _alike([*steps.values()][-1], last):
+        steps[f"As reported on {new.issued}, by another release"] = last
+    table = pd.concat(steps, names=["step"]).reset_index("step").reset_index(drop=True)
+    return table.assign(change=table.groupby("basis")["q995"].diff())
+
+
+def _causes(old: Study, new: Study, altered: bool) -> dict[str, pd.DataFrame]:
+    steps = {"This release of cdrtest": standing(old)}
+    # Last year's settings may not suit this year's data. That step then joins the next.
+    pending = []
+    for cause, cut in (("restatements", True), ("the new diagonal", False)):
+        pending.append(cause)
+        with suppress(InputError):
+            study = _old_settings_on_new_data(old, new, cut) if cut or altered else new
+            steps[" and ".join(pending).capitalize()], pending = standing(study), []
+    return steps | {" and ".join([*pending, "changed settings"]).capitalize(): standing(new)}
+
+
+def _old_settings_on_new_data(old: Study, new: Study, cut: bool) -> Study:
+    """With `cut`, only on the lines and years that the old study had."""
+    if len(old.books.as_read) != len(new.books.as_read) or bool(old.books.own) != bool(
+        new.books.own
+    ):
+        raise InputError("The two studies have other sources.")
+    books, own = new.books.as_read, new.books.own
+    if cut:
+        books = [
+            replace(was, triangles=now.triangles.select(kept).until(was.triangles.last_valuation))
+            for was, now in zip(old.books.as_read, books, strict=True)
+            if (kept := now.names.isin(was.names)).any()
+        ]
+    if cut and own and own.outcomes is not None and old.books.own.outcomes is not None:
+        case = [name for name in CASE if name != "basis"]
+        known = old.books.own.outcomes.groupby(case, as_index=False)["cdr"].count()
+        outcomes = own.outcomes.merge(known.rename(columns={"cdr": "ended"}))
+        outcomes["cdr"] = outcomes["cdr"].where(outcomes.pop("ended") > 0)
+        own = replace(own, outcomes=outcomes)
+    data = {name: own for name in ("external", "outcomes") if getattr(old.config, name) is not None}
+    years = {} if cut else {"valuations": new.config.valuations}
+    return Study(old.config.model_copy(update=data | years), books)
+
+
+def _reported(edition: Edition) -> pd.DataFrame:
+    """A pack of format 1 has verdicts, but no total."""
+    verdicts = [{"basis": k, "verdict": each} for k, each in edition.summary["verdicts"].items()]
+    table = pd.DataFrame(edition.summary.get("capital", verdicts)).reindex(columns=STANDING)
+    return table.astype(dict.fromkeys(STANDING[2:], float))
+
+
+def _alike(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    words, figures = STANDING[:2], STANDING[2:]
+    return one[words].to_numpy().tolist() == other[words].to_numpy().tolist() and np.allclose(
+        one[figures], other[figures], rtol=1e-6, equal_nan=True
+    )
+
+
+def _scores_beside(old: Edition, new: Edition) -> tuple[pd.DataFrame, list[str]]:
+    was, now = (each.settings["thresholds"] for each in (old, new))
+    same_base = old.settings["threshold_on"] == new.settings["threshold_on"]
+    common = [threshold for threshold in now if threshold in was and same_base]
+    sides = _scores(old, (common or was)[0]), _scores(new, (common or now)[0])
+    scores = _beside(["forecaster", "basis", "figure"], *sides)
+    comparable = scores["figure"].isin(ANY_THRESHOLD) | bool(common)
+    scores["change"] = (scores["new"] - scores["old"]).where(comparable)
+    if not common:
+        return scores, ["The two define the event otherwise, so its scores cannot be compared."]
+    if was[0] == now[0]:
+        return scores, []
+    return scores, [f"Scores are compared at {common[0] * 100:g}%, a threshold that both have."]
 
 
 def _beside(keys: list[str], old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -103,12 +204,12 @@ def _verdicts(edition: Edition) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["basis", "test", "value"])
 
 
-def _scores(edition: Edition) -> pd.DataFrame:
+def _scores(edition: Edition, threshold: float) -> pd.DataFrame:
     names = {edition.summary["model"]: MODEL}
     rows = [
         (names.get(row["forecaster"], row["forecaster"]), row["basis"], figure, row[figure])
         for row in edition.summary["scores"]
-        if row["threshold"] == edition.settings["thresholds"][0]
+        if row["threshold"] == threshold
         for figure in FIGURES
     ]
     table = pd.DataFrame(rows, columns=["forecaster", "basis", "figure", "value"])
@@ -121,7 +222,7 @@ def _figures(cases: pd.DataFrame) -> pd.DataFrame:
 
 def _history(old: pd.DataFrame | None, new: pd.DataFrame | None) -> tuple[pd.DataFrame, str]:
     if old is None or new is None:
-        withheld = "Cells cannot be compared, because a pack withholds them."
+        withheld = "Cells cannot be compared, because a pack holds none."
         return pd.DataFrame(columns=[*CELL, "old", "new"]), withheld
     cells = _beside(CELL, *(each.melt(CELL[:-1], None, "measure").dropna() for each in (old, new)))
     year = cells["origin"] + cells["age"] - 1

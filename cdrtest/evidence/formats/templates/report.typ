@@ -1,106 +1,152 @@
 // Text arrives as JSON strings, which Typst never reads as markup.
 #let doc = json(bytes(sys.inputs.document))
 #let navy = rgb("#12395b")
-#let grey = rgb("#454c56")
+#let blue = rgb("#0072b2")
+#let grey = rgb("#4d5560")
+#let wash = rgb("#f1f4f8")
+#let hairline = 0.3pt + rgb("#cfd5dc")
 
 #set document(title: doc.title)
-#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 12pt, lang: "en", region: "GB", ligatures: false)
-#set par(leading: 0.6em, spacing: 0.95em)
-#set list(spacing: 0.65em)
-#set page(paper: "a4", margin: (x: 20mm, top: 18mm, bottom: 21mm), footer: context {
-  set text(9pt, fill: grey)
-  grid(columns: (1fr, auto), gutter: 2em, doc.title, counter(page).display("1 of 1", both: true))
+#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, lang: "en", region: "GB", ligatures: false)
+#set par(leading: 0.55em, spacing: 0.85em)
+#set list(spacing: 0.6em, marker: text(fill: blue)[•])
+#set enum(spacing: 0.6em, numbering: n => text(fill: blue, weight: "bold", str(n)), body-indent: 0.7em)
+#set page(paper: "a4", margin: (x: 18mm, top: 16mm, bottom: 19mm), footer: context {
+  set text(8pt, fill: grey)
+  let name = if doc.entity == "" { doc.title } else { doc.entity + " · " + doc.title }
+  block(stroke: (top: hairline), inset: (top: 5pt), grid(
+    columns: (1fr, auto), gutter: 2em, name, counter(page).display("1 of 1", both: true),
+  ))
 })
 #show heading: set text(fill: navy)
 #show heading.where(level: 1): it => block(
-  above: 1.9em, below: 0.8em, width: 100%, sticky: true, inset: (bottom: 5pt),
-  stroke: (bottom: 0.8pt + navy), text(16pt, it.body),
+  above: 1.8em, below: 0.75em, width: 100%, sticky: true, inset: (bottom: 5pt),
+  stroke: (bottom: 0.6pt + navy), text(15pt, weight: "regular", it.body),
 )
-#show heading.where(level: 2): set text(13pt)
-#show heading.where(level: 2): set block(above: 1.2em, below: 0.65em)
+#show heading.where(level: 2): set text(11pt)
+#show heading.where(level: 2): set block(above: 1.2em, below: 0.6em)
 // A long name with no space in it may break anywhere, so that it stays in its column.
 #show regex("\S{34,}"): it => it.text.clusters().map(box).join()
 
-#let caption(words) = text(0.875em, fill: grey, words)
-#let hairline = 0.3pt + rgb("#d0d5dc")
+#let small(words) = { set par(leading: 0.45em); text(0.82em, fill: grey, words) }
+#let titled(b, body, breakable: false) = block(breakable: breakable, above: 1.15em, below: 1.15em, width: 100%, {
+  if b.title != "" { block(sticky: true, below: 0.5em, text(0.93em, fill: navy, weight: "bold", b.title)) }
+  body
+  if b.note != "" { block(above: 0.55em, small(b.note)) }
+})
 
-#let tabulate(b, dense) = block(breakable: b.lines > if dense { 25 } else { 9 }, above: 1.1em, below: 1.1em, {
-  if b.caption != "" { block(sticky: true, below: 0.6em, caption(b.caption)) }
-  set text(calc.min(if dense { 0.68 } else { 1 }, 0.833 * b.scale) * 1em, number-width: "tabular")
-  set par(leading: 0.45em)
+#let tabulate(b) = titled(b, breakable: b.lines > 17, {
+  set text(0.857em * b.scale, number-width: "tabular")
+  set par(leading: 0.42em)
   set table.cell(breakable: b.tall_rows)
-  // An empty first column binds the first rows together, and the last, so that none is stranded.
-  let n = b.rows.len()
-  let bound = if n >= 6 and b.lines < 3 * n { 3 } else if n >= 4 and b.lines < 6 * n { 2 } else { 1 }
-  let binder(k) = if k in (0, n - bound) { (table.cell(rowspan: bound)[],) } else if k >= bound and k < n - bound { ([],) } else { () }
-  let numeric = (false, ..b.numeric)
+  let headed = b.header.any(words => words != "")
+  let first = int(headed)
+  let last = b.rows.len() - 1
+  let tint(x, k) = if k >= 0 and b.tints.len() > 0 { b.tints.at(k).at(x) } else { "" }
+  let entry(words, x, k) = if tint(x, k) != "" and not b.numeric.at(x) {
+    box(fill: rgb(tint(x, k)), inset: (x: 3pt), outset: (top: 1.9pt, bottom: 2.3pt), radius: 1.5pt, words)
+  } else if b.total and k == last { strong(words) } else if x == 0 and not headed { text(fill: grey, words) } else { words }
   table(
-    columns: (0pt, ..b.widths.map(width => width * 1fr)),
-    inset: (x, y) => if x == 0 { 0pt } else { (
-      left: if numeric.at(x - 1) and not numeric.at(x) { 8pt } else { 4pt } * b.scale,
+    columns: b.widths.map(width => width * 1fr),
+    inset: (x, y) => (
+      left: if x > 0 and b.numeric.at(x - 1) and not b.numeric.at(x) { 9pt } else { 3pt } * b.scale,
       right: 3pt * b.scale,
-      y: if b.form and y > 0 { 14pt } else if dense { 1.9pt } else { 0.42em },
-    ) },
-    align: (x, y) => (if numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
-    stroke: (x, y) => (bottom: if y == 0 { 0.6pt + navy } else { hairline }),
-    fill: (x, y) => if x > 0 and y > 0 and b.tints.len() > 0 and b.tints.at(y - 1).at(x - 1) != "" {
-      rgb(b.tints.at(y - 1).at(x - 1))
-    },
-    table.header([], ..b.header.map(words => text(fill: navy, weight: "bold", words))),
-    ..b.rows.enumerate().map(((k, row)) => binder(k) + row).flatten(),
+      y: if b.form and y > 0 { 11pt } else { 0.36em },
+    ),
+    align: (x, y) => (if b.numeric.at(x) { right } else { left }) + (if y < first { bottom } else { top }),
+    stroke: (x, y) => (bottom: if y < first or (b.total and y - first == last - 1) { 0.6pt + navy } else { hairline }),
+    fill: (x, y) => if b.numeric.at(x) and tint(x, y - first) != "" { rgb(tint(x, y - first)) } else if b.total and y - first == last { wash },
+    ..if headed { (table.header(..b.header.map(words => text(fill: navy, weight: "semibold", words))),) },
+    ..b.rows.enumerate().map(((k, row)) => row.enumerate().map(((x, words)) => entry(words, x, k))).flatten(),
   )
 })
 
-#let formula(words) = {
-  for (k, part) in words.split(regex("[\[\]]")).enumerate() {
-    if calc.odd(k) { sub(typographic: false, size: 0.72em, part) } else { part }
-  }
-}
+#let panel(colour, fill, thickness, body) = block(
+  fill: fill, stroke: (left: thickness + colour), inset: (x: 11pt, y: 0.4em + thickness), width: 100%, body,
+)
 
-#let show-block(b, dense: false) = if b.kind == "heading" {
+#let show-block(b) = if b.kind == "heading" {
   heading(level: 2, outlined: false, bookmarked: true, b.text)
 } else if b.kind == "paragraph" {
-  let body = par(if b.lead != "" { strong(b.lead) + " " } + b.text)
-  if b.tint == "" { body } else { block(fill: rgb(b.tint), inset: 9pt, radius: 2pt, width: 100%, body) }
+  let body = if b.lead != "" { strong(b.lead) + " " } + b.text
+  if b.look == "notice" { panel(rgb("#c98f00"), rgb("#fdf6e0"), 2pt, { set par(leading: 0.45em); text(0.86em, body) }) }
+  else if b.look == "commentary" { panel(blue, wash, 2pt, body) }
+  else if b.look == "small" { block(small(body)) }
+  else { par(body) }
+} else if b.kind == "banner" {
+  panel(rgb(b.colour), wash, 4pt, {
+    block(below: 0.65em, text(0.85em, fill: rgb(b.colour), weight: "bold", tracking: 0.08em, upper("Verdict: " + b.word)))
+    block(below: 0.85em, par(leading: 0.42em, text(1.33em, fill: navy, b.headline)))
+    text(0.95em, b.text)
+  })
+} else if b.kind == "key-figures" {
+  block(above: 1.1em, grid(columns: (1fr,) * b.items.len(), gutter: 12pt, ..b.items.map(((amount, label)) => block(
+    width: 100%, stroke: (top: 1pt + navy), inset: (top: 6pt),
+    block(below: 0.5em, text(1.6em, fill: navy, amount)) + small(label),
+  ))))
 } else if b.kind == "bullets" {
-  list(..b.items)
+  if b.numbered { enum(..b.items) } else { list(..b.items) }
 } else if b.kind == "formulas" {
   block(table(
-    columns: (auto, 1fr), inset: (x: 4pt, y: 6pt), align: horizon, stroke: (x, y) => (bottom: hairline),
-    ..b.rows.map(((words, meaning)) => (formula(words) + h(1em), caption(meaning))).flatten(),
+    columns: (auto, 1fr), inset: (x: 4pt, y: 7pt), align: horizon, stroke: (x, y) => (bottom: hairline),
+    ..b.rows.map(((formula, meaning)) => ($display(#eval(formula, mode: "math").body)$ + h(2em), small(meaning))).flatten(),
   ))
 } else if b.kind == "figure" {
-  block(breakable: false, above: 1.2em, below: 1.3em, {
-    block(below: 0.5em, image(bytes(b.svg), format: "svg", width: 100%, alt: b.caption))
-    caption(b.caption)
-  })
+  titled(b, grid(
+    columns: calc.min(b.panels.len(), 2), column-gutter: 6mm,
+    ..b.panels.map(svg => image(bytes(svg), format: "svg", width: 84mm, alt: b.title)),
+  ))
+} else if b.kind == "beside" {
+  block(above: 1.15em, below: 1.15em, grid(columns: (84mm, 84mm), gutter: 6mm, show-block(b.left), show-block(b.right)))
 } else if b.kind == "table" {
-  tabulate(b, dense)
+  tabulate(b)
 }
+
+#let masthead(above, title, below) = block(width: 100%, stroke: (top: 3pt + navy), inset: (top: 9pt), below: 1.1em, {
+  if above != "" { block(below: 0.7em, text(11pt, fill: blue, weight: "semibold", above)) }
+  block(below: 0.75em, text(20pt, fill: navy, title))
+  text(9pt, fill: grey, below)
+})
 
 #let front(size) = {
   set text(size)
-  set par(leading: 0.52em, spacing: 0.8em)
-  show heading: set text(1.05 * size)
-  block(below: 0.9em, text(19pt, weight: "bold", fill: navy, doc.title))
-  block(below: 1.1em, text(fill: grey, doc.subtitle + " · " + doc.issued))
+  masthead(doc.entity, doc.title, doc.subtitle + " · " + doc.issued)
   doc.front.map(show-block).join()
 }
-// The summary takes the largest type that keeps it to one page. Failing that, it runs on.
-#context {
-  let size = (11.5pt, 11pt, 10.5pt, 10pt).find(size => measure(front(size), width: 170mm).height < 257mm)
-  if size == none { front(11pt) } else { front(size); pagebreak() }
-}
-#outline(title: "Contents", depth: 1)
-#if doc.notice != "" { caption(doc.notice) }
-#for section in doc.sections {
-  if section.new_page { pagebreak(weak: true) }
-  heading(level: 1, [#box(width: 2.3em, text(fill: grey, section.number + " "))#section.title])
+
+#let parts(sections) = for section in sections {
+  heading(level: 1, [#box(width: 1.6em, text(fill: blue, section.number + " "))#section.title])
   for (k, b) in section.blocks.enumerate() {
     // A few words that introduce a table or a figure stay with it.
     let next = section.blocks.at(k + 1, default: (kind: "")).kind
-    if b.kind == "paragraph" and next in ("table", "figure", "formulas") and b.text.len() < 300 {
+    if b.kind == "paragraph" and next in ("table", "figure", "formulas") and b.text.len() < 600 {
       block(sticky: true, show-block(b))
-    } else { show-block(b, dense: section.number.starts-with("A") and section.number != "A") }
+    } else { show-block(b) }
   }
+}
+
+// The summary takes the largest type that keeps it to one page. Failing that, it runs on.
+#context {
+  let size = (10.5pt, 10pt, 9.5pt, 9pt, 8.5pt).find(size => measure(front(size), width: 174mm).height < 261mm)
+  if size == none { front(9.5pt) } else { front(size); pagebreak(weak: true) }
+}
+#context {
+  set text(9pt)
+  let entries = query(heading.where(level: 1)).map(each => link(each.location(), grid(
+    columns: (1fr, auto), each.body, text(fill: grey, str(each.location().page())),
+  )))
+  let column(title, items) = stack(spacing: 0.5em, text(fill: navy, weight: "bold", title), ..items)
+  let (main, annex) = (entries.slice(0, doc.sections.len()), entries.slice(doc.sections.len()))
+  let half = calc.ceil(annex.len() / 2)
+  if entries.len() > 0 { block(fill: wash, inset: 9pt, grid(
+    columns: (1fr, 1fr, 1fr), gutter: 7mm,
+    column("Report", main), column("Technical annex", annex.slice(0, half)), column(hide[A], annex.slice(half)),
+  )) }
+}
+#if doc.notice != "" { small(doc.notice) }
+#parts(doc.sections)
+#if doc.annex.len() > 0 {
+  pagebreak()
+  masthead("", "Technical annex", "The evidence behind the report, for the validator and the supervisor")
+  parts(doc.annex)
 }

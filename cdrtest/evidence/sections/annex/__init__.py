@@ -1,0 +1,1 @@
+"""The technical annex, for the validator and the supervisor."""

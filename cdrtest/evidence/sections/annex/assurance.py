@@ -1,0 +1,165 @@
+"""What a reviewer needs: the register, the recomputation, the rules, and how to check the pack."""
+
+from collections.abc import Iterator
+
+from cdrtest.evidence import words as w
+from cdrtest.evidence.document import Block, Bullets, Paragraph, listing, table
+from cdrtest.evidence.sections.context import MOST_LISTED, Context
+from cdrtest.study.analyses.crosscheck import AGREEMENT, sample_note
+
+BEARING = (
+    (
+        "Directive, Art. 48(1)(d), 83",
+        "Best estimates compared with experience, and methods changed where they deviate systematically",
+        "misses comparison surprises",
+    ),
+    ("Directive, Art. 123", "A yearly attribution of profit and loss", "surprises"),
+    (
+        "Directive, Art. 124",
+        "A statistical test of the forecast distribution against experience",
+        "misses tests results register",
+    ),
+    (
+        "Directive, Art. 124",
+        "Stability, sensitivity to key assumptions, and the quality of the data",
+        "data sensitivity challengers",
+    ),
+    (
+        "Regulation, Art. 241",
+        "Independence, methods, frequency, owners and a procedure for problems",
+        "scope limits method recomputation",
+    ),
+    (
+        "Regulation, Art. 242",
+        "Yearly tests of results, singly and in aggregate; reasons for large divergences",
+        "misses surprises tests assumptions",
+    ),
+    ("Regulation, Art. 242(6)", "A reverse stress test", "outlook"),
+    ("Regulation, Art. 245", "Where the model does not work", "misses limits"),
+    ("Regulation, Art. 246", "A log of changes, with outputs before and after", "changes"),
+    (
+        "Regulation, Art. 264, 272(4)",
+        "Provisions validated yearly by risk group; past best estimates against what was observed",
+        "misses comparison surprises",
+    ),
+    (
+        "Regulation, Art. 220, Annex XVII",
+        "Data and methods for an undertaking-specific parameter",
+        "outlook data assumptions",
+    ),
+    (
+        "EIOPA technical provisions, Guideline 87",
+        "The deviation split by source, and whether it is temporary",
+        "misses surprises",
+    ),
+    (
+        "ASOP 56, 3.6 and 4.1",
+        "Tests on actuals, hold-out data and other models; purpose, limits and reliance",
+        "scope limits tests challengers",
+    ),
+    ("Lloyd’s validation guidance", "Criteria for a pass and a fail; escalation", "limits tests"),
+)
+
+
+def register(c: Context) -> Iterator[Block]:
+    locked = c.register
+    assert locked
+    yield Paragraph(
+        f"The register holds {w.some(locked.entries, 'entry', 'entries')}, the last made on "
+        f"{locked.recorded[:10]}. Each is hashed with the one before, and the chain was intact. "
+        "Quoting its head commits the preparer to every entry so far. The pack holds only what is "
+        "shown here, so these scores can be checked only against the register itself."
+    )
+    yield Paragraph(locked.head, "Head of the chain:")
+    if locked.scores.empty:
+        yield Paragraph("No probability in it has been resolved yet.")
+    else:
+        terms = ("uncertainty", "reliability", "resolution", "remainder")
+        yield table(
+            "Scores of the resolved forecasts",
+            locked.scores,
+            {"forecaster": ("Forecaster", str), "n": ("Resolved", w.count)}
+            | {"events": ("Events", w.count), **{k: (k.title(), w.fine_percent) for k in terms}}
+            | {"qps": ("QPS", w.fine_percent), "skill": ("Skill", w.percent)},
+            "They do not enter the verdict.",
+        )
+    if locked.notes:
+        yield Bullets(locked.notes)
+
+
+def recomputation(c: Context) -> Iterator[Block]:
+    cases = c.study.crosscheck
+    done, differing = cases[cases["reason"] == ""], cases[cases["disagrees"]]
+    if done.empty:
+        yield Paragraph("The chainladder package could recompute none of this study’s cases.")
+    else:
+        reserve, error = (done[f"{name}_difference"].max() for name in ("reserve", "mack_se"))
+        yield Paragraph(
+            "The chainladder package, which shares no reserving code with cdrtest, worked out the "
+            f"reserve and Mack’s standard error again for {w.some(len(done), 'case')}. This checks "
+            "the factors and variances on which Merz-Wüthrich rests, not the one-year formula. As "
+            f"a share of the reserve, the largest difference is {_gap(reserve)} in a reserve and "
+            f"{_gap(error)} in a standard error. Anything below {AGREEMENT:.6f} counts as "
+            "rounding. tables/recomputation.csv has each case. "
+            + sample_note(c.study.books, c.study.config),
+            f"The two differ in {w.some(len(differing), 'case')}."
+            if len(differing)
+            else "The two agree.",
+        )
+    if len(done) < len(cases):
+        reasons = cases.groupby("reason", as_index=False).agg(
+            cases=("reserve", "size"), share=("reserve", "sum")
+        )
+        reasons["share"] /= cases["reserve"].sum()
+        yield table(
+            "Cases that chainladder was not given",
+            reasons[reasons["reason"] != ""].assign(reason=lambda t: t["reason"].map(w.capital)),
+            {"reason": ("Reason", str), "cases": ("Cases", w.count)}
+            | {"share": ("Share of reserve", w.portion)},
+        )
+
+
+def _gap(share: float) -> str:
+    """The last bits differ from machine to machine, and the report should not."""
+    return "under one billionth" if share < 1e-9 else f"{share:.9f}"
+
+
+def rules(c: Context) -> Iterator[Block]:
+    yield Paragraph(
+        "This shows which evidence bears on a rule. It does not say that the undertaking complies. "
+        "The Directive is 2009/138/EC and the Regulation is (EU) 2015/35, as first adopted. The UK "
+        "has restated the Regulation in the PRA Rulebook."
+    )
+    rows = [
+        (text, asks, ", ".join(c.numbers[k] for k in topics.split() if k in c.numbers) or "none")
+        for text, asks, topics in BEARING
+    ]
+    yield listing("", ["Text", "Asks for", "Sections"], rows)
+
+
+def checking(c: Context) -> Iterator[Block]:
+    manifest, config = c.manifest, c.study.config
+    assert manifest
+    text = (
+        "The command “cdrtest verify”, given this folder, checks the hash of every file, runs the "
+        "study again from the pack alone, and names anything that differs."
+    )
+    if config.report.withhold_inputs:
+        text = "The inputs are withheld, so “cdrtest verify” can check only the hash of each file."
+    elif config.instances:
+        names = w.joined(map(w.forecaster, config.instances))
+        text += f" The pack holds no code, so the forecasts of {names} are taken as recorded."
+    versions = [f"{name} {manifest.software[name]}" for name in ("cdrtest", "chainladder", "numpy")]
+    yield Paragraph(f"{text} It was made with {w.joined(versions)}.")
+    files = [
+        ("workbook.xlsx", "The tables, with formulas that recompute the scores from the cases"),
+        ("cases.csv, exclusions.csv", "Every case, scored or left out, at full precision"),
+        ("tables/", "The figures behind each section"),
+        ("summary.*", "Page one as a web page, as Markdown and as data"),
+        *([] if config.report.withhold_inputs else [("inputs/", "The inputs, as they were read")]),
+        ("manifest.json", "Settings, seeds, versions and hashes"),
+    ]
+    yield listing("The files beside this report", ["File", "Holds"], files)
+    if hashes := [(each.name, each.sha256) for each in manifest.inputs]:
+        note = "manifest.json has the rest." if hashes[MOST_LISTED:] else ""
+        yield listing("The original files", ["File", "SHA-256"], hashes[:MOST_LISTED], note)

@@ -1,0 +1,95 @@
+"""How the data were read and checked, and what was left out."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from cdrtest.evidence import words as w
+from cdrtest.evidence.document import Block, Paragraph, listing, table
+from cdrtest.evidence.sections.context import MOST_LISTED, Context
+
+
+def data(c: Context) -> Iterator[Block]:
+    yield from _readings(c)
+    if copies := c.study.books.distinct.left_out:
+        rows = [(name, reason) for _, name, reason in copies]
+        note = "They would count the same claims twice. " + _first_of(len(rows))
+        yield listing("Triangles kept out", ["Triangle", "Why"], rows[:MOST_LISTED], note)
+    if c.study.books:
+        yield from _checks(c.study.checks)
+    yield from _exclusions(c)
+
+
+def _first_of(count: int) -> str:
+    return f"The first {MOST_LISTED} of {count:,} are shown. " if count > MOST_LISTED else ""
+
+
+def _readings(c: Context) -> Iterator[Block]:
+    alike: dict[str, list[str]] = {}
+    for each in c.study.books.readings:
+        as_at = each.as_at and f"as at {each.as_at}"
+        parts = each.layout, each.measures, each.amounts, each.time_axis, as_at, *each.notes
+        alike.setdefault("; ".join(x.rstrip(".") for x in parts if x), []).append(each.source)
+    rows = [
+        ("; ".join(places[:2]) + (f"; and {len(places) - 2} more" if places[2:] else ""), how)
+        for how, places in alike.items()
+    ]
+    if rows:
+        note = _first_of(len(rows)) + "summary.json lists every part."
+        yield listing("How the input was read", ["Place", "Read as"], rows[:MOST_LISTED], note)
+
+
+def _checks(checks: pd.DataFrame) -> Iterator[Block]:
+    found = "None was flagged."
+    if len(checks):
+        found = (
+            "A flag is a reason to look, not proof of an error. Flagged cells were used as given."
+        )
+    yield Paragraph(
+        "The cells were checked for gaps, negative or falling cumulatives, paid above incurred, "
+        f"slips of a power of ten and outlying link ratios. {found}"
+    )
+    if len(checks) > MOST_LISTED:
+        counts = checks.groupby(["check", "measure"], as_index=False).agg(
+            cells=("age", "size"), triangles=("triangle", "nunique")
+        )
+        columns = {"check": ("Check", str), "measure": ("Measure", str)}
+        sizes = {"cells": ("Cells", w.count), "triangles": ("Triangles", w.count)}
+        yield table("Flagged cells", counts, columns | sizes, "tables/data_checks.csv lists each.")
+    elif len(checks):
+        names = ("triangle", "measure", "origin", "age", "check")
+        yield table("Flagged cells", checks, {name: (name.title(), str) for name in names})
+
+
+def _exclusions(c: Context) -> Iterator[Block]:
+    study = c.study
+    ledger = study.ledger[study.ledger["forecaster"] == study.model]
+    if ledger.empty:
+        return
+    scored = study.coverage.rename(columns={"scored": "cases", "reserve_scored": "reserve"})
+    scored = scored.assign(reason="scored", reserve_unknown=0)
+    both = w.gathered(pd.concat([scored, ledger.sort_values("cases", ascending=False)]), "basis")
+    total = both.groupby("basis")["reserve"].transform("sum")
+    known = both["reserve_unknown"] < both["cases"]
+    note = (
+        f"{c.unit}Reserves are summed over the years, and a negative one counts as nil. Whether a "
+        "case is scored depends on its opening data alone, unless its outcome is absent. "
+        "exclusions.csv gives each case."
+    )
+    if moved := study.coverage["zero_variance_moved"].sum():
+        note += (
+            f" In {w.some(moved, 'case')} of zero variance the ultimate then moved. Merz-Wüthrich "
+            "gave that no chance, so leaving such cases out flatters it."
+        )
+    yield table(
+        "Cases scored and left out",
+        both.assign(
+            reason=both["reason"].map(w.capital),
+            reserve=both["reserve"].where(known),
+            share=(both["reserve"] / total).where(known),
+        ),
+        {"reason": ("Scored, or why not", str), "basis": ("Basis", w.basis)}
+        | {"cases": ("Cases", w.count), "reserve": ("Reserve", c.money)}
+        | {"share": ("Share of reserve", w.portion)},
+        note,
+    )

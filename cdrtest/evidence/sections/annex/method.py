@@ -1,0 +1,144 @@
+"""The method in formulas and on one case, with its conventions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cdrtest.evidence import words as w
+from cdrtest.evidence.document import Block, Columns, Formulas, Heading, Paragraph, listing, table
+from cdrtest.evidence.sections.context import Context
+from cdrtest.study.analyses.worked_case import WorkedCase, worked_case
+
+MACK = {
+    "S_j = sum_i C_(i,j), quad f_j = 1/S_j sum_i C_(i,j+1)": "The volume and the chain-ladder "
+    "factor, over the n usable links from age j",
+    "sigma_j^2 = 1/(n-1) sum_i (C_(i,j+1) - f_j C_(i,j))^2 / C_(i,j)": "The variance parameter "
+    "(Mack, 1993)",
+    '"sd"^2 = sum_j v_j, quad v_j = w_j^2 sigma_j^2 (D_j + D_j^2 / S_j)': "The one-year variance. "
+    "w is the change in the closing ultimate for a unit change in N",
+}
+CHAIN_LADDER = {
+    'F_j = f_j f_(j+1) dots.c times "tail", quad U = sum_j D_j F_j': "The factor to ultimate, "
+    "and the opening ultimate",
+    "w_j = F_(j+1) (1 + M_j / (S_j + D_j))": "With this w, the variance is that of Merz and "
+    "Wüthrich (2008)",
+    "M_(j+1) = (M_j + D_j) f_j, quad M_1 = 0": "The younger origins, projected to this age",
+    "g_j = (S_j f_j + N_j) / (S_j + D_j)": "The closing factor. G follows from g as F from f",
+    '"CDR" = sum_j (N_j G_(j+1) - D_j F_j)': "Over the origins still developing",
+}
+ANY_METHOD = {'"CDR" = sum_j (U\'_j - U_j)': "The closing ultimates less the opening ones"}
+LOADING = {
+    "z = Phi^(-1) (P(X <= x))": "The normal score of an outcome x. It is standard normal if the "
+    "forecast X is right, and the tests are made on it",
+    'X\' = mu + "shift" times "sd" + "width" times (X - mu)': "The loaded forecast, where X has "
+    "the mean μ",
+}
+SCORING = {
+    '"QPS" = 1/n sum (p - y)^2': "Also called the Brier score",
+    '"uncertainty" = r (1 - r)': "The QPS of always forecasting r",
+    '"reliability" = sum_k a_k (p_k - r_k)^2': "Lower is better",
+    '"resolution" = sum_k a_k (r_k - r)^2': "Higher is better. The QPS is uncertainty + "
+    "reliability − resolution + remainder (Murphy, 1973)",
+    '"skill" = 1 - "QPS" / "uncertainty"': "At most 100%",
+}
+
+
+def method(c: Context) -> Iterator[Block]:
+    yield Paragraph(
+        "The claims development result (CDR) is the closing reserve, plus the year’s payments, "
+        "less the opening reserve, for the same accident years or origins. A positive CDR is a "
+        "loss, which is the opposite of Merz and Wüthrich’s sign. The pack’s files date a case by "
+        "its opening valuation, so the year 2022 of this report is their valuation 2021."
+    )
+    if c.projected:
+        yield Heading("Reserve, risk and outcome")
+        yield Paragraph(
+            "C is the cumulative amount of origin i at age j, and a link is its move to the next "
+            "age. D is the opening diagonal’s cell at that age, and N is the same origin a year "
+            "later. The reserve is the ultimate less paid claims."
+        )
+        plain = c.study.config.method.is_plain
+        yield Formulas(list((MACK | (CHAIN_LADDER if plain else ANY_METHOD)).items()))
+        yield listing("Conventions", ["", ""], _conventions(c), "manifest.json has every setting.")
+    if worked := worked_case(c.study):
+        yield from _worked(c, worked)
+    yield Heading("Tests and scores")
+    yield Paragraph(
+        f"The event is {c.event}. In each of n cases p is its forecast probability, and y is 1 if "
+        "it happened and 0 if not. Its rate over all cases is r. Bin k holds a share a of the "
+        f"cases, and stands at its {c.study.config.analysis.represent} probability."
+    )
+    yield Formulas(list((LOADING | SCORING).items()))
+
+
+def _worked(c: Context, worked: WorkedCase) -> Iterator[Block]:
+    case, steps = worked.case, worked.steps
+    money, total = w.money(case["opening_reserve"]), steps.sum()
+    steps = steps.assign(
+        sigma=np.sqrt(steps["sigma2"]),
+        root=np.sqrt(steps["variance"]),
+        to_ultimate=steps["to_ultimate"] * worked.tail,
+    )
+    no_step = [
+        "volume",
+        "factor",
+        "sigma",
+        "younger",
+        "weight",
+        "root",
+        "following",
+        "closing_factor",
+    ]
+    steps.loc[steps.index[-1], no_step] = np.nan
+    columns: Columns = {"age": ("Age", str), "latest": ("D", money), "volume": ("S", money)}
+    columns |= {"factor": ("f", w.four_places), "sigma": ("σ", w.amount(steps["sigma"] / 10))}
+    if worked.plain:
+        columns |= {"to_ultimate": ("F", w.four_places), "younger": ("M", money)}
+        columns |= {"root": ("√v", money), "following": ("N", money)}
+        columns["closing_factor"] = "g", w.four_places
+    else:
+        columns |= {"weight": ("w", w.four_places), "root": ("√v", money)}
+        columns |= {"following": ("N", money), "ultimate": ("U", money)}
+        columns["closing_ultimate"] = "U′", money
+    yield table(
+        f"One case, worked: {w.line(case['triangle'])}, on {w.basis(case['basis'])}, in "
+        f"{w.year(case['valuation'])}",
+        steps.reset_index(names="age"),
+        columns | {"cdr": ("CDR", money)},
+        f"{c.unit}This is the latest year’s largest reserve, by {worked.method}. The workbook has "
+        "the same steps as formulas.",
+    )
+    settled = "incurred" if case["basis"] == "incurred_ibnr" else "paid"
+    further = ""
+    if c.study.config.method.extend_horizon:
+        further = f", with {money(case['beyond_horizon'])} from one age further,"
+    yield Paragraph(
+        f"The ultimate is {money(total['ultimate'])}. Less {money(total['settled'])} {settled} to "
+        f"date, the reserve is {money(case['opening_reserve'])}. The v sum to the square of the "
+        f"Merz-Wüthrich sd, {money(worked.sd)}. The model gave a CDR above "
+        f"{money(case['threshold_amount'])} a probability of {w.portion(case['probability'])}. The "
+        f"CDR{further} came to {money(case['cdr'])}, so the event "
+        f"{'happened' if case['event'] else 'did not happen'}. The outcome’s percentile is "
+        f"{w.percentile(case['percentile'])}."
+    )
+
+
+def _conventions(c: Context) -> Iterator[tuple[str, str]]:
+    config = c.study.config
+    chosen = config.method
+    window = f"the last {chosen.window} diagonals" if chosen.window else "all diagonals"
+    yield "Links used", f"Those on {window} that start from a positive amount"
+    links = [
+        f"{link.triangle or 'Every triangle'}, {link.basis or 'every basis'}, "
+        f"origin {link.origin} from age {link.age}"
+        for link in chosen.exclude
+    ]
+    if links:
+        yield "Links left out by name", "; ".join(links)
+    mack = "Mack’s rule: the least of a² / b, a and b, from the σ² one and two steps earlier"
+    rule = mack if chosen.sigma_rule == "mack" else "Log-linear extrapolation"
+    yield "Variance of a step with one link", rule
+    further = "One age further than the forecast" if chosen.extend_horizon else ""
+    yield "The closing projection runs to", further or "The greatest age seen at opening"
+    if any(name.endswith("bootstrap") for name in config.forecasters):
+        yield "Bootstraps", f"{config.draws:,} draws a case, seed {config.seed}"

@@ -1,0 +1,60 @@
+"""Do the chain ladder's assumptions hold, and does the verdict survive other conventions?"""
+
+from collections.abc import Iterator
+
+from cdrtest.evidence import words as w
+from cdrtest.evidence.document import Block, Columns, Paragraph, status, table
+from cdrtest.evidence.sections.context import MOST_LISTED, Context
+
+
+def assumptions(c: Context) -> Iterator[Block]:
+    found = c.study.assumptions
+    rate = w.level(c.study.config.criteria.false_discovery_rate)
+    flagged = found.triangles[found.triangles["flagged"]]
+    yield Paragraph(
+        "Merz-Wüthrich rests on Mack’s assumptions. Each was tested on every whole triangle with "
+        f"enough data. That made {w.some(found.summary['tested'].sum(), 'test')}, of which "
+        f"{len(flagged) or 'none'} raised a flag. One triangle gives these tests little "
+        "power, so the lack of a flag does not show that an assumption holds."
+    )
+    assumption: Columns = {"assumption": ("Assumption", str)}
+    yield table(
+        "Tests of the assumptions",
+        found.summary,
+        assumption
+        | c.basis_column
+        | {"tested": ("Triangles tested", w.count), "significant": ("Significant alone", w.count)}
+        | {"flagged": ("Flagged", w.count)},
+        f"About {rate} of those tested would be significant by chance. At most {rate} of the flags "
+        "are expected to be false. tables/assumptions.csv has every test.",
+    )
+    if 0 < len(flagged) <= MOST_LISTED:
+        figures = {"statistic": ("Statistic", w.signed), "q_value": ("Adjusted p-value", w.p_value)}
+        columns = c.line_column | assumption | c.basis_column | figures
+        note = "The statistic is standard normal if the assumption holds."
+        yield table("The flags", flagged, columns, note)
+
+
+def sensitivity(c: Context) -> Iterator[Block]:
+    variants = c.study.sensitivity
+    if not c.market:  # the threshold and the bins move only the QPS, which does not decide
+        variants = variants[variants["setting"] != "bins"]
+    others = variants[variants["setting"] != "none"]
+    changed = others["verdict_changed"].sum()
+    yield Paragraph(
+        "The back-test was repeated with one convention changed at a time. The verdict on a basis "
+        f"{f'changed in {changed} of' if changed else 'held in all'} {w.some(len(others), 'repeat')}."
+    )
+    variants = w.gathered(variants, "basis")
+    variants = variants.assign(variant=[w.capital(w.variant(row)) for row in w.rows(variants)])
+    columns: Columns = {"variant": ("Convention", str)} | c.basis_column
+    columns |= {"cases": ("Cases", w.count), "events": ("Events", w.count)}
+    columns |= {"skill": ("Skill", w.percent)} if c.market else {"qps": ("QPS", w.fine_percent)}
+    columns |= {"width": ("Width", w.two_places), "tail": ("Breach rate", w.percent)}
+    note = (
+        "Width is that of the outcomes, over the forecast’s. tables/sensitivity.csv says which "
+        "tests change."
+    )
+    yield table(
+        "Under other conventions", variants, columns | {"verdict": ("Verdict", status)}, note
+    )

@@ -1,0 +1,166 @@
+"""The diagrams and scores behind the verdict."""
+
+from collections.abc import Iterator
+
+from cdrtest import plots
+from cdrtest.evidence import charts
+from cdrtest.evidence import words as w
+from cdrtest.evidence.document import Block, Figure, Heading, Paragraph, Table, cell, table
+from cdrtest.evidence.sections import comparison, worst_year
+from cdrtest.evidence.sections.context import FEWEST_FOR_SKILL, Context
+from cdrtest.study.analyses.market import VALUATIONS
+
+FEWEST_DRAWN = 10
+FEWEST_EVENTS = 3
+
+
+def scores(c: Context) -> Iterator[Block]:
+    study = c.study
+    most = max(len(basis.sample) for basis in study.bases.values())
+    if most >= FEWEST_DRAWN:
+        yield Figure(
+            "Where outcomes fell in their forecasts",
+            charts.panels(plots.percentiles, study),
+            "A right model is flat. Peaks at both ends mean too narrow a forecast, a hump too wide "
+            "a one, and a slope a biased one.",
+        )
+    if c.market:
+        note = "A right model keeps to the diagonal."
+        yield Figure("The same, accumulated", charts.panels(plots.pp, study), note)
+    events = max(basis.sample.score.events for basis in study.bases.values())
+    if most >= FEWEST_DRAWN:
+        yield from _diagrams(c)
+    if most >= FEWEST_FOR_SKILL and events >= FEWEST_EVENTS:
+        yield from _event_tables(c)
+    else:
+        yield Paragraph(
+            f"With {w.some(most, 'case')} and {w.some(events, 'event')} on a basis, finer scores "
+            "would show only chance. tables/scores.csv and tables/bins.csv have them."
+        )
+    if c.market:
+        yield from _parts(c)
+    else:
+        if most >= FEWEST_FOR_SKILL and events >= FEWEST_EVENTS:
+            yield from comparison.overall(c)
+        if c.projected:
+            yield worst_year.movement(c)
+    if study.market and most >= FEWEST_DRAWN:
+        yield _against_the_market(c)
+
+
+def _diagrams(c: Context) -> Iterator[Block]:
+    yield Figure(
+        f"Reliability of the odds of {c.event}",
+        charts.panels(plots.reliability, c.study),
+        "Each point is a bin: a group of cases with like odds. Above the dashed line, the event "
+        "came more often than forecast. A point outside its grey bar is unlikely to be chance.",
+    )
+    if c.market:
+        yield Figure(
+            "From the baseline’s score to the model’s",
+            charts.panels(plots.decomposition, c.study, left=0.9, height=1.7),
+            "Orange adds error and blue removes it.",
+        )
+    yield Figure(
+        "The Murphy diagram",
+        charts.panels(plots.murphy, c.study, height=1.8),
+        "Someone who acts whenever the probability passes a trigger loses less by this model than "
+        "by the unskilled baseline wherever the blue line is the lower.",
+    )
+
+
+def _event_tables(c: Context) -> Iterator[Table]:
+    study = c.study
+    bins = study.tables["bins"]
+    yield table(
+        "The bins behind the reliability diagram",
+        bins.assign(range=[w.interval(b.lower, b.upper, w.chance) for b in w.rows(bins)]),
+        c.basis_column
+        | {"range": ("Probability", w.right), "cases": ("Cases", w.count)}
+        | {"expected": ("Events forecast", w.one_place), "events": ("Events seen", w.count)}
+        | {"forecast": ("Rate forecast", w.percent), "observed": ("Rate seen", w.percent)},
+    )
+    overall = study.breakdowns.query("by == 'overall' and weighting == 'count'").set_index("basis")
+    columns = []
+    for name in c.bases:
+        score = study.bases[name].sample.score
+        columns.append(
+            {
+                "Range of the QPS": cell(w.interval(*score.qps_interval, w.fine_percent), str),
+                "Range of the skill": cell(w.interval(*score.skill_interval, w.percent), str),
+                "Skill against the event rate of earlier years": cell(
+                    overall.loc[name, "historic_skill"], w.percent
+                ),
+                "Reliability without bins (CORP)": w.fine_percent(score.mcb),
+                "Resolution without bins (CORP)": w.fine_percent(score.dsc),
+                "Area under the ROC curve": cell(score.roc_area, w.three_places),
+            }
+        )
+    yield Table(
+        "Other measures of those odds",
+        ["Measure", *(w.capital(w.basis(name)) for name in c.bases)],
+        [(label, *(column[label] for column in columns)) for label in columns[0]],
+        [False, *[True] * len(columns)],
+        f"Ranges are at {w.level(study.config.analysis.confidence)}. CORP fits a rising curve in "
+        "place of bins. The ROC area is the chance that a case with the event had higher odds "
+        "than one without, so 0.5 is no skill.",
+    )
+    if len(study.config.thresholds) > 1:
+        yield table(
+            "The same model at each threshold",
+            study.backtest.scores.query("forecaster == @study.model"),
+            c.basis_column
+            | {"threshold": ("Threshold", w.level), "events": ("Events", w.count)}
+            | {k: (k.title(), w.fine_percent) for k in ("uncertainty", "reliability", "resolution")}
+            | {"qps": ("QPS", w.fine_percent), "skill": ("Skill", w.percent)},
+        )
+
+
+def _parts(c: Context) -> Iterator[Block]:
+    yield Heading("By year and by size")
+    parts = c.study.breakdowns
+    # By count, a few cases with next to no reserve would swamp the mean.
+    weighted = parts[parts["weighting"] == "reserve"][["basis", "by", "group", "bias"]]
+    parts = parts.drop(columns="bias").merge(weighted)
+    parts = parts[parts["by"].isin(["overall", "valuation", "reserve size"])]
+    parts = parts[(parts["weighting"] == "count") | (parts["by"] == "overall")]
+    names = {"count": "All cases", "reserve": "All, weighted by reserve"}
+    parts["part"] = [
+        names[x.weighting]
+        if x.by == "overall"
+        else w.year(x.group)
+        if x.by == "valuation"
+        else w.capital(x.group)
+        for x in w.rows(parts)
+    ]
+    for name, rows in parts.groupby("basis", sort=False):
+        yield table(
+            f"Results on {w.basis(name)}",
+            rows.assign(range=w.intervals(rows, "skill", w.percent)),
+            {"part": ("Part", str), "cases": ("Cases", w.count)}
+            | {
+                "forecast_rate": ("Event forecast", w.percent),
+                "event_rate": ("Event seen", w.percent),
+            }
+            | {"skill": ("Skill", w.percent), "range": ("Range", w.right)}
+            | {"tail": ("Breach rate", w.percent), "bias": ("Bias", w.signed_percent)},
+            "Bias is the total loss less its forecast mean, over the total reserve.",
+        )
+
+
+def _against_the_market(c: Context) -> Table:
+    assert c.study.market
+    books = {"own": "This study", "market": "US market"}
+    return table(
+        "Outcomes in Merz-Wüthrich sds, beside those of US insurers",
+        c.study.market.summary.replace({"book": books}),
+        {"book": ("Book", str)}
+        | c.basis_column
+        | {"cases": ("Cases", w.count), "median": ("Median", w.two_places)}
+        | {"spread": ("Spread", w.two_places), "far_below": ("Below −2.58", w.percent)}
+        | {"far_above": ("Above +2.58", w.percent)},
+        "A normal distribution has a median of 0, a spread of 1 (from the quartiles) and 0.5% "
+        "beyond each limit. The market is the CAS loss reserving database (Meyers and Shi, from "
+        f"NAIC Schedule P) in {w.years(year + 1 for year in VALUATIONS)}, on the plain chain "
+        "ladder. Its lines and years are not this study’s, so it is context and not a test.",
+    )

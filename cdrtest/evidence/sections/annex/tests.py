@@ -1,0 +1,157 @@
+"""Each test with its criterion, the loading, the totals and the outcomes above each percentile."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from cdrtest.evidence import words as w
+from cdrtest.evidence.document import (
+    BLANK,
+    Block,
+    Bullets,
+    Columns,
+    Heading,
+    Paragraph,
+    Table,
+    cell,
+    status,
+    table,
+)
+from cdrtest.evidence.sections.context import YEAR, Context
+
+
+def tests(c: Context) -> Iterator[Block]:
+    yield from _market_rules(c) if c.market else _insurer_rules(c)
+    for name in c.bases:
+        basis = c.study.bases[name]
+        yield Heading(f"{w.capital(w.basis(name))}: {basis.verdict}")
+        yield Paragraph(
+            w.with_minus(" ".join([*c.study.capital.conclusions[name], basis.allowance]))
+        )
+        rows = basis.tests[(basis.tests["test"] != "lines") | (c.lines > 1)]
+        columns: Columns = {
+            "purpose": ("Question", str),
+            "criterion": ("It fails if", w.with_minus),
+        }
+        columns |= {
+            "result": ("Result", w.with_minus),
+            "could_detect": ("Could detect", w.with_minus),
+        }
+        columns |= {"p_value": ("p-value", w.p_value), "verdict": ("Status", status)}
+        rows = rows.assign(purpose=rows["purpose"].where(rows["decides"], rows["purpose"] + " †"))
+        note = (
+            "A p-value is the chance of a result this far out if the model is right, before "
+            "allowing for the other tests."
+        )
+        note += "" if rows["decides"].all() else " † Does not decide the verdict."
+        yield table(f"Tests on {w.basis(name)}", rows, columns, note)
+    yield _levels(c)
+    if not c.market:
+        yield Heading("The loading and the total")
+        yield _loading(c)
+        yield _totals(c)
+
+
+def _insurer_rules(c: Context) -> Iterator[Block]:
+    criteria = c.study.config.criteria
+    yield Paragraph(
+        "The hypothesis is that the model is right, with the dependence that it states. Each test "
+        "is simulated under that hypothesis, so a year is never discounted for being bad across lines."
+    )
+    yield Bullets(
+        [
+            f"Fail: a right model would do this badly at most {w.level(criteria.significance)} of "
+            "the time, over all the deciding tests and bases together.",
+            f"Amber: the same, at {w.level(criteria.amber_significance)}.",
+            "Pass: nothing is significant, and the data rule out outcomes "
+            f"{criteria.width_limit:g} times as wide as forecast. If they cannot, it is inconclusive.",
+            "Prudent: the model errs on the safe side. Not testable: no book of this size could "
+            "show a fault.",
+        ]
+    )
+
+
+def _market_rules(c: Context) -> Iterator[Block]:
+    criteria = c.study.config.criteria
+    yield Paragraph("The tests allow for cases that share a company or a year.")
+    yield Bullets(
+        [
+            f"Fail: the fault is as large as the criterion, and significant at "
+            f"{w.level(criteria.significance)} after allowing for the other tests (Holm’s method).",
+            "Amber: the fault is significant taken alone, but falls short of a fail.",
+            "Inconclusive: no fault was found, but the test had less than a "
+            f"{w.level(criteria.power)} chance of finding one as large as the criterion.",
+            "Pass: no fault was found, and the test had that chance.",
+        ]
+    )
+
+
+def _levels(c: Context) -> Table:
+    levels = c.study.capital.levels
+    columns = c.basis_column | {"level": ("Percentile", w.level), "expected": ("Expected", w.due)}
+    columns |= {"breaches": ("Seen", w.count), "rate": ("Rate", w.percent)}
+    note = "Green only means that no excess was shown."
+    if c.market:
+        columns |= {"range": ("Range", w.right), "sd_factor": ("Width needed", w.one_place)}
+        levels = levels.assign(range=w.intervals(levels, "", w.percent))
+        note += (
+            " The width needed is the multiple of the forecast’s at which that percentile holds."
+        )
+    return table(
+        "Outcomes above each percentile", levels, columns | {"light": ("Light", status)}, note
+    )
+
+
+def _loading(c: Context) -> Table:
+    def figures(row: pd.Series) -> dict[str, str]:
+        def ranged(name: str) -> str:
+            bounds = w.interval(row[f"{name}_low"], row[f"{name}_high"], w.two_places)
+            return cell(row[name], w.two_places) + (f" ({bounds})" if bounds else "")
+
+        def tail(degrees: float) -> str:
+            return f"t, {degrees:g} degrees" if np.isfinite(degrees) else "the model’s own"
+
+        year = w.year(row["valuation"])
+        return {
+            "Estimated shift, in sds": ranged("shift"),
+            "Estimated width, over the forecast’s": ranged("width"),
+            "Estimated shape of the tail": tail(row["tail_df"]),
+            "Advised shift": w.two_places(row["advised_shift"]),
+            "Advised width": w.two_places(row["advised_width"]),
+            "Advised tail": tail(row["advised_tail_df"]),
+            "Verdict after that loading": row["verdict_after"],
+            f"One-in-200 loss for {year}, as modelled": cell(row["q995_before"], c.money),
+            "After the advised loading": cell(row["q995_after"], c.money),
+            "At the estimates": cell(row["q995_estimated"], c.money),
+            "Cost of prudence": c.money(row["prudence_cost"]) if row["prudent"] else BLANK,
+        }
+
+    loading = c.study.loading.set_index("basis")
+    columns = [figures(loading.loc[name]) for name in c.bases]
+    rows = [(label, *(each.get(label, BLANK) for each in columns)) for label in columns[0]]
+    return Table(
+        "The loading, estimated and advised",
+        ["Figure", *(w.capital(w.basis(name)) for name in c.bases)],
+        [row for row in rows if set(row[1:]) != {BLANK}],
+        [False, *[True] * len(columns)],
+        f"{c.unit}The shift moves the forecast’s centre, and the width scales its spread; brackets "
+        "give 90% ranges. The advised loading is the least that passes, so it is usually below "
+        "the estimates. A release is never advised. These amounts are for the last year tested.",
+    )
+
+
+def _totals(c: Context) -> Table:
+    totals = c.study.totals[c.study.totals["forecaster"] == c.study.model]
+    columns = c.basis_column | YEAR
+    if totals["company"].nunique() > 1:
+        columns["company"] = "Company", str
+    columns["opening_reserve"] = "Reserve", c.money
+    if (totals["reserve_covered"] < 1).any():
+        columns["reserve_covered"] = "Share covered", w.portion
+    if c.lines > 1:
+        columns["q995_undiversified"] = "Sum of the lines", c.money
+    columns |= {"q995": ("One-in-200 loss", c.money), "cdr": ("Outcome", c.money)}
+    columns["percentile"] = "Percentile", w.percentile
+    note = c.unit + c.study.capital.dependence
+    return table("The total, year by year", w.gathered(totals, "basis"), columns, note)

@@ -1,0 +1,122 @@
+"""Limits, findings with their owners, and the sign-off."""
+
+from collections.abc import Iterator
+
+from cdrtest.evidence import words as w
+from cdrtest.evidence.document import STATUS_TINTS, Block, Bullets, Paragraph, Table
+from cdrtest.evidence.sections.context import Context
+from cdrtest.options.report import Finding
+
+OPEN = "to be agreed"
+LONG_TAIL = 0.02
+"""Development past the oldest age, over the reserve, that is worth a figure."""
+_UNANSWERED = Finding(finding="")
+
+
+def closing(c: Context) -> Iterator[Block]:
+    yield Bullets(list(_limits(c)))
+    rows = [
+        (text, state, each.owner or OPEN, each.action or OPEN, each.due or OPEN)
+        for text, state, each in _findings(c)
+    ]
+    if rows:
+        tints = [["", STATUS_TINTS.get(row[1], ""), "", "", ""] for row in rows]
+        note = "Owners, actions and dates are the preparer’s, as is any finding that is marked so."
+        header = ["Finding", "Status", "Owner", "Action", "Due"]
+        yield Table("Findings and owners", header, rows, [False] * 5, note, tints)
+    else:
+        yield Paragraph("The tests raise none, and the preparer has added none.", "Findings.")
+
+
+def sign_off(c: Context) -> Table:
+    report = c.study.config.report
+    roles = {"Prepared by": report.preparer, "Reviewed by": report.reviewer, "Approved by": ""}
+    rows = [(role, name, "", "") for role, name in roles.items()]
+    note = "This report was generated unsigned. A name above is not a signature."
+    return Table(
+        "Sign-off", ["Role", "Name", "Signature", "Date"], rows, [False] * 4, note, form=True
+    )
+
+
+def _limits(c: Context) -> Iterator[str]:
+    study = c.study
+    years = study.cases["valuation"].nunique()
+    yield (
+        f"The outcomes come from {w.some(years, 'year')}. A kind of shock that "
+        f"{'it' if years == 1 else 'they'} did not hold is untested"
+        + ("." if c.market else ", and the one-in-200 level is inferred from lesser outcomes.")
+    )
+    yield (
+        "Only reserve risk is tested. Amounts are taken as given, with no discounting or allowance "
+        "for currency, reinsurance or changes in claims handling, and are not reconciled to the accounts."
+    )
+    if c.projected:
+        yield (
+            "Outcomes are mechanical re-projections of the history as it stands today. Booked "
+            "reserves carry judgement, and may have moved differently."
+        )
+        if not study.config.method.extend_horizon:
+            yield f"Development past each triangle’s oldest age is not tested.{_beyond(c)}"
+    changed = study.sensitivity[study.sensitivity["verdict_changed"]]
+    if len(changed):
+        moves = (
+            f"{word} on {w.bases(rows['basis'].unique())}"
+            for word, rows in changed.groupby("verdict", sort=False)
+        )
+        yield f"Under some other conventions the verdict becomes {w.joined(moves, 'or')} ({c.place('sensitivity')})."
+    made = "the forecasts were made, or " if study.model == "external" else ""
+    locked = f" ({c.place('register')})" if c.applies("register") else ""
+    yield (
+        f"This report cannot show that {made}the criteria were chosen{',' if made else ''} before the outcomes were "
+        f"known. Only forecasts locked in advance can{locked}."
+    )
+
+
+def _beyond(c: Context) -> str:
+    if c.study.config.method.tail != 1:
+        return ""
+    sums = c.study.movement.groupby("basis", sort=False)[
+        ["beyond_horizon", "opening_reserve"]
+    ].sum()
+    shares = sums["beyond_horizon"] / sums["opening_reserve"]
+    added = [f"{w.percent(x)}{c.on(str(name))}" for name, x in shares.items() if x >= LONG_TAIL]
+    return (
+        f" One more year of it would have added {w.joined(added)} to the reserves." if added else ""
+    )
+
+
+def _findings(c: Context) -> Iterator[tuple[str, str, Finding]]:
+    study, raised = c.study, set()
+    given, tests = study.config.report.findings, study.tests
+    faulty = tests[tests["verdict"].isin(["fail", "amber"])]
+    answered = {each.test for each in given}
+    for name, rows in faulty.groupby("test", sort=False):
+        if rows["decides"].any() or name in answered:
+            raised.add(name)
+            state = "fail" if (rows["verdict"] == "fail").any() else "amber"
+            bases = f" on {w.bases(rows['basis'])}" if len(c.bases) > 1 else ""
+            text = f"{rows['purpose'].iloc[0]} {'No' if state == 'fail' else 'In doubt'}{bases}."
+            for each in [each for each in given if each.test == name] or [_UNANSWERED]:
+                yield text + (each.finding and f" Preparer: {each.finding}"), state, each
+    if study.verdict == "inconclusive":
+        yield "The data are too few to rule out a material fault.", "inconclusive", _UNANSWERED
+    checks = {
+        "misses": (
+            "Unusual results to explain",
+            0 if c.market else len(study.findings[~study.findings["is_total"] | (c.lines > 1)]),
+        ),
+        "assumptions": (
+            "Flags on the chain ladder’s assumptions",
+            study.assumptions.triangles["flagged"].sum(),
+        ),
+        "recomputation": (
+            "Cases where the recomputation differs",
+            study.crosscheck["disagrees"].sum(),
+        ),
+    }
+    for topic, (what, count) in checks.items():
+        if count:
+            yield f"{what}: {count:,} ({c.place(topic)}).", "flagged", _UNANSWERED
+    for each in given:
+        if each.test not in raised:
+            yield each.finding, "preparer’s", each

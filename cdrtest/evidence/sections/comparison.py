@@ -1,0 +1,105 @@
+"""Paid against incurred, line by line, with the recommendation."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from cdrtest import plots
+from cdrtest.evidence import charts
+from cdrtest.evidence import words as w
+from cdrtest.evidence.document import Block, Bullets, Columns, Figure, Paragraph, Table, table
+from cdrtest.evidence.sections.context import Context
+
+PAIR = ("paid", "incurred")
+MOST_REASONS = 3
+MEASURES = {"events less forecast": "event rate less forecast", "above 99.5%": "breach rate"}
+MERITS = {
+    "skill": "more skill",
+    "reliability": "more reliable odds",
+    "events less forecast": "an event rate nearer its forecast",
+    "above 99.5%": "a breach rate nearer 0.5%",
+}
+
+
+def comparison(c: Context) -> Iterator[Block]:
+    advice = c.study.recommendations
+    if len(advice):
+        yield Paragraph(c.study.paid_or_incurred.summary, "Recommendation.")
+    if c.market or advice.empty:
+        yield from overall(c)
+        return
+    decided = advice["recommendation"].isin(PAIR)
+    advice = pd.concat([advice[decided], advice[~decided]])
+    yield _by_line(c, advice)
+    explained = advice.head(min(decided.sum(), MOST_REASONS) or int(c.lines == 1))
+    if len(explained):
+        yield Bullets([f"{w.line(row.triangle)}: {row.reason}" for row in w.rows(explained)])
+
+
+def _by_line(c: Context, advice: pd.DataFrame) -> Table:
+    record = c.study.by_line.drop_duplicates(["triangle", "basis"]).set_index("triangle")
+    columns: Columns = {"triangle": ("Line", w.line)}
+    for figure, heading, form in (
+        ("bias", "Bias", w.signed_percent),
+        ("error", "Error", w.percent),
+    ):
+        for name in PAIR:
+            own = record.loc[record["basis"] == name, figure].rename(name + figure)
+            advice = advice.join(own, on="triangle")
+            columns[name + figure] = f"{heading} on {name}", form
+    columns["ultimate_gap"] = "Paid less incurred today", w.signed_percent
+    columns["recommendation"] = "Use", str
+    note = (
+        "All are shares of the reserve. Bias is the mean loss, so a positive one means that "
+        "reserves were too low. Error is the mean size of a year’s movement, either way. The last "
+        "figure is the gap between the two estimates now. tables/recommendations.csv gives each reason."
+    )
+    advice = advice.replace({"recommendation": {"the data cannot tell": "cannot tell"}})
+    return table("The record of each basis", advice, columns, note)
+
+
+def overall(c: Context) -> Iterator[Block]:
+    """The two bases' forecasts of the event, over all lines."""
+    views = c.study.comparison
+    if views.empty:
+        return
+    yield Paragraph(_better_basis(views))
+    if c.market:
+        yield Figure(
+            "Each case’s surprise on the two bases",
+            [charts.panel(plots.paid_and_incurred, c.study, height=2.2)],
+            "A point far from the dashed line missed on one basis alone. Beyond 5 sds is drawn at 5.",
+        )
+    yield table(
+        "The two bases’ forecasts, on the cases that both can score",
+        views.assign(
+            interval=w.intervals(views, "", w.signed_percent),
+            measure=views["measure"].replace(MEASURES),
+            better=views["better"].replace("", "neither"),
+        ),
+        {"measure": ("Measure", str), "view": ("View", str), "cases": ("Cases", w.count)}
+        | {"paid": ("Paid", w.percent), "incurred": ("Incurred", w.percent)}
+        | {"difference": ("Difference", w.signed_percent), "interval": ("Range", w.right)}
+        | {"better": ("Better", str)},
+        "The bases have different reserves, and so different events: each is measured against its "
+        "own baseline. On equal terms, paid has the tail that the oldest year’s incurred implies, "
+        "and both have one threshold in money. A basis is called better only where the range "
+        "leaves out zero and both err on the same side.",
+    )
+
+
+def _better_basis(views: pd.DataFrame) -> str:
+    found = []
+    for _, view in views.groupby("view", sort=False):
+        wins = [
+            f"{name} has {w.joined(rows['measure'].map(MERITS))}"
+            for name, rows in view[view["better"] != ""].groupby("better")
+        ]
+        found.append(", while ".join(wins) or "neither is clearly better")
+    own, *equal = found
+    text = f"As a forecast of risk, on the {w.some(views['cases'].iloc[0], 'case')} common to both, {own}."
+    for other in equal:
+        text += (
+            f" On equal terms, with a tail on paid, {'the same holds' if other == own else other}."
+        )
+    return text

@@ -1,0 +1,122 @@
+"""What was tested: the model, the method that gave the outcomes, the dependence and the data."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cdrtest.evidence import words as w
+from cdrtest.evidence.document import Block, Paragraph, listing
+from cdrtest.evidence.sections.context import Context
+from cdrtest.evidence.sections.summary import cautions_shown, notices
+
+BASES = {
+    "paid": "On paid, it projects paid claims.",
+    "incurred": "On incurred, it projects paid claims plus case reserves.",
+    "incurred_ibnr": "With no paid triangle it projects incurred claims, and the reserve is only "
+    "what is incurred but not reported (IBNR).",
+    "booked": "On booked nothing is projected: the outcome is the movement in the booked ultimate.",
+}
+
+
+def tested(c: Context) -> Iterator[Block]:
+    yield Paragraph(
+        "For each past year, the model’s forecast of that year’s loss is set against the outcome. "
+        "One line in one year is a case. An outcome’s percentile is the chance that the forecast "
+        "gave to a loss no greater. If the model is right, percentiles fall evenly from 0 to 100, "
+        "and one in 200 lies above 99.5, which is called a breach."
+    )
+    facts = [(label, text) for label, text in _facts(c) if text]
+    yield listing("", ["", ""], facts)
+    cautions = notices(c)
+    if rest := cautions[cautions_shown(cautions) :]:
+        yield Paragraph(" ".join(rest), "Further cautions.", "notice")
+
+
+def _facts(c: Context) -> Iterator[tuple[str, str]]:
+    study, options = c.study, c.study.config.report
+    yield "Scope", options.scope
+    own = " ".join(options.model_description.split())
+    yield "Model", own or f"{w.capital(w.model(study.model))}. {_form(c)}".strip()
+    yield "Tested as", f"{w.capital(w.model(study.model))}. {_form(c)}".strip() if own else ""
+    yield "Outcomes", _outcomes(c)
+    lines = w.some(c.lines, "triangle" if c.market else "line")
+    yield "Cases", f"{lines}, in {w.years(study.cases['valuation'] + 1)}. {_coverage(c)}"
+    yield "Dependence", f"{study.capital.dependence} {_correlation(c)}".strip()
+    yield "Data", _data(c)
+    yield "Left out", _left_out(c)
+    others = [name for name in study.config.forecasters if name != study.model]
+    yield "Challengers", (others and f"{w.capital('; '.join(map(w.model, others)))}.") or ""
+
+
+def _form(c: Context) -> str:
+    own = c.study.own
+    if c.study.model.startswith("mw_") and c.study.model in w.FORECASTERS:
+        return (
+            "Its formula gives a year’s standard deviation from the scatter in a claims triangle."
+        )
+    if c.study.model != "external" or not (own and own.forecasts):
+        return ""
+    forms = {"draws": "simulations", "quantiles": "percentiles", "normal": "a mean and a spread"}
+    return f"Its forecasts were given as {forms[own.forecasts.form]}."
+
+
+def _outcomes(c: Context) -> str:
+    study = c.study
+    if not study.cases["origins"].any():
+        return "The undertaking’s own opening reserves and results, taken as given."
+    sentences = [BASES[name] for name in study.bases if name in BASES]
+    if c.projected:
+        first, *rest = study.backtest.settings.method.describe()
+        again = (
+            "An ultimate is the estimated final cost of claims. The method is run at the start of "
+            "the year and again at its end, for the same accident years, and the change is the outcome."
+        )
+        sentences = [first, *rest, again, *sentences]
+    return " ".join(sentences)
+
+
+def _coverage(c: Context) -> str:
+    shares = (
+        f"{w.some(row.scored, 'case')} on {w.basis(row.basis)}"
+        + (f" ({w.portion(row.share_of_reserve)} of the reserve)" if row.left_out else "")
+        for row in w.rows(c.study.coverage.fillna(0))
+    )
+    return f"That gives {w.joined(shares)}."
+
+
+def _correlation(c: Context) -> str:
+    seen = c.study.capital.correlation.set_index("basis").loc[c.basis]
+    if not np.isfinite(seen[["seen", "seen_low", "seen_high"]].astype(float)).all():
+        return ""
+    figures = [w.two_places(seen[name]) for name in ("assumed", "seen", "seen_low", "seen_high")]
+    return (
+        "The mean correlation between lines is {} in the model. In the outcomes{on} it is {}, "
+        "with a range of {} to {}."
+    ).format(*figures, on=c.on(c.basis))
+
+
+def _data(c: Context) -> str:
+    study = c.study
+    sources = [f"{book.source}: {book.contents}." for book in study.books]
+    if study.own:
+        sources.append(
+            f"The undertaking’s figures: {', '.join(f.name for f in study.own.files) or 'as given'}."
+        )
+    if any(source.sample for source in study.config.source):
+        sources.append(
+            "Schedule P data are from the CAS loss reserving database (Meyers and Shi, from NAIC "
+            "filings), as shipped in the chainladder package."
+        )
+    if study.books:
+        flagged = w.some(len(study.checks), "cell") if len(study.checks) else "no cell"
+        sources.append(f"The data checks flagged {flagged} ({c.place('data')}).")
+    return " ".join(sources)
+
+
+def _left_out(c: Context) -> str:
+    ledger = c.study.ledger[c.study.ledger["forecaster"] == c.study.model]
+    if ledger.empty:
+        return "No case."
+    counts = ledger.groupby("reason")["cases"].sum().sort_values(ascending=False, kind="stable")
+    reasons = "; ".join(f"{why} ({n:,})" for why, n in counts.items())
+    return f"{w.some(counts.sum(), 'case')}: {reasons}. {w.capital(c.place('data'))} has their reserves."
