@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from cdrtest.cli.flags import _adding
 from cdrtest.cli.terminal import say, show
 from cdrtest.errors import InputError
+from cdrtest.options.catalogue import catalogue
+from cdrtest.options.own_model import OWN_ROLES, OwnModelOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,6 +18,9 @@ if TYPE_CHECKING:
     from cdrtest.data.own_model import OwnModel
 
 MOST_SHOWN = 30
+with_own_model_options = _adding(
+    "own", [catalogue()[name] for name in OwnModelOptions.model_fields if "tolerance" not in name]
+)
 
 
 def inspect_own(
@@ -23,9 +29,10 @@ def inspect_own(
     """Show the forecasts and outcomes among these files or in `options`. Returns the others."""
     from cdrtest.data import ReadOptions
     from cdrtest.data.own_model import file_kind, read_own_model
-    from cdrtest.options.own_model import OWN_ROLES, OwnModelOptions
     from cdrtest.output import csv_text
 
+    if not (files or options):
+        raise InputError("Give the files to inspect.")
     how, given, others = ReadOptions.checked(reading), dict(options), []
     for file in files:
         kind = file_kind(file, how)

@@ -44,7 +44,8 @@ class Distribution(ABC):
 
 def _uniforms(seeds: Iterable[str]) -> Floats:
     bits = [int.from_bytes(sha256(seed.encode()).digest()[:6]) for seed in seeds]
-    return (np.array(bits, float) + 0.5) / 2**48
+    uniforms: Floats = (np.array(bits, float) + 0.5) / 2**48
+    return uniforms
 
 
 class Normal(Distribution):
