@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cdrtest.cli.flags import Files, with_model_options
-from cdrtest.cli.reading import with_reading_options
+from cdrtest.cli.flags import Files, _adding, with_reading_options
 from cdrtest.cli.terminal import note, progress, say, show
 from cdrtest.errors import InputError, suggest
+from cdrtest.options.catalogue import options_of
+from cdrtest.options.own_model import OwnModelOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +33,11 @@ Note = Annotated[str, typer.Option("--note", metavar="TEXT", help="The reason.")
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Read only this sheet.")]
 Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="Where 1.234 could be either.")]
 DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="Where 01/02 is either.")]
+# A lock holds next year's forecast for each line, and no total.
+with_lock_options = _adding("model", options_of("", "method", but=["valuations", "correlation"]))
+with_own_options = _adding(
+    "own", [o for o in options_of("") if o.name in OwnModelOptions.model_fields]
+)
 
 
 def _text(metavar: str, text: str) -> Any:
@@ -80,9 +86,13 @@ def import_(
 
 @commands.command()
 @with_reading_options
-@with_model_options
+@with_lock_options
 def lock(
-    files: Files, register: StudyRegister = None, *, model: dict[str, Any], reading: dict[str, Any]
+    files: Files = None,
+    register: StudyRegister = None,
+    *,
+    model: dict[str, Any],
+    reading: dict[str, Any],
 ) -> None:
     """Lock a model's forecasts of next year's CDR, and resolve last year's."""
     from cdrtest.register import lock
@@ -99,21 +109,23 @@ def lock(
 
 @commands.command()
 @with_reading_options
+@with_own_options
 def resolve(
-    files: Files,
+    files: Files = None,
     accept: Annotated[
         list[int] | None, _text("ENTRY", "A lock whose history has been restated throughout.")
     ] = None,
     correct: Annotated[str, _text("REASON", "Replace outcomes from wrong triangles.")] = "",
     register: StudyRegister = None,
     *,
+    own: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
-    """Resolve the locked CDR forecasts with next year's triangles."""
+    """Resolve the locked CDR forecasts with next year's triangles, or your own outcomes."""
     from cdrtest.register import resolve
     from cdrtest.study.config import config_for
 
-    config = config_for(files, reading, {})
+    config = config_for(files, reading, own)
     path = register or config.report.register_file or DEFAULT
     resolution = resolve(path, config.books(), accept or (), correct)
     _show_resolution(resolution)

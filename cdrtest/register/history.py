@@ -20,8 +20,8 @@ class History:
     entries: pd.DataFrame
     head: str
 
-    def of_kind(self, kind: str) -> pd.DataFrame:
-        return self.entries[self.entries["kind"] == kind]
+    def of_kind(self, *kinds: str) -> pd.DataFrame:
+        return self.entries[self.entries["kind"].isin(kinds)]
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
@@ -44,7 +44,7 @@ class History:
             .rename(columns={"first": "known_at_entry"})
         )
         due, made = (table[c].str[:10].to_numpy("datetime64[D]") for c in ("due", "recorded"))
-        sources = dict(self.of_kind("lock")[["number", "wording"]].to_numpy())
+        sources = dict(self.of_kind("lock", "own lock")[["number", "wording"]].to_numpy())
         lines = map(line_name, table["group"].tolist(), map(sources.get, table["lock"].tolist()))
         return table.assign(
             line=pd.Series(lines, table.index, dtype=str),
@@ -107,7 +107,7 @@ def _cells(path: Path) -> pd.DataFrame:
             snapshots.triangles_of(chain, entry).cells().assign(entry=entry["number"])
             for entry in chain.loads()
         ]
-    columns = ["entry", "triangle", "origin", "age", *snapshots.MEASURES]
+    columns = ["entry", "triangle", "origin", "age", *snapshots.WITH_PREMIUM]
     return (pd.concat(parts) if parts else pd.DataFrame()).reindex(columns=columns)
 
 
@@ -120,6 +120,8 @@ def _restated(path: Path) -> pd.DataFrame:
             "JOIN entries e ON e.kind = 'event' AND e.event = o.event "
             "WHERE o.kind = 'outcome' AND o.triangles NOT NULL GROUP BY 1, 2"
         ):
+            if lock not in loads:  # a user's own outcomes, which have no cells
+                continue
             pair = (snapshots.triangles_of(chain, loads[number]) for number in (lock, load))
             cells = snapshots.Comparison(*pair).restated(lock)
             parts.append(cells[cells["triangle"].isin(json.loads(names))].assign(load=load))

@@ -19,7 +19,7 @@ APPLICATION_ID = int.from_bytes(b"CDRr")
 COLUMNS = {
     "number": "INTEGER PRIMARY KEY",
     "recorded": "TEXT",
-    "kind": "TEXT",  # event, forecast, outcome, lock or load
+    "kind": "TEXT",  # event, forecast, outcome; lock or load of triangles; own lock or own load
     "event": "INTEGER",
     "subject": "INTEGER",  # the event's own number, or that of the event whose lock it revises
     "triangles": "INTEGER",  # the lock or load that the entry was worked out from

@@ -4,7 +4,6 @@ import pytest
 import cdrtest
 from cdrtest import InputError, register
 from cdrtest.data import sample_path
-from cdrtest.study.analyses.summary import summarise
 from cdrtest.study.engine.backtest import run_backtest
 
 
@@ -16,7 +15,7 @@ def assert_equals_backtest(path, config):
         at = (rows["threshold"] * 100).map("{:g}%".format)
         return rows.assign(forecaster=rows["forecaster"] + " on " + rows["basis"] + " at " + at)
 
-    own = named(summarise(backtest, config.analysis).scores).set_index("forecaster").sort_index()
+    own = named(backtest.scores).set_index("forecaster").sort_index()
     figures = ["events", "qps", "uncertainty", "reliability", "resolution", "remainder", "skill"]
     assert evidence.scores["n"].tolist() == own["scored"].tolist()
     np.testing.assert_allclose(evidence.scores[figures], own[figures], rtol=1e-12, atol=1e-15)
@@ -41,9 +40,16 @@ def test_schedule_p_locked_at_2006_and_resolved_with_2007_gives_the_backtests_sc
         {"window": 4, "tail": 1.05, "threshold": [0.02, 0.1], "forecaster": ["mw_t", "mw_normal"]},
         {"exclude": [{"origin": 2003, "age": 1, "triangle": "motor"}], "extend_horizon": True},
         {"tail": "implied", "sigma_rule": "log_linear"},
+        {"average": "simple", "last_years": 5, "drop_high": True, "tail": "exponential"},
+        {"reserving": "bornhuetter_ferguson", "loss_ratio": {"home": 0.7, "abroad": 0.9}},
+        {"by_segment": "abroad:paid:reserving=cape_cod,youngest=3"},
+        {"reserving": "Pipeline(steps=[('d', Development(n_periods=4)), ('m', CapeCod())])"},
     ],
 )
 def test_the_locked_method_decides_whatever_is_loaded_later(path, study, cells, options):
+    if "reserving" in options or "by_segment" in options:
+        region = np.where(cells["line"] == "motor", "home", "abroad")
+        cells = cells.assign(region=region, premium=4000 + 50 * (cells["origin"] - 1998))
     register.lock(path, study(cells, 2006, **options))
     # Two years on, in another order, and with no options.
     register.resolve(path, study(cells[::-1], 2008).books())
@@ -190,3 +196,36 @@ def test_a_dropped_triangle_is_named_and_an_old_restatement_is_not(path, study, 
     assert len(register.lock(path, study(rest, 2007)).resolution.restated) == 1
     (note,) = register.resolve(path, study(rest, 2008).books()).notes
     assert "2 (property). No triangle has that name" in note
+
+
+def test_a_lock_keeps_the_factors_of_a_file_that_is_later_gone(path, study, cells, tmp_path):
+    (file := tmp_path / "factors.csv").write_text("age,factor\n1,1.6\n2,1.25\n", encoding="utf-8")
+    register.lock(path, study(cells, 2006, factors=file))
+    file = file.rename(tmp_path / "moved.csv")
+    register.resolve(path, study(cells, 2007).books())
+    assert_equals_backtest(path, study(cells, 2007, factors=file))
+
+
+def test_a_resolve_that_matches_nothing_says_why(path, study, cells, judge):
+    def why(cells, year):
+        return register.resolve(path, study(cells, year, name="new").books()).sentence
+
+    judge()
+    assert "No model's forecast has been locked" in why(cells, 2005)
+    register.lock(path, study(cells, 2006))
+    assert "from book2006.csv need the figures at the end of 2007" in why(cells, 2006)
+    renamed = cells.assign(line=cells["line"] + " UK")
+    assert "are of motor, property, liability, and these figures are of motor UK" in why(
+        renamed, 2007
+    )
+    assert "resolved: 6" in why(cells, 2007)
+    assert "has its outcome already" in why(cells, 2007)
+
+
+def test_a_triangle_with_no_name_goes_by_its_files(path, study, cells):
+    motor = cells[cells["line"] == "motor"].drop(columns="line")
+    register.lock(path, study(motor, 2006, name="Motor "))
+    event = register.event(path, 1)
+    assert (event.wording[:34], event.group) == ("The paid CDR of Motor 2006 in 2007", "Motor 2006")
+    resolved = register.resolve(path, study(motor, 2007).books()).resolved
+    assert set(resolved["triangle"]) == {"Motor 2006"}

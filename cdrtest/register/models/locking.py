@@ -1,8 +1,9 @@
 """Lock a model's forecasts of next year's CDR, with the cells and method that they rest on."""
 
 import json
+import sqlite3
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -10,19 +11,20 @@ from typing import Any, Literal
 import pandas as pd
 
 from cdrtest.data import TriangleSet
+from cdrtest.data.own_model import review
 from cdrtest.errors import InputError
-from cdrtest.register.models import snapshots
+from cdrtest.forecasters.choices import prepare
+from cdrtest.options.method import Method
+from cdrtest.register.models import own_outcomes, snapshots
 from cdrtest.register.models.resolving import Resolution, events_of, resolve_in
 from cdrtest.register.models.snapshots import Comparison
 from cdrtest.register.store import Chain, Receipt, holds, opened, to_json, today
 from cdrtest.study.config import Config, Source
-from cdrtest.study.engine.backtest import Progress, count_reasons
 from cdrtest.study.engine.books import Book
-from cdrtest.study.engine.forecasting import LEVELS
-from cdrtest.study.engine.outlook import run_outlook
-
-Case = tuple[str, str, float]
-"""Triangle, basis and threshold."""
+from cdrtest.study.engine.cases import LEVELS
+from cdrtest.study.engine.forecasting import Progress, count_reasons, silent
+from cdrtest.study.engine.outlook import Outlook, run_outlook
+from cdrtest.study.engine.own_book import OwnBook
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,46 +35,93 @@ class Lock:
     """What the same triangles did to the forecasts of earlier years."""
 
 
-def lock(path: Path, config: Config, progress: Progress = lambda _: None) -> Lock:
-    """Lock every forecast from the latest diagonal. Locking that year again is a revision."""
+def lock(path: Path, config: Config, progress: Progress = silent) -> Lock:
+    """Lock every forecast from the latest valuation. Locking that year again is a revision."""
     books = config.books()
-    for source, book in zip(config.source, books, strict=True):
+    for source, book in zip(config.source, books.as_read, strict=False):
         _refuse_hidden_diagonal(source, book)
-    outlook = run_outlook(books, config, progress)
-    outlook.require_forecasts(", ".join(book.source for book in books))
-    method = config.method.model_dump(mode="json")
-    events: list[int] = []
-    tally = Counter[str]()
+    outlook = run_outlook(books, config, progress).require_forecasts()
+    on_triangles, on_own = _lockable(outlook)
+    method = outlook.settings.method
+    if len(on_triangles):  # refuses a method that could not be built again to resolve them
+        sets = [book.triangles for book in books.as_read]
+        method = prepare(Method.checked(method.model_dump(mode="json")), sets, config.bases)
     with opened(path, create=True) as chain:
-        numbers = [snapshots.record(chain, "lock", book, method=method) for book in books]
-        for number, book in zip(numbers, books, strict=True):
-            rows, triangles = outlook.forecasts, book.triangles
-            current = rows["valuation"] == triangles.last_valuation
-            rows = rows[current & rows["triangle"].isin(triangles.names)]
+        forecasts, loads = _Forecasts(chain), {}
+        for book in books.as_read:
+            rows = on_triangles[on_triangles["valuation"] == book.triangles.last_valuation]
+            rows = rows[rows["triangle"].isin(book.names)]
+            number = snapshots.record(chain, book, method if len(rows) else None)
             _refuse_known(chain, book, rows["triangle"])
-            known, subjects = _earlier(chain, number, triangles)
-            for row in rows.to_dict("records"):
-                case = row["triangle"], row["basis"], row["threshold"]
-                if case not in known:
-                    known[case] = _new_event(chain, number, subjects.get(case), row)
-                events.append(known[case])
-                tally[_forecast(chain, known[case], row)] += 1
-        resolution = resolve_in(chain, dict(zip(numbers, books, strict=True)))
-    notes = []
+            forecasts.add(number, rows, _same_triangles(chain, book.triangles))
+            loads[number] = book
+        own_load = None
+        if own := books.own_book:
+            own_load = (
+                own_outcomes.record(chain, "own lock" if len(on_own) else "own load", own),
+                own,
+            )
+            forecasts.add(own_load[0], on_own, _same_own_lines(chain, own, on_own))
+        resolution = resolve_in(chain, loads, own_load)
+    tally, notes = forecasts.tally, list(outlook.notices)
     if len(outlook.exclusions):
         notes.append(f"Not forecast ({count_reasons(outlook.exclusions)}).")
-    if stale := len(outlook.forecasts) - tally.total():
+    if lacking := outlook.forecasts["probability"].isna().sum():
+        notes.append(f"Not locked, for want of an opening reserve: {lacking:,}.")
+    if stale := len(on_triangles) + len(on_own) - tally.total():
         notes.append(f"Not locked, since their triangles stop before the latest year: {stale:,}.")
     if tally["revised"]:
         notes.append("This revises an earlier lock of the same year. The last forecast is scored.")
-    if late := [due for book in books if (due := _due(book.triangles.last_valuation)) < today()]:
+    if late := [due for due in forecasts.due if due < today()]:
         notes.append(
             f"The year forecast ended on {min(late)}, so these are marked as locked late: "
             "the register cannot show that their outcome was unknown."
         )
     added = tally["new"] + tally["revised"]
-    receipt = Receipt(added, tally["held"], tuple(dict.fromkeys(events)), chain.head)
+    receipt = Receipt(added, tally["held"], tuple(dict.fromkeys(forecasts.events)), chain.head)
     return Lock(receipt, notes, resolution)
+
+
+def _lockable(outlook: Outlook) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The forecasts that triangles will judge, and those that the user's own outcomes will."""
+    books, rows = outlook.books, outlook.forecasts.dropna(subset="probability")
+    if rows.empty:
+        raise InputError(
+            f"{books.source}: next year's event is a share of the opening reserve, and none is "
+            "given. Add a row for that year to your outcomes, with the opening reserve alone."
+        )
+    own = [k for k, each in outlook.forecasters.items() if books.own_book in books.put_to(k, each)]
+    if books.own and books.own.forecasts:
+        # A model of quite another reserve must not be judged by this one's outcome.
+        asked = rows[rows["forecaster"] == "external"]
+        review(books.own, asked.assign(opening_reserve=asked["reserve"]), outlook.settings)
+    return rows[~rows["forecaster"].isin(own)], rows[rows["forecaster"].isin(own)]
+
+
+class _Forecasts:
+    """Enters a lock's forecasts, each as new, as a revision, or not at all if it is held."""
+
+    def __init__(self, chain: Chain) -> None:
+        self.chain, self.tally = chain, Counter[str]()
+        self.events: list[int] = []
+        self.due: set[str] = set()
+
+    def add(self, lock: int, rows: pd.DataFrame, earlier: Iterable[sqlite3.Row]) -> None:
+        """`earlier` are the events already locked for the same business."""
+        known, subjects = {}, {}
+        for event in earlier:
+            locked = json.loads(event["detail"])
+            case = event["group"], locked["valuation"], event["basis"], locked["threshold"]
+            subjects[case] = event["subject"]
+            if event["triangles"] == lock:
+                known[case] = event["event"]
+        for row in rows.to_dict("records"):
+            case = row["triangle"], row["valuation"], row["basis"], row["threshold"]
+            if case not in known:
+                known[case] = _new_event(self.chain, lock, subjects.get(case), row)
+            self.events.append(known[case])
+            self.due.add(_due(row["valuation"]))
+            self.tally[_forecast(self.chain, known[case], row)] += 1
 
 
 def _due(valuation: int) -> str:
@@ -114,11 +163,8 @@ def _refuse_known(chain: Chain, book: Book, names: pd.Series) -> None:
             )
 
 
-def _earlier(
-    chain: Chain, number: int, triangles: TriangleSet
-) -> tuple[dict[Case, int], dict[Case, int]]:
-    """This lock's own events, and the subjects of other locks of the same business and year."""
-    own, subjects = {}, {}
+def _same_triangles(chain: Chain, triangles: TriangleSet) -> Iterator[sqlite3.Row]:
+    """The events locked for the same business and year."""
     for entry in chain.loads():
         if snapshots.valuation_of(entry) != triangles.last_valuation:
             continue
@@ -132,18 +178,31 @@ def _earlier(
                     f"The outcome of event {event['event']}, on '{event['group']}' at "
                     f"{triangles.last_valuation}, is known, so nothing was locked."
                 )
-            case = event["group"], event["basis"], json.loads(event["detail"])["threshold"]
-            subjects[case] = event["subject"]
-            if entry["number"] == number:
-                own[case] = event["event"]
-    return own, subjects
+            yield event
+
+
+def _same_own_lines(chain: Chain, book: OwnBook, rows: pd.DataFrame) -> Iterator[sqlite3.Row]:
+    """The events locked for the same lines. Refuses rows whose outcome the register has seen."""
+    for entry in own_outcomes.entries(chain):
+        table = own_outcomes.table_of(entry)
+        same = own_outcomes.same_business(table, book.outcomes)
+        ended = table[table["triangle"].isin(same) & table["cdr"].notna()]
+        if len(known := ended.merge(rows, on=["triangle", "valuation"])):
+            raise InputError(
+                f"What followed {known['valuation'][0]} for '{known['triangle'][0]}' is known from "
+                f"{entry['wording']} (entry {entry['number']}), so nothing was locked."
+            )
+        yield from (event for event in events_of(chain, entry["number"]) if event["group"] in same)
 
 
 def _new_event(chain: Chain, lock: int, subject: int | None, row: dict[Hashable, Any]) -> int:
+    source = chain.rows("SELECT wording FROM entries WHERE number = ?", lock)[0]["wording"]
+    cdr = "CDR" if row["basis"] == "own" else f"{row['basis']} CDR"
+    line = snapshots.line_name(row["triangle"], source)
     return chain.new_event(
         subject,
         triangles=lock,
-        wording=f"The {row['basis']} CDR of {row['triangle']} in {row['valuation'] + 1} is above "
+        wording=f"The {cdr} of {line} in {row['valuation'] + 1} is above "
         f"{row['threshold'] * 100:g}% of the opening reserve",
         due=_due(row["valuation"]),
         basis=row["basis"],

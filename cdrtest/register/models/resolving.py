@@ -1,10 +1,11 @@
-"""Next year's triangles decide the locked CDR forecasts."""
+"""Next year's triangles, or the user's own outcomes, decide the locked CDR forecasts."""
 
 import json
 import math
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,19 @@ import pandas as pd
 
 from cdrtest.data import TriangleSet
 from cdrtest.options.method import Method
-from cdrtest.register.models import snapshots
+from cdrtest.register.models import own_outcomes, snapshots
 from cdrtest.register.models.snapshots import RESTATED_COLUMNS, Comparison
 from cdrtest.register.store import Chain, opened, to_json
 from cdrtest.study.engine.books import Book
+from cdrtest.study.engine.inputs import Books
+from cdrtest.study.engine.own_book import OwnBook
 
 RESOLVED_COLUMNS = [
     *("event", "triangle", "valuation", "basis", "threshold_amount", "cdr", "outcome"),
     "restated_cdr",
 ]
+Decided = tuple[sqlite3.Row, dict[str, Any], str]
+"""An event with its figures, and any reason why they are not to be entered."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +38,13 @@ class Resolution:
     held: pd.DataFrame
     """event, triangle, basis and reason, where nothing was recorded for a lock of this book."""
     head: str
+    why_none: str
+    """Where no forecast was even matched."""
 
     @property
     def sentence(self) -> str:
         if self.resolved.empty:
-            return "No open forecast was resolved by these triangles."
+            return f"No open forecast was resolved. {self.why_none}".strip()
         above = (self.resolved["outcome"] == "yes").sum()
         return (
             f"Events resolved: {len(self.resolved):,}. The CDR passed its threshold in {above:,}."
@@ -56,8 +63,7 @@ class Resolution:
                 f"would turn: {turned.sum():,}."
             )
         for reason, rows in self.held.groupby("reason", sort=False):
-            names = rows["triangle"].unique()
-            listed = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+            listed = _some(rows["triangle"])
             notes.append(f"Events left as they were: {len(rows):,} ({listed}). {reason}")
         return notes
 
@@ -67,66 +73,129 @@ def resolve(
 ) -> Resolution:
     """Decide each forecast on its locked cells, method and threshold, and the next diagonal.
 
+    Where the user's own outcomes were locked, those that come with the `books` decide.
     `accept` numbers the locks that are the same business although most of their history differs.
-    `correct` is the reason for replacing outcomes that these triangles put differently.
+    `correct` is the reason for replacing outcomes that these figures put differently.
     """
+    # A locked triangle is resolved even if it now looks like a total or a copy of another.
+    books, own = (books.as_read, books.own_book) if isinstance(books, Books) else (books, None)
     with opened(path, write=True) as chain:
-        loads = [snapshots.record(chain, "load", book) for book in books]
-        return resolve_in(chain, dict(zip(loads, books, strict=True)), accept, correct.strip())
+        loads = {snapshots.record(chain, book): book for book in books}
+        own_load = (own_outcomes.record(chain, "own load", own), own) if own else None
+        return resolve_in(chain, loads, own_load, accept, correct.strip())
 
 
 def resolve_in(
-    chain: Chain, books: dict[int, Book], accept: Collection[int] = (), correct: str = ""
+    chain: Chain,
+    books: Mapping[int, Book],
+    own: tuple[int, OwnBook] | None,
+    accept: Collection[int] = (),
+    correct: str = "",
 ) -> Resolution:
-    resolved, held, restated = [], [], []
-    for load, book in books.items():
-        for lock in chain.loads():
-            years_on = book.triangles.last_valuation - snapshots.valuation_of(lock)
-            # An outcome is corrected by its own year's triangles, never by later restatement.
-            events = events_of(chain, lock["number"], open_only=years_on > 1)
-            if years_on < 1 or not events:
-                continue
-            pair = Comparison(snapshots.triangles_of(chain, lock), book.triangles)
-            accepted = lock["number"] in accept
-            cells = pair.restated(lock["number"])
-            ours = pair.locked.names[pair.same_business | accepted]
-            current = {event["event"] for event in events if not chain.replaced(event["event"])}
-            ours = ours.intersection([e["group"] for e in events if e["event"] in current])
-            restated.append(cells[cells["triangle"].isin(ours)])
-            for event, figures, reason in _decide(pair, lock, events, accepted):
-                standing = chain.outcome(event["event"])
-                if standing and (reason or _agrees(standing, figures["cdr"])):
-                    continue
-                if standing and not correct:
-                    reason = (
-                        "These triangles give another CDR. To correct it, use --correct REASON."
-                    )
-                case = event["event"], event["group"], snapshots.valuation_of(lock), event["basis"]
-                if reason:
-                    held += [(*case, reason)] * (event["event"] in current)
-                    continue
-                outcome = "yes" if figures["cdr"] > event["amount"] else "no"
-                chain.append(
-                    "outcome",
-                    event=event["event"],
-                    subject=event["subject"],
-                    triangles=load,
-                    outcome=outcome,
-                    note=correct if standing else "",
-                    detail=to_json(figures),
-                )
-                cdr = figures["cdr"]
-                if event["event"] in current:
-                    restated_cdr = figures.get("restated_cdr", cdr)
-                    resolved.append((*case, event["amount"], cdr, outcome, restated_cdr))
-    left = pd.DataFrame(held, columns=[*RESOLVED_COLUMNS[:4], "reason"])
+    """Each book comes with the number of the entry that holds it."""
+    outcomes, restated = _Outcomes(chain, correct), []
+    for (load, book), lock in product(books.items(), chain.loads()):
+        years_on = book.triangles.last_valuation - snapshots.valuation_of(lock)
+        # An outcome is corrected by its own year's triangles, never by later restatement.
+        events = events_of(chain, lock["number"], open_only=years_on > 1)
+        if years_on < 1 or not events:
+            continue
+        pair = Comparison(snapshots.triangles_of(chain, lock), book.triangles)
+        accepted = lock["number"] in accept
+        ours = pair.locked.names[pair.same_business | accepted]
+        ours = ours.intersection([e["group"] for e in events if not chain.replaced(e["event"])])
+        cells = pair.restated(lock["number"])
+        restated.append(cells[cells["triangle"].isin(ours)])
+        outcomes.record(lock, load, _decide(pair, lock, events, accepted))
+    if own:
+        for lock in own_outcomes.entries(chain):
+            events = events_of(chain, lock["number"])
+            decided = own_outcomes.decide(own[1], lock, events, lock["number"] in accept)
+            outcomes.record(lock, own[0], decided)
+    resolved = pd.DataFrame(outcomes.resolved, columns=RESOLVED_COLUMNS)
+    held = pd.DataFrame(outcomes.held, columns=[*RESOLVED_COLUMNS[:4], "reason"])
     cells = pd.concat(restated) if restated else pd.DataFrame(columns=RESTATED_COLUMNS)
+    unexplained = resolved.empty and held.empty
     return Resolution(
-        pd.DataFrame(resolved, columns=RESOLVED_COLUMNS),
+        resolved,
         cells.drop_duplicates(RESTATED_COLUMNS[1:], keep="last"),
-        left[~left["event"].isin([row[0] for row in resolved])],
+        held[~held["event"].isin(resolved["event"])],
         chain.head,
+        _why_none(chain, list(books.values()), own[1] if own else None) if unexplained else "",
     )
+
+
+class _Outcomes:
+    """Enters outcomes, and keeps a row for each that was entered or held back."""
+
+    def __init__(self, chain: Chain, correct: str) -> None:
+        self.chain, self.correct = chain, correct
+        self.resolved: list[tuple[Any, ...]] = []
+        self.held: list[tuple[Any, ...]] = []
+
+    def record(self, lock: sqlite3.Row, load: int, decided: Iterable[Decided]) -> None:
+        for event, figures, reason in decided:
+            standing = self.chain.outcome(event["event"])
+            if standing and (reason or _agrees(standing, figures["cdr"])):
+                continue
+            if standing and not self.correct:
+                reason = "These figures give another CDR. To correct it, use --correct REASON."
+            line = snapshots.line_name(event["group"], lock["wording"])
+            case = event["event"], line, json.loads(event["detail"])["valuation"], event["basis"]
+            is_current = not self.chain.replaced(event["event"])
+            if reason:
+                if is_current:
+                    self.held.append((*case, reason))
+                continue
+            cdr = figures["cdr"]
+            outcome = "yes" if cdr > event["amount"] else "no"
+            self.chain.append(
+                "outcome",
+                event=event["event"],
+                subject=event["subject"],
+                triangles=load,
+                outcome=outcome,
+                note=self.correct if standing else "",
+                detail=to_json(figures),
+            )
+            if is_current:
+                restated_cdr = figures.get("restated_cdr", cdr)
+                self.resolved.append((*case, event["amount"], cdr, outcome, restated_cdr))
+
+
+def _why_none(chain: Chain, books: Sequence[Book], own: OwnBook | None) -> str:
+    locks = chain.rows("SELECT * FROM entries WHERE kind IN ('lock', 'own lock') ORDER BY number")
+    if not locks:
+        return "No model's forecast has been locked."
+    reasons = []
+    for lock in locks:
+        waiting = events_of(chain, lock["number"], open_only=True)
+        waiting = [event for event in waiting if not chain.replaced(event["event"])]
+        if not waiting:
+            continue
+        given = books if lock["kind"] == "lock" else [own] if own else []
+        ends = [
+            b.triangles.last_valuation if isinstance(b, Book) else max(b.history, default=-1) + 1
+            for b in given
+        ]
+        year = json.loads(waiting[0]["detail"])["valuation"] + 1
+        if not given:
+            reason = "need triangles" if lock["kind"] == "lock" else "need your own --outcomes"
+        elif max(ends) < year:
+            reason = f"need the figures at the end of {year}, and these do not reach that far"
+        else:
+            locked = _some(event["group"] for event in waiting)
+            loaded = _some(name for book in given for name in book.names.tolist())
+            reason = (
+                f"are of {locked}, and these figures are of {loaded}. Lines are matched by name"
+            )
+        reasons.append(f"The open forecasts locked from {lock['wording']} {reason}.")
+    return " ".join(reasons[-5:]) or "Every locked forecast has its outcome already."
+
+
+def _some(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:5]) + (", ..." if len(distinct) > 5 else "")
 
 
 def events_of(chain: Chain, lock: int, open_only: bool = False) -> list[sqlite3.Row]:
@@ -146,9 +215,9 @@ def _agrees(standing: sqlite3.Row, cdr: float) -> bool:
 
 def _decide(
     pair: Comparison, lock: sqlite3.Row, events: Sequence[sqlite3.Row], accepted: bool
-) -> Iterator[tuple[sqlite3.Row, dict[str, Any], str]]:
+) -> Iterator[Decided]:
     """Each event of the book that was loaded, with its figures or the reason why it has none."""
-    method = Method.checked(json.loads(lock["detail"])["method"])
+    method = snapshots.method_of(lock)
     measures = sorted({event["basis"].removesuffix("_ibnr") for event in events})
     cdrs, restated = (_cdrs(pair.spliced(now), measures, method) for now in (False, True))
     alike = {measure: set(pair.locked.names[pair.alike(measure)]) for measure in measures}

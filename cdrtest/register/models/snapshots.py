@@ -12,26 +12,46 @@ import pandas as pd
 
 from cdrtest.arrays import Bools, Floats
 from cdrtest.data.triangles import UNKEYED, TriangleSet
+from cdrtest.options.method import Method
 from cdrtest.register.store import Chain, to_json
 from cdrtest.study.engine.books import Book
 
 MEASURES = ("paid", "incurred", "booked")
+WITH_PREMIUM = (*MEASURES, "premium")
 RESTATED_COLUMNS = ["lock", "triangle", "measure", "origin", "age", "locked", "restated"]
 
 
-def record(chain: Chain, kind: str, book: Book, **detail: Any) -> int:
-    """The number of the entry that holds these triangles. It is added only if there is none."""
-    triangles = book.triangles
-    measures = [measure for measure in MEASURES if measure in triangles.amounts]
+def record(chain: Chain, book: Book, method: Method | None = None) -> int:
+    """The number of the entry that holds these triangles. It is added only if there is none.
+
+    With a `method` they are a lock, and without one a load.
+    """
+    triangles, earlier = book.triangles, chain.loads()
+    methods = [method] if method else [method_of(e) for e in earlier if e["kind"] == "lock"]
+    # The plain chain ladder needs neither the premium nor the keys that name segments.
+    in_full = not all(each.is_plain for each in methods)
+    measures = [m for m in (WITH_PREMIUM if in_full else MEASURES) if m in triangles.amounts]
     cells = np.stack([triangles.amounts[measure] for measure in measures])
     header = [measures, cells.shape, triangles.first_origin, triangles.names.tolist()]
+    if in_full:
+        header.append(triangles.keys.to_dict("list"))
     values = np.where(np.isnan(cells), np.nan, cells).astype("<f8")  # one bit pattern for unknown
     digest = chain.keep_cells(to_json(header).encode() + b"\n" + values.tobytes())
-    text = to_json({"digest": digest, "valuation": int(triangles.last_valuation), **detail})
-    for entry in chain.loads():
-        if entry["detail"] == text or (kind == "load" and digest in entry["detail"]):
+    detail: dict[str, Any] = {"digest": digest, "valuation": int(triangles.last_valuation)}
+    if method:
+        detail["method"] = method.model_dump(mode="json")
+    for entry in earlier:
+        held = json.loads(entry["detail"])
+        if "method" in held:  # with the defaults of any option that has been added since
+            held["method"] = method_of(entry).model_dump(mode="json")
+        if all(held.get(key) == value for key, value in detail.items()):
             return int(entry["number"])
-    return chain.append(kind, wording=book.source.encode(errors="replace").decode(), detail=text)
+    source = book.source.encode(errors="replace").decode()
+    return chain.append("lock" if method else "load", wording=source, detail=to_json(detail))
+
+
+def method_of(lock: sqlite3.Row) -> Method:
+    return Method.checked(json.loads(lock["detail"])["method"])
 
 
 def line_name(triangle: str, source: str | None) -> str:
@@ -47,9 +67,9 @@ def valuation_of(entry: sqlite3.Row) -> int:
 
 def triangles_of(chain: Chain, entry: sqlite3.Row) -> TriangleSet:
     header, values = chain.cells(entry).split(b"\n", 1)
-    measures, shape, first_origin, names = json.loads(header)
+    measures, shape, first_origin, names, *named_by = json.loads(header)
     amounts = dict(zip(measures, np.frombuffer(values, "<f8").reshape(shape), strict=True))
-    keys = pd.DataFrame(index=range(len(names)))
+    keys = pd.DataFrame(named_by[0] if named_by else {}, pd.RangeIndex(len(names)), dtype=str)
     return TriangleSet(amounts, first_origin, valuation_of(entry), pd.Index(names, dtype=str), keys)
 
 
@@ -65,7 +85,7 @@ class Comparison:
         return {
             measure: np.pad(cells, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
             for measure, cells in self.locked.amounts.items()
-            if measure in MEASURES
+            if measure in WITH_PREMIUM
         }
 
     @cached_property
@@ -97,11 +117,16 @@ class Comparison:
 
     @property
     def same_business(self) -> Bools:
-        return np.asarray(np.any([self.alike(measure) for measure in self.before], axis=0))
+        alike = [self.alike(measure) for measure in MEASURES if measure in self.before]
+        return np.asarray(np.any(alike, axis=0))
 
     @property
     def shows_later(self) -> Bools:
-        later = [(self._years_on > 0) & ~np.isnan(cells) for cells in self.after.values()]
+        later = [
+            (self._years_on > 0) & ~np.isnan(cells)
+            for measure, cells in self.after.items()
+            if measure in MEASURES
+        ]
         return np.asarray(np.any(later, axis=(0, 1, 2)))
 
     def spliced(self, restated: bool = False) -> TriangleSet:
