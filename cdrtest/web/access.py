@@ -19,7 +19,7 @@ from cdrtest.web.rendering import refusal
 COOKIE = "cdrtest"
 HEADERS = {
     "X-Content-Type-Options": "nosniff",
-    "X-Frame-Options": "DENY",
+    "X-Frame-Options": "SAMEORIGIN",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache, private",
 }
@@ -105,7 +105,10 @@ class Guard:
                 response = refusal(request, 401, "Send the header Authorization: Bearer TOKEN.")
                 response.headers["WWW-Authenticate"] = "Bearer"
                 return response
-            wanted = {"next": path} if request.method == "GET" else {}
+            query = request.scope["query_string"].decode("latin-1")
+            wanted = (
+                {"next": f"{path}?{query}" if query else path} if request.method == "GET" else {}
+            )
             return RedirectResponse(f"/login?{urlencode(wanted)}", 303)
         # A body of unstated length is cut off as it arrives, by the application's own limit.
         if int(headers.get("content-length", 0)) > limit * 10**6:

@@ -13,22 +13,29 @@ from cdrtest.output import csv_text, plain
 from cdrtest.register.listing import Status
 from cdrtest.register.people.terms import Text
 from cdrtest.register.scoring.slices import Period
-from cdrtest.web.forms import State
+from cdrtest.web import inspection
+from cdrtest.web.orders import Order, next_year
+from cdrtest.web.rendering import download
 from cdrtest.web.runs import Run
-from cdrtest.web.uploads import Order, Reading, Upload
+from cdrtest.web.service import State
+from cdrtest.web.uploads import Sent, Upload
 
 
 class Refusal(BaseModel):
     detail: str
     options: list[str] = []
-    """The reading options that settle an ambiguous file."""
+    """The options that settle an ambiguous file."""
+    choices: list[dict[str, Any]] = []
+    """The exact answers: `when` each is right, and the `options` to add for it."""
 
 
-class Loading(Reading):
+class Corrections(Order):
+    """An order to resolve."""
+
     accept: tuple[int, ...] = ()
     """Locks that are the same business although most of their history differs."""
     correct: Text = ""
-    """The reason for replacing outcomes that these triangles put differently."""
+    """The reason for replacing outcomes that these figures put differently."""
 
 
 REFUSALS = {
@@ -47,10 +54,14 @@ router = APIRouter(
 Content = dict[str, Any]
 
 
+def _sent(files: list[UploadFile]) -> Sent:
+    return [(file.filename or "", file.file) for file in files]
+
+
 @router.post("/uploads", status_code=201)
 def upload(service: State, files: list[UploadFile]) -> Upload:
-    """Send files of triangles."""
-    return service.uploads.save([(file.filename or "", file.file) for file in files])
+    """Send triangles, your model's forecasts, your outcomes, or any of them together."""
+    return service.uploads.save(_sent(files))
 
 
 @router.post("/example", status_code=201)
@@ -59,10 +70,47 @@ def example(service: State) -> Upload:
     return service.uploads.example()
 
 
+@router.get("/uploads")
+def uploads(service: State) -> list[Upload]:
+    """Every upload, the newest first."""
+    return service.uploads.all()
+
+
+@router.post("/uploads/{upload}/files", status_code=201)
+def add_files(service: State, upload: str, files: list[UploadFile]) -> Upload:
+    """Add files to an upload."""
+    return service.uploads.save(_sent(files), upload)
+
+
+@router.delete("/uploads/{upload}", status_code=204)
+def delete_upload(service: State, upload: str) -> None:
+    """Delete an upload's files. The packs of its runs stay."""
+    service.runs.delete_upload(upload)
+
+
+@router.post("/uploads/{upload}/blocks")
+def blocks(service: State, upload: str, order: Order) -> list[Content]:
+    """Every block of cells in the triangles' files, with its place for the option `label`."""
+    return [vars(block) for block in inspection.blocks(service.orders.config(upload, order))]
+
+
 @router.post("/uploads/{upload}/inspect")
-def inspect(service: State, upload: str, reading: Reading, triangle: str = "") -> Content:
-    """How the files are read under these options, with one triangle's cells."""
-    return dict(plain(vars(service.uploads.inspect(upload, reading, triangle))))
+def inspect(service: State, upload: str, order: Order, triangle: str = "") -> Content:
+    """What each file is taken for and how it is read, with one triangle's cells."""
+    found = inspection.inspect(service.orders.config(upload, order), triangle)
+    return dict(plain(vars(found)), roles=service.orders.with_roles(upload, order).roles)
+
+
+@router.post("/uploads/{upload}/check")
+def check(service: State, upload: str, order: Order) -> list[str]:
+    """What a run would test, with any warnings; or the refusal that would stop it."""
+    return inspection.foresee(service.orders.config(upload, order))
+
+
+@router.post("/uploads/{upload}/config", response_class=Response)
+def config(service: State, upload: str, order: Order) -> Response:
+    """The order as a config for `cdrtest run`."""
+    return download(service.orders.toml(upload, order).encode(), "study.toml")
 
 
 @router.post("/uploads/{upload}/runs", status_code=202)
@@ -83,25 +131,67 @@ def run(service: State, number: int) -> Run:
     return service.runs.get(number)
 
 
+@router.post("/runs/{number}/cancel")
+def cancel(service: State, number: int) -> Run:
+    """Stop a run that is waiting or under way."""
+    return service.runs.cancel(number)
+
+
+@router.delete("/runs/{number}", status_code=204)
+def delete_run(service: State, number: int) -> None:
+    """Delete a run and its pack."""
+    service.runs.delete(number)
+
+
+@router.get("/runs/{number}/study.toml", response_class=Response)
+def run_config(service: State, number: int) -> Response:
+    """A run's config, while its upload is kept."""
+    return config(service, service.runs.get(number).upload, service.runs.order(number))
+
+
+@router.get("/runs/{number}/next-year")
+def next_order(service: State, number: int) -> Content:
+    """The order that repeats this run on next year's files, and compares with it."""
+    return next_year(service.runs.order(number), number).stated()
+
+
+@router.get("/runs/{number}/origins")
+def origins(
+    service: State,
+    number: int,
+    triangle: str | None = None,
+    valuation: int | None = None,
+    basis: str | None = None,
+) -> Content:
+    """The cases of a line or year, and their CDRs by accident year."""
+    pack, only = (
+        service.runs.pack(number),
+        {"triangle": triangle, "valuation": valuation, "basis": basis},
+    )
+    return dict(plain({"cases": pack.cases(**only), "origins": pack.origins(**only)}))
+
+
 @router.get("/runs/{number}/files")
 def files(service: State, number: int) -> list[str]:
     """The names of a pack's files."""
-    return list(service.runs.pack(number))
+    return list(service.runs.pack(number).files)
 
 
 @router.get("/runs/{number}/files/{name:path}", response_class=FileResponse)
 def file(service: State, number: int, name: str) -> Response:
     """One file of a pack, such as summary.json or report.pdf."""
-    path = service.runs.file(number, name)
+    path = service.runs.pack(number).file(name)
     # The report runs a script, which must not be able to act as the service's own pages do.
-    headers = {"Content-Security-Policy": "sandbox allow-scripts allow-modals"}
+    # Page one runs none, and the run's page must be able to measure it.
+    allowed = "allow-same-origin" if name == "summary.html" else "allow-scripts allow-modals"
+    headers = {"Content-Security-Policy": f"sandbox {allowed}"}
     return FileResponse(path, headers=headers if path.suffix == ".html" else None)
 
 
 @router.get("/runs/{number}/pack.zip", response_class=Response)
 def pack(service: State, number: int) -> Response:
     """The whole pack."""
-    return _download(service.runs.zipped(number), f"pack-{number}.zip", "application/zip")
+    return download(service.runs.pack(number).zipped(), f"pack-{number}.zip", "application/zip")
 
 
 @router.get("/compare")
@@ -113,15 +203,15 @@ def compare(service: State, old: int, new: int) -> Content:
 @router.post("/uploads/{upload}/lock")
 def lock(service: State, upload: str, order: Order) -> Content:
     """Lock a model's forecasts of next year's CDR, and resolve last year's."""
-    locked = register.lock(service.register, service.uploads.config(upload, order))
+    locked = register.lock(service.register, service.orders.config(upload, order))
     resolution = _resolution(locked.resolution)
     return vars(locked.receipt) | {"notes": locked.notes, "resolution": resolution}
 
 
 @router.post("/uploads/{upload}/resolve")
-def resolve(service: State, upload: str, given: Loading) -> Content:
-    """Resolve the locked CDR forecasts with these triangles."""
-    books = service.uploads.books(upload, given)
+def resolve(service: State, upload: str, given: Corrections) -> Content:
+    """Resolve the locked CDR forecasts with these triangles or outcomes."""
+    books = service.orders.config(upload, given).books()
     return _resolution(register.resolve(service.register, books, given.accept, given.correct))
 
 
@@ -155,7 +245,7 @@ def import_table(
 ) -> register.Receipt:
     """Record a table of forecasts or of outcomes, all or none."""
     reading = {"sheet": sheet, "decimal": decimal, "date_order": date_order}
-    with service.uploads.passing([(file.filename or "", file.file)]) as path:
+    with service.uploads.passing(_sent([file])) as path:
         if kind == "outcomes":
             return register.import_outcomes(service.register, path, reading)
         return register.import_judgements(service.register, path, forecaster, reading)
@@ -207,7 +297,7 @@ def export(
     """A table as CSV."""
     text = csv_text(register.TABLES[table](service.register))
     # The byte-order mark is what tells Excel that this is UTF-8.
-    return _download(text.encode("utf-8-sig"), f"{table}.csv", "text/csv")
+    return download(text.encode("utf-8-sig"), f"{table}.csv", "text/csv")
 
 
 @router.get("/register/backup.sqlite", response_class=Response)
@@ -215,12 +305,8 @@ def backup(service: State) -> Response:
     """A copy of the whole register."""
     with TemporaryDirectory() as folder:
         register.backup(service.register, copy := Path(folder, "register.sqlite"))
-        return _download(copy.read_bytes(), copy.name, "application/vnd.sqlite3")
+        return download(copy.read_bytes(), copy.name, "application/vnd.sqlite3")
 
 
 def _resolution(resolution: register.Resolution) -> Content:
     return dict(plain(vars(resolution)), notes=[resolution.sentence, *resolution.notes])
-
-
-def _download(content: bytes, name: str, kind: str) -> Response:
-    return Response(content, 200, {"Content-Disposition": f'attachment; filename="{name}"'}, kind)

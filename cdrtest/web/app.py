@@ -14,11 +14,13 @@ from starlette.exceptions import HTTPException
 from cdrtest.data import AmbiguousInput
 from cdrtest.errors import InputError
 from cdrtest.register import NotFound
-from cdrtest.web import api, pages, register_pages
+from cdrtest.web import api
 from cdrtest.web.access import Access, Guard
-from cdrtest.web.forms import Service
+from cdrtest.web.orders import Orders
+from cdrtest.web.pages import new_run, register, runs, sign_in
 from cdrtest.web.rendering import refusal
 from cdrtest.web.runs import QueueFull, Runs
+from cdrtest.web.service import Service
 from cdrtest.web.uploads import Uploads
 
 
@@ -34,14 +36,16 @@ def create_app(service: Service) -> Guard:
         telemetry={"auto_configure": False},
     )
     app.state.service = service
-    for module in (api, pages, register_pages):
+    for module in (api, new_run, runs, register, sign_in):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(packages=[("cdrtest.web", "static")]))
 
     @app.exception_handler(InputError)
     def bad_input(request: Request, error: InputError) -> Response:
         status = {NotFound: 404, QueueFull: 429}.get(type(error), 422)
-        extra = {"options": error.options} if isinstance(error, AmbiguousInput) else {}
+        extra = {}
+        if isinstance(error, AmbiguousInput):
+            extra = {"options": error.options, "choices": [vars(each) for each in error.choices]}
         return refusal(request, status, service.uploads.without_folders(str(error)), extra)
 
     @app.exception_handler(RequestValidationError)
@@ -67,7 +71,7 @@ def create_app(service: Service) -> Guard:
 
 @contextmanager
 def server(
-    folder: Path, register: Path, access: Access, port: int
+    folder: Path, register_file: Path, access: Access, port: int
 ) -> Iterator[tuple[uvicorn.Server, socket.socket]]:
     """Ready to run on its socket. The port is taken first, so a second start changes nothing."""
     family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
@@ -77,8 +81,9 @@ def server(
         raise InputError(f"{error.strerror}. Choose another --port or --host.") from None
     # Accepted connections inherit this; without it each small page waits for a delayed ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    uploads = Uploads(folder.resolve() / "uploads", register)
-    with listener, closing(Runs(folder.resolve() / "runs", uploads)) as runs:
-        app = create_app(Service(access, register, uploads, runs))
+    uploads = Uploads(folder.resolve() / "uploads")
+    orders = Orders(uploads, register_file, folder.resolve() / "runs")
+    with listener, closing(Runs(orders)) as queue:
+        app = create_app(Service(access, register_file, uploads, orders, queue))
         options = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)
         yield uvicorn.Server(options), listener

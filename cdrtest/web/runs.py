@@ -1,26 +1,28 @@
 """A bounded queue of runs, and the record of them that outlives the service."""
 
-import io
 import json
+import shutil
 import sqlite3
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 from threading import RLock, Thread
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from cdrtest.errors import InputError
+from cdrtest.options.catalogue import catalogue
 from cdrtest.register import NotFound
 from cdrtest.register.store import now
 from cdrtest.study.analyses.changes import Changes
 from cdrtest.study.config import Config
-from cdrtest.web.uploads import Order, Uploads
+from cdrtest.web.orders import Order, Orders
+from cdrtest.web.packs import Pack
 from cdrtest.web.worker import Worker
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 reads as it is. It had no cancelled or deleted runs, and fewer options."""
 MOST_WAITING = 20
 CUT_OFF = "The service was stopped before this run had finished. Run it again."
 
@@ -35,7 +37,7 @@ class Run(BaseModel):
     upload: str
     files: list[str]
     order: dict[str, Any]
-    status: Literal["queued", "running", "done", "failed", "interrupted"] = "queued"
+    status: Literal["queued", "running", "done", "failed", "interrupted", "cancelled"] = "queued"
     message: str = ""
     """The step under way, or why there is no pack."""
     verdict: str = ""
@@ -44,18 +46,29 @@ class Run(BaseModel):
     def active(self) -> bool:
         return self.status in ("queued", "running")
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def model(self) -> str:
+        """The model under test."""
+        if "external" in (*self.order, *self.order.get("roles", {}).values()):
+            return "external"
+        named = self.order.get("forecasters") or self.order.get("forecaster")
+        return named if isinstance(named, str) else (named or catalogue()["forecasters"].default)[0]
+
 
 class Runs:
-    def __init__(self, folder: Path, uploads: Uploads) -> None:
-        self.folder, self.uploads, self.worker = folder, uploads, Worker()
+    def __init__(self, orders: Orders) -> None:
+        self.folder, self.orders, self.worker = orders.runs_folder, orders, Worker()
         self._lock, self._stopping = RLock(), False
         self._queue: SimpleQueue[tuple[int, Config] | None] = SimpleQueue()
-        self._db = _own(folder)
-        records = self._db.execute("SELECT record FROM runs ORDER BY number")
+        self._submitted: dict[str, int] = {}
+        self._db = _own(self.folder)
+        records = self._db.execute("SELECT record FROM runs WHERE record NOT NULL ORDER BY number")
         self._runs = {run.number: run for run in (Run(**json.loads(r)) for (r,) in records)}
         for run in self.all():
             if run.active:
                 self._change(run.number, status="interrupted", message=CUT_OFF)
+                self._clear(run.number)
         self._thread = Thread(target=self._work, daemon=True)
         self._thread.start()
 
@@ -67,21 +80,51 @@ class Runs:
             self._thread.join(0.1)
         self._db.close()
 
-    def submit(self, upload: str, order: Order) -> Run:
-        config = self.uploads.config(upload, order)
+    def submit(self, upload: str, order: Order, once: str = "") -> Run:
+        """`once` marks one showing of a form, so that a double click gives one run."""
+        order = self.orders.with_roles(upload, order)
+        config, mark = self.orders.config(upload, order), f"{once} {order.stated()}"
         with self._lock:
+            earlier = self._runs.get(self._submitted.get(mark, 0))
+            if once and earlier and earlier.active:
+                return earlier
             if sum(run.active for run in self._runs.values()) >= MOST_WAITING:
                 raise QueueFull(f"{MOST_WAITING} runs are waiting. Try again when one has ended.")
             run = Run(
-                number=max(self._runs, default=0) + 1,
+                number=(self._db.execute("SELECT max(number) FROM runs").fetchone()[0] or 0) + 1,
                 created=now().strftime("%Y-%m-%dT%H:%M:%SZ"),
                 upload=upload,
-                files=[path.name for path in config.source[0].files],
-                order=order.model_dump(mode="json", exclude_defaults=True),
+                files=[name for name, role in order.roles.items() if role != "unused"],
+                order=order.stated(),
             )
             self._keep(run)
+            self._submitted[mark] = run.number
             self._queue.put((run.number, config))
         return run
+
+    def cancel(self, number: int) -> Run:
+        """A run that has ended is left as it is."""
+        with self._lock:
+            was = self.get(number).status
+            self._change(number, status="cancelled", message="")
+            if was == "running":
+                self.worker.stop()
+            return self.get(number)
+
+    def delete(self, number: int) -> None:
+        """Removes the run and its pack. Its number is never used again."""
+        with self._lock:
+            self.cancel(number)
+            self._clear(number)
+            self._db.execute("UPDATE runs SET record = NULL WHERE number = ?", (number,))
+            del self._runs[number]
+
+    def delete_upload(self, upload: str) -> None:
+        with self._lock:
+            for run in self.all():
+                if run.active and upload in (run.upload, *run.order.values()):
+                    raise InputError(f"Run {run.number} needs these files. Cancel it first.")
+            self.orders.uploads.delete(upload)
 
     def all(self) -> list[Run]:
         """The newest first."""
@@ -89,70 +132,76 @@ class Runs:
             return list(reversed(self._runs.values()))
 
     def get(self, number: int) -> Run:
-        if number not in self._runs:
+        if not (run := self._runs.get(number)):
             raise NotFound(f"There is no run {number}.")
-        return self._runs[number]
+        return run
+
+    def order(self, number: int) -> Order:
+        """That of a run, in which any file that was added since is not used."""
+        run = self.get(number)
+        order = Order.checked(run.order)
+        if not self.orders.uploads.exists(run.upload):
+            return order
+        files = self.orders.uploads.get(run.upload).files
+        roles = {name: "triangles" if name in run.files else "unused" for name in files}
+        return order.model_copy(update={"roles": roles | order.roles})
 
     def ahead_of(self, number: int) -> int:
         return sum(run.active and run.number < number for run in self.all())
 
-    def pack(self, number: int) -> dict[str, Path]:
-        """Its files by name. Nothing else on the disk can be asked for."""
+    def pack(self, number: int) -> Pack:
         folder = self.folder / str(number)
         if self.get(number).status != "done" or not folder.is_dir():
             raise NotFound(f"Run {number} has no pack.")
-        return {
-            p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*")) if p.is_file()
-        }
-
-    def file(self, number: int, name: str) -> Path:
-        if not (path := self.pack(number).get(name)):
-            raise NotFound(f"The pack of run {number} has no such file.")
-        return path
-
-    def summary(self, number: int) -> Any:
-        return json.loads(self.file(number, "summary.json").read_bytes())
-
-    def zipped(self, number: int) -> bytes:
-        content = io.BytesIO()
-        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name, path in self.pack(number).items():
-                archive.write(path, f"pack-{number}/{name}")
-        return content.getvalue()
+        return Pack(folder)
 
     def compare(self, old: int, new: int) -> Changes:
         from cdrtest.evidence import diff
 
-        return diff(*(self.file(number, "manifest.json").parent for number in (old, new)))
+        return diff(self.pack(old).folder, self.pack(new).folder)
 
     def _keep(self, run: Run) -> None:
-        record = json.dumps(run.model_dump())
-        with self._lock:
-            self._db.execute("REPLACE INTO runs VALUES (?, ?)", (run.number, record))
-            self._runs[run.number] = run
+        record = json.dumps(run.model_dump(exclude={"model"}))
+        self._db.execute("REPLACE INTO runs VALUES (?, ?)", (run.number, record))
+        self._runs[run.number] = run
 
-    def _change(self, number: int, **changes: str) -> None:
-        run = self._runs[number] = self._runs[number].model_copy(update=changes)
-        # A full disk must not stop the queue; after a restart the run shows as cut off.
-        with suppress(sqlite3.Error):
-            self._keep(run)
+    def _change(self, number: int, **changes: str) -> bool:
+        """False, and no change, if the run has ended or been cancelled."""
+        with self._lock:
+            if number not in self._runs or not self._runs[number].active:
+                return False
+            run = self._runs[number] = self._runs[number].model_copy(update=changes)
+            if "status" in changes:
+                # A full disk must not stop the queue; after a restart the run shows as cut off.
+                with suppress(sqlite3.Error):
+                    self._keep(run)
+            return True
+
+    def _clear(self, number: int) -> None:
+        """Removes a pack, and any part of one."""
+        for folder in [*self.folder.glob(str(number)), *self.folder.glob(f"{number}.*")]:
+            shutil.rmtree(folder)
 
     def _work(self) -> None:
         while (job := self._queue.get()) and not self._stopping:
-            self._run(*job)
+            if self._change(job[0], status="running", message="Starting"):
+                self._run(*job)
 
     def _run(self, number: int, config: Config) -> None:
         def step(text: str) -> None:
-            self._runs[number] = self._runs[number].model_copy(update={"message": text})
+            if not self._change(number, message=text):
+                self.worker.stop()  # it was cancelled before there was a process to stop
 
-        self._change(number, status="running", message="Starting")
         try:
             verdict = self.worker.write_pack(config, self.folder / str(number), step)
-            self._change(number, status="done", message="", verdict=verdict)
+            if self._change(number, status="done", message="", verdict=verdict):
+                return
         except (InputError, OSError) as error:
             if not self._stopping:
-                message = self.uploads.without_folders(str(error))
+                message = self.orders.uploads.without_folders(str(error))
                 self._change(number, status="failed", message=message)
+        with self._lock, suppress(OSError):
+            self._clear(number)
 
 
 def _own(folder: Path) -> sqlite3.Connection:

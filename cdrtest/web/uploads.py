@@ -1,4 +1,4 @@
-"""Files that users send, and what they ask to be done with them."""
+"""Files that users send. Each is kept at FOLDER/UPLOAD/NUMBER/NAME."""
 
 import re
 import secrets
@@ -6,94 +6,53 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, Literal
+from threading import Lock
+from typing import BinaryIO
 
-import pandas as pd
-from pydantic import Field
-
-from cdrtest.data import ReadOptions
-from cdrtest.data.checks import check
 from cdrtest.errors import InputError
-from cdrtest.options.base import Several
-from cdrtest.options.method import Link
-from cdrtest.options.report import Report
 from cdrtest.register import NotFound
-from cdrtest.study.config import Config, config_for
-from cdrtest.study.engine.books import Book
 
 EXAMPLE = "insurer.xlsx"
 MOST_FILES = 100
-Words = Annotated[str, Field(max_length=300)]
-
-
-class Reading(ReadOptions, defer_build=False):  # FastAPI warns of a body whose build is deferred
-    """How to read the files."""
-
-
-class Order(Reading):
-    """The command line's options, less any that names a path on the server."""
-
-    valuations: Words | None = None
-    threshold: Annotated[tuple[float | Words, ...], Several] | None = None
-    forecaster: Annotated[tuple[Words, ...], Several] | None = None
-    basis: Annotated[tuple[Literal["paid", "incurred", "booked"], ...], Several] | None = None
-    sigma_rule: Literal["mack", "log_linear"] | None = None
-    window: int | None = Field(None, le=1000)
-    tail: float | Literal["implied"] | None = None
-    exclude: tuple[Link, ...] | None = None
-    segments: dict[Words, int | Words] | None = None
-    external: Words | None = Field(None, description="The upload that holds your own forecasts.")
-    external_form: Literal["normal", "quantiles", "draws"] | None = None
-    title: Words | None = None
-    entity: Words | None = None
-    unit: Words | None = None
-    preparer: Words | None = None
-    reviewer: Words | None = None
-    withhold_inputs: bool = False
-    with_register: bool = Field(False, description="Put the register's scores in the pack.")
+LONGEST_NAME = 150
+"""In bytes. With its folders a name must fit Windows' 260 characters."""
+Sent = Sequence[tuple[str, BinaryIO]]
 
 
 @dataclass(frozen=True)
 class Upload:
     id: str
     files: list[str]
+    created: str
+    size: int
+    """In bytes."""
 
 
-@dataclass(frozen=True, eq=False)
-class Inspection:
-    readings: list[dict[str, Any]]
-    triangles: list[str]
-    measures: list[str]
-    first_origin: int
-    last_valuation: int
-    checks: pd.DataFrame
-    """How many cells deserve a second look, by check."""
-    shown: str
-    cells: pd.DataFrame
-    """Those of the triangle that is shown."""
-
-
-@dataclass(frozen=True)
 class Uploads:
-    folder: Path
-    register: Path
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._writing = folder, Lock()
 
-    def save(self, files: Sequence[tuple[str, BinaryIO]]) -> Upload:
-        if not 0 < len(files) <= MOST_FILES:
-            raise InputError(f"Choose at least one file, and at most {MOST_FILES}.")
-        names = [_harmless(name) for name, _ in files]
-        if any(name.lower().endswith(".toml") for name in names):
-            raise InputError(
-                "A config names files on a disk, so the service does not take one. "
-                "Send the data files, and choose the options here."
-            )
-        upload = secrets.token_hex(8)
-        for k, (name, (_, content)) in enumerate(zip(names, files, strict=True)):
-            (folder := self.folder / upload / f"{k:03}").mkdir(parents=True)
-            with (folder / name).open("xb") as file:
-                shutil.copyfileobj(content, file)
-        return Upload(upload, names)
+    def save(self, files: Sent, upload: str = "") -> Upload:
+        """A new upload, or more files for one that exists."""
+        with self._writing:
+            names = [path.name for path in self.paths(upload)] if upload else []
+            if not files or len(names) + len(files) > MOST_FILES:
+                raise InputError(f"Choose at least one file, and at most {MOST_FILES}.")
+            if any(_harmless(name).lower().endswith(".toml") for name, _ in files):
+                raise InputError(
+                    "A config names files on a disk, so the service does not take one. "
+                    "Send the data files, and choose the options here."
+                )
+            upload = upload or secrets.token_hex(8)
+            for name, content in files:
+                (folder := self.folder / upload / f"{len(names):03}").mkdir(parents=True)
+                names.append(_unused(_harmless(name), names))
+                with (folder / names[-1]).open("xb") as file:
+                    shutil.copyfileobj(content, file)
+        return self.get(upload)
 
     def example(self) -> Upload:
         # A wheel holds it beside this module; a checkout, in triangles/.
@@ -102,50 +61,42 @@ class Uploads:
         with path.open("rb") as file:
             return self.save([(EXAMPLE, file)])
 
+    def exists(self, upload: str) -> bool:
+        return bool(re.fullmatch("[0-9a-f]{16}", upload)) and any(
+            (self.folder / upload).glob("*/*")
+        )
+
     def paths(self, upload: str) -> list[Path]:
-        known = re.fullmatch("[0-9a-f]{16}", upload)
-        if not known or not (paths := sorted((self.folder / upload).glob("*/*"))):
+        if not self.exists(upload):
             raise NotFound("There is no such upload. Send the files again.")
-        return paths
+        return sorted((self.folder / upload).glob("*/*"))
+
+    def get(self, upload: str) -> Upload:
+        paths = self.paths(upload)
+        created = datetime.fromtimestamp(paths[0].stat().st_mtime, UTC)
+        size = sum(path.stat().st_size for path in paths)
+        return Upload(upload, [path.name for path in paths], f"{created:%Y-%m-%dT%H:%M:%SZ}", size)
+
+    def all(self) -> list[Upload]:
+        """The newest first."""
+        with self._writing:
+            found = [
+                self.get(each.name) for each in self.folder.glob("*") if self.exists(each.name)
+            ]
+        return sorted(found, key=lambda upload: upload.created, reverse=True)
+
+    def delete(self, upload: str) -> None:
+        with self._writing:
+            shutil.rmtree(self.paths(upload)[0].parents[1])
 
     @contextmanager
-    def passing(self, files: Sequence[tuple[str, BinaryIO]]) -> Iterator[Path]:
+    def passing(self, files: Sent) -> Iterator[Path]:
         """A file that is read once and not kept."""
         upload = self.save(files[:1]).id
         try:
             yield self.paths(upload)[0]
         finally:
-            shutil.rmtree(self.folder / upload)
-
-    def config(self, upload: str, order: Order) -> Config:
-        given = order.model_dump(exclude_defaults=True)
-        reading = {name: given.pop(name) for name in ReadOptions.model_fields if name in given}
-        report = {name: given.pop(name) for name in Report.model_fields if name in given}
-        if given.pop("with_register", False):
-            report["register_file"] = self.register
-        if order.external is not None:
-            given["external"] = self.paths(order.external)[0]
-            given["forecaster"] = ["external", *(order.forecaster or ())]
-        return config_for(self.paths(upload), reading, given | {"report": report})
-
-    def books(self, upload: str, reading: ReadOptions) -> list[Book]:
-        options = reading.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
-        return config_for(self.paths(upload), options, {}).books()
-
-    def inspect(self, upload: str, reading: ReadOptions, triangle: str = "") -> Inspection:
-        triangles = self.books(upload, reading)[0].triangles
-        names = triangles.names.tolist()
-        place = names.index(triangle) if triangle in names else 0
-        return Inspection(
-            [vars(each) for each in triangles.readings],
-            names,
-            list(triangles.amounts),
-            triangles.first_origin,
-            triangles.last_valuation,
-            check(triangles).groupby(["check", "measure"]).size().reset_index(name="cells"),
-            names[place],
-            triangles.select([place]).cells().drop(columns="triangle"),
-        )
+            self.delete(upload)
 
     def without_folders(self, message: str) -> str:
         """Names files as the user knows them."""
@@ -155,5 +106,16 @@ class Uploads:
 
 def _harmless(name: str) -> str:
     """Near enough to the sender's name to be recognised, and an ordinary file on any system."""
-    name = re.sub(r"[^\w .,()&+=-]", "_", re.split(r"[\\/]", name)[-1])[-60:].strip(". ")
+    name = re.sub(r"[^\w .,()&+=-]", "_", re.split(r"[\\/]", name)[-1]).strip(". ")
+    if len(whole := name.encode()) > LONGEST_NAME:
+        # Either end may say what the file holds, so the middle goes.
+        ends = whole[: LONGEST_NAME // 2], whole[2 - LONGEST_NAME // 2 :]
+        name = "~".join(end.decode(errors="ignore") for end in ends)
     return "_" + name if re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d|) *(\.|$)", name) else name
+
+
+def _unused(name: str, taken: Sequence[str]) -> str:
+    """Files are told apart by name, so a second of one name gets a number."""
+    path = Path(name)
+    numbered = (f"{path.stem} ({k}){path.suffix}" if k > 1 else name for k in count(1))
+    return next(each for each in numbered if each not in taken)

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 
@@ -11,6 +12,7 @@ import pytest
 from cdrtest.web.access import Access
 from cdrtest.web.app import server
 from cdrtest.web.worker import Worker
+from tests.web.forms import config_from_form
 
 
 @contextmanager
@@ -71,6 +73,11 @@ def wait():
 
 
 @pytest.fixture
+def form_config(tmp_path):
+    return partial(config_from_form, tmp_path / "form")
+
+
+@pytest.fixture
 def stalled(monkeypatch):
     """Runs that never end until the service stops."""
     stopped = Event()
@@ -78,6 +85,7 @@ def stalled(monkeypatch):
     def write_pack(self, config, out, progress):
         progress("Thinking")
         stopped.wait()
+        stopped.clear()
         raise OSError
 
     monkeypatch.setattr(Worker, "write_pack", write_pack)

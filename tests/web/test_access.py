@@ -95,7 +95,14 @@ def test_nothing_sent_is_ever_a_path(client, tmp_path, triangles, send):
         "東" * 300,
     ]
     answer = client.post("/api/uploads", files=[("files", (name, b"x")) for name in names])
-    assert answer.json()["files"] == ["up.csv", "win.csv", "abs.csv", "_", "_NUL.csv", "東" * 60]
+    assert answer.json()["files"] == [
+        "up.csv",
+        "win.csv",
+        "abs.csv",
+        "_",
+        "_NUL.csv",
+        "東" * 25 + "~" + "東" * 24,
+    ]
     kept = tmp_path / "data" / "uploads" / answer.json()["id"]
     assert {
         p.parent.parent for p in tmp_path.rglob("*") if p.is_file() and "runs" not in p.name
@@ -111,4 +118,6 @@ def test_nothing_sent_is_ever_a_path(client, tmp_path, triangles, send):
     runs = send(client, private) + "/runs"
     assert client.post(runs, json={"external": str(private)}).status_code == 404
     for field in ("files", "register_file", "source", "report"):
+        assert client.post(runs, json={field: str(private)}).status_code == 422
+    for field in ("previous_pack", "correlation", "loss_ratio"):
         assert client.post(runs, json={field: str(private)}).status_code == 422

@@ -27,7 +27,8 @@ def test_requests_generated_from_the_description_cause_no_server_error(client, s
     statuses = []
     for result in schema.get_all_operations():
         operation = result.ok()
-        known = {"path_parameters": {"upload": upload}} if "{upload}" in operation.path else {}
+        uses_upload = "{upload}" in operation.path and operation.method != "delete"
+        known = {"path_parameters": {"upload": upload}} if uses_upload else {}
         modes = [operation.as_strategy(mode, **known) for mode in schemathesis.GenerationMode]
 
         @settings(max_examples=12, suppress_health_check=list(HealthCheck))

@@ -1,13 +1,11 @@
 import io
 import zipfile
-from urllib.parse import parse_qsl
+from pathlib import Path
 
 import pytest
-from starlette.datastructures import QueryParams
 
 from cdrtest import InputError, evidence
 from cdrtest.web import runs
-from cdrtest.web.forms import order_from, query_for, typed
 
 
 def test_runs_finish_fail_survive_a_restart_and_compare(
@@ -32,6 +30,11 @@ def test_runs_finish_fail_survive_a_restart_and_compare(
         assert evidence.verify(tmp_path / "pack-1", recompute=False).ok
         changed = client.get("/api/compare?old=1&new=3").json()["settings"]
         assert {"setting": "thresholds", "old": "[0.1]", "new": "[0.05]"} in changed
+        shown = client.get("/api/runs/1/origins?valuation=2021&basis=paid").json()
+        assert sum(row["cdr"] for row in shown["origins"]) == pytest.approx(
+            shown["cases"][0]["cdr"]
+        )
+        assert client.get("/api/runs/2/next-year").json() == {"previous_run": 2}
         for address in ("/", "/runs", "/compare?old=1&new=3"):
             assert "&lt;i&gt;x" in client.get(address).text
 
@@ -69,41 +72,74 @@ def test_a_worker_that_dies_fails_its_run_and_is_replaced(
     assert "no valuation 1900" in wait(client, 2)["message"]
 
 
-def test_a_form_comes_back_as_it_was_filled_in():
-    form = QueryParams(
-        "amounts=incremental&sheet=A%0D%0AB, C&column=paid=Zahlungen&threshold=7,5; 20%25&tail=1.05"
-        "&forecaster=mw_t&forecaster=mw_normal&exclude=a:b:2019:2%0A2018:1&segments=4&window="
-    )
-    order = order_from(typed(form))
-    assert order.model_dump(mode="json", exclude_defaults=True) == {
-        "incremental": True,
-        "sheet": ["A", "B, C"],
-        "column": {"paid": "Zahlungen"},
-        "threshold": ["7.5%", "20%"],
-        "tail": 1.05,
-        "forecaster": ["mw_t", "mw_normal"],
-        "exclude": [{"origin": 2019, "age": 2, "triangle": "a:b"}, {"origin": 2018, "age": 1}],
-        "segments": {"*": 4},
-    }
-    again = query_for(order.model_dump(mode="json", exclude_defaults=True))
-    assert order_from(typed(QueryParams(parse_qsl(again)))) == order
-
-
-def test_two_thresholds_are_not_read_as_one_with_a_decimal_comma():
-    assert order_from({"threshold": "7,5; 10, 20"}).threshold == ("7.5%", "10%", "20%")
-    with pytest.raises(InputError, match="one threshold or two"):
-        order_from({"threshold": "5,10"})
-
-
-def test_a_form_gives_the_pack_its_names_and_the_users_own_model(
-    client, triangles, send, wait, monkeypatch
+@pytest.mark.usefixtures("stalled")
+def test_runs_are_cancelled_and_deleted_and_a_double_click_gives_one(
+    serve, tmp_path, triangles, send, wait
 ):
-    configs = []
-    monkeypatch.setattr(runs.Worker, "write_pack", lambda _, c, *rest: configs.append(c) or "pass")
-    names = {"entity": "Acme", "unit": "EUR", "preparer": "Zoë", "reviewer": "Ann"}
-    address = send(client, triangles / "long.csv").removeprefix("/api")
-    client.post(address, data={"forecaster": "mw_t", **names}, files={"own": ("own.csv", b"sd")})
-    wait(client, 1)
-    (config,) = configs
-    assert (config.forecasters, config.external.read_bytes()) == (("external", "mw_t"), b"sd")
-    assert config.report.model_dump(exclude_defaults=True) == names
+    with serve(tmp_path) as client:
+        address = send(client, triangles / "long.csv")
+        form = {"action": "run", "once": "abc"}
+        posts = [form, form, form | {"tail": "1.1"}, form | {"model": "mw_t"}]
+        answers = [client.post(address.removeprefix("/api"), data=each) for each in posts]
+        assert [a.headers["location"] for a in answers] == [f"/runs/{k}" for k in (1, 1, 2, 3)]
+        wait(client, 1, ["queued"])
+        assert "Run 3 needs these files" in client.delete(address).json()["detail"]
+        for number in (2, 1):
+            assert client.post(f"/api/runs/{number}/cancel").json()["status"] == "cancelled"
+        assert wait(client, 3, ["queued"])["model"] == "mw_t"
+        assert client.delete("/api/runs/3").status_code == 204
+    with serve(tmp_path) as client:
+        assert [run["status"] for run in client.get("/api/runs").json()] == ["cancelled"] * 2
+        assert client.post(address + "/runs", json={}).json()["number"] == 4
+        client.delete("/api/runs/4")
+        assert client.delete(address).status_code == 204
+        assert client.get("/api/uploads").json() == list((tmp_path / "uploads").iterdir()) == []
+        assert "Back to its options" not in client.get("/runs/1").text
+
+
+def test_a_data_folder_of_the_first_release_opens_whole(serve, tmp_path, wait):
+    """Never rewrite the fixture: it stands for the folders that users hold."""
+    archive = zipfile.ZipFile(Path(__file__).with_name("format_1.zip"))
+    archive.extractall(tmp_path)
+    with serve(tmp_path) as client:
+        head = "895b13e292a2e2e2d28a08f9877b45bf048621257b83676494a1fd2ef81150cd"
+        assert client.get("/api/register/verify").json() == {
+            "entries": 27,
+            "head": head,
+            "fault": "",
+        }
+        assert [(run["status"], run["model"]) for run in client.get("/api/runs").json()] == [
+            ("interrupted", "mw_normal"),
+            ("failed", "mw_normal"),
+            ("done", "external"),
+            ("done", "mw_t"),
+        ]
+        assert len(client.get("/api/uploads").json()) == 3
+        for name in archive.namelist():
+            if name.startswith(("runs/1/", "runs/2/")):
+                address = f"/api/runs/{name[5]}/files/{name[7:]}"
+                assert client.get(address).content == archive.read(name)
+        pages = ["/runs", "/runs/1", "/runs/2", "/runs/3", "/runs/4", "/compare?old=1&new=2"]
+        pages += ["/runs/1/origins?basis=paid", "/api/runs/2/study.toml", "/register/feedback"]
+        assert {client.get(page).status_code for page in pages} == {200}
+        assert "CDR of long in 2024" in client.get("/register").text
+
+        first, second = (client.get(f"/api/runs/{number}").json() for number in (1, 2))
+        address = f"/uploads/{first['upload']}"
+        form = client.get(address, params={"run": 1}).text
+        assert all(
+            f in form for f in ('value="1.02"', 'value="mw_t" selected', "This tests 1 line")
+        )
+        assert second["order"]["external"] in client.get(address, params={"run": 2}).text
+        assert client.post(f"/api{address}/check", json=second["order"]).status_code == 200
+        assert client.post(f"/api{address}/lock", json={}).json()["head"] == head
+
+        # It held claim 17 under three spellings, and contradictory outcomes for claim 9.
+        (claims,) = client.get("/api/register/claims").json()
+        assert [(c["claim"], c["expected"]) for c in claims["open"]] == [
+            ("17", pytest.approx(70_000))
+        ]
+        assert "contradict each other" in claims["notes"][1]
+        settled = client.post("/api/register/settlements", json=[{"claim": "17", "amount": 1e5}])
+        assert sorted(settled.json()["events"]) == [5, 6, 7]
+        assert client.get("/api/register/verify", params={"head": head}).json()["fault"] == ""

@@ -1,5 +1,8 @@
 // Conveniences only: every page works without them.
-for (const input of document.querySelectorAll("input[data-limit]")) {
+const all = (selector) => document.querySelectorAll(selector);
+const press = (id) => document.getElementById(id)?.click();
+
+for (const input of all("input[data-limit]")) {
   const check = () => {
     const size = [...input.files].reduce((sum, file) => sum + file.size, 0);
     const limit = input.dataset.limit;
@@ -15,6 +18,42 @@ for (const input of document.querySelectorAll("input[data-limit]")) {
     input.form.requestSubmit();
   });
 }
-for (const button of document.querySelectorAll("[data-confirm]")) {
+
+for (const button of all("[data-confirm]")) {
   button.addEventListener("click", (event) => confirm(button.dataset.confirm) || event.preventDefault());
+}
+
+// A change of files is read at once, so that the rest of the page is never out of date.
+for (const field of all("[data-press]")) {
+  field.addEventListener("change", () => press(field.dataset.press));
+}
+
+// To label a block is to ask for it.
+for (const field of all("[data-ticks]")) {
+  field.addEventListener("input", () => (field.form.elements[field.dataset.ticks].checked = true));
+}
+
+// In a form with several buttons, Enter presses the one that belongs to the field.
+document.addEventListener("keydown", (event) => {
+  const part = event.target.closest("[data-enter]");
+  if (event.key === "Enter" && part && event.target.matches("input:not([type=file])")) {
+    event.preventDefault();
+    press(part.dataset.enter);
+  }
+});
+
+// The second click of a double click sends nothing.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});
+
+// Page one takes the height that it needs.
+for (const frame of all("iframe.page-one")) {
+  const fit = () => {
+    const page = frame.contentDocument?.documentElement;
+    if (page) frame.style.height = `${page.offsetHeight + 2}px`;
+  };
+  frame.addEventListener("load", fit);
+  addEventListener("resize", fit);
+  fit();
 }

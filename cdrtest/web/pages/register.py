@@ -10,8 +10,9 @@ from cdrtest import register
 from cdrtest.errors import InputError
 from cdrtest.register.listing import Status
 from cdrtest.register.scoring.slices import Period
-from cdrtest.web.forms import Posted, Service, State, percent, sent, typed
+from cdrtest.web.forms import Posted, percent, sent, typed
 from cdrtest.web.rendering import go, page
+from cdrtest.web.service import Service, State
 
 router = APIRouter(prefix="/register", include_in_schema=False)
 NAME = "cdrtest_forecaster"
@@ -159,8 +160,8 @@ def files(request: Request, service: State, head: str | None = None) -> Response
 
 
 def _files(request: Request, service: Service, values: Mapping[str, str], **more: Any) -> Response:
-    there, limit = register.exists(service.register), service.access.upload_mb
-    return page(request, "register/files", values=values, has_register=there, limit=limit, **more)
+    there = register.exists(service.register)
+    return page(request, "register/files", values=values, has_register=there, **more)
 
 
 @router.post("/files")

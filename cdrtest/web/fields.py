@@ -1,0 +1,216 @@
+"""The study's form, made from the options' declarations: what is typed to an order, and back."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, get_args, get_origin
+
+from cdrtest.errors import InputError
+from cdrtest.options.catalogue import SECTIONS, Option
+from cdrtest.options.own_model import OwnModelOptions
+from cdrtest.options.toml import toml_value
+from cdrtest.reserving.methods import METHODS
+from cdrtest.web.forms import percent
+from cdrtest.web.orders import Order, offered
+
+Values = Mapping[str, str]
+"""A form's fields by name. A field that is repeated has a line for each value."""
+GROUPS = {
+    "own": "Your own model and outcomes",
+    "method": "Reserving method",
+    "": "Totals, segments and simulation",
+    "criteria": "Criteria for the verdict",
+    "analysis": "Analysis",
+    "report": "The report: names, description, commentary and findings",
+}
+FOREMOST = ("forecasters", "thresholds", "valuations", "bases")
+"""The page lays these out itself."""
+
+
+def group(name: str) -> list[Option]:
+    def of(option: Option) -> str:
+        return "own" if option.name in OwnModelOptions.model_fields else option.section
+
+    return [each for each in offered().values() if of(each) == name and each.name not in FOREMOST]
+
+
+def choices(option: Option) -> list[str]:
+    """Those of an option that takes one of a few words."""
+    return list(METHODS if option.name == "reserving" else option.choices)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """How an option that takes tables is laid out."""
+
+    names: dict[str, tuple[str, ...]]
+    """Each column with its choices, if it has any."""
+    rows: bool
+    """Many rows, as findings have; or one, as commentary has."""
+
+
+def columns(option: Option) -> Columns:
+    kind = SECTIONS[option.section].model_fields[option.name].annotation
+    first = get_args(kind)[0]
+    if get_origin(kind) is dict:
+        return Columns(dict.fromkeys(get_args(first), ()), rows=False)
+    choices = {name: get_args(field.annotation) for name, field in first.model_fields.items()}
+    return Columns({k: tuple(x for x in v if isinstance(x, str)) for k, v in choices.items()}, True)
+
+
+def rows_used(option: Option, values: Values) -> list[int]:
+    found = (re.fullmatch(rf"{option.name}\.(\d{{1,4}})\.\w+", name) for name in values)
+    return sorted({int(each[1]) for each in found if each})
+
+
+def any_typed(options: Sequence[Option], values: Values) -> bool:
+    return not {name.partition(".")[0] for name in values}.isdisjoint(o.name for o in options)
+
+
+def order_from(values: Values) -> Order:
+    """What the form says. Without the page's own fields, it is a text for each option."""
+    given: dict[str, Any] = {}
+    for name, option in offered().items():
+        if option.takes == "tables":
+            value = _table(option, values)
+        else:
+            value = _read(option, values[name]) if name in values else None
+        if value:
+            given[name] = value
+    roles = dict(line.rpartition("=")[::2] for line in values.get("roles", "").splitlines())
+    if "model" in values and "external" not in (*roles.values(), *given):
+        given["forecasters"] = list(dict.fromkeys([values["model"], *given.get("forecasters", [])]))
+    if "bases_offered" in values:
+        if "bases" not in given:
+            raise InputError("bases: tick at least one.")
+        if set(given["bases"]) == set(values["bases_offered"].split()) - {"booked"}:
+            del given["bases"]  # the default, which takes in a basis that a further file brings
+    if labels := dict(_block_labels(values)):
+        given["label"] = given.get("label", {}) | labels
+    others = {name: values[name] for name in ("with_register", "previous_run") if name in values}
+    return Order.checked(given | others | {"roles": roles})
+
+
+def files_order(values: Values) -> Order:
+    """Only what bears on how the files are read, less any field that cannot be understood."""
+    names = [option.name for option in (*group("source"), *group("own"))]
+    kept = {name: values[name] for name in ("roles", *names) if name in values}
+    blocks = {name: text for name, text in values.items() if name.startswith("block.")}
+    for attempt in (kept | blocks, kept):
+        with suppress(InputError):
+            return order_from(attempt)
+    return order_from({"roles": values.get("roles", "")})
+
+
+def _read(option: Option, text: str) -> Any:
+    if option.name == "thresholds":
+        if unclear := re.search(r"\d+,\d\d+(?![\d ]*%)", text):
+            raise InputError(
+                f"Is {unclear[0]} one threshold or two? Write a decimal point, or put ; between."
+            )
+        return [percent(each) for each in re.split(r"[;\n]|, ", text) if each.strip()]
+    if option.takes == "value":
+        return _with_decimal_point(option, text) if option.metavar != "TEXT" else text
+    if option.takes == "switch":
+        return text
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    return (
+        option.typed(lines)
+        if option.takes == "pairs"
+        else [_with_decimal_point(option, line) for line in lines]
+    )
+
+
+def _with_decimal_point(option: Option, text: str) -> Any:
+    """The one reading of the text that the option accepts. A table is written as in a config."""
+    if text.startswith(("{", "[")):
+        try:
+            return tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            return text
+    if not re.search(r"\d,\d", text) or _accepts(option, text):
+        return text
+    readings = [re.sub(r"(?<=\d),(?=\d)", ".", text)]
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
+        readings.append(text.replace(",", ""))
+    accepted = [each for each in readings if _accepts(option, each)]
+    if len(accepted) > 1:
+        raise InputError(
+            f"{option.name}: is {text} meant as {float(accepted[0]):g} or as {accepted[1]}? "
+            "Type that."
+        )
+    return (accepted or readings)[0]
+
+
+def _accepts(option: Option, text: str) -> bool:
+    try:
+        SECTIONS[option.section].checked({option.name: [text] if option.takes == "list" else text})
+    except InputError:
+        return False
+    return True
+
+
+def _table(option: Option, values: Values) -> Any:
+    """From fields named OPTION.COLUMN or OPTION.ROW.COLUMN."""
+    rows: dict[str, dict[str, str]] = {}
+    for name, text in values.items():
+        if name.startswith(f"{option.name}."):
+            row, _, column = name.rpartition(".")
+            rows.setdefault(row, {})[column] = text
+    return list(rows.values()) if columns(option).rows else rows.get(option.name)
+
+
+def _block_labels(values: Values) -> Iterator[tuple[str, str]]:
+    """From the grids: block.N is a place, with its tick, its label and how it was first shown."""
+    for name, place in values.items():
+        if not re.fullmatch(r"block\.\d+", name):
+            continue
+        ticked, label, shown = (values.get(f"{name}.{x}") for x in ("read", "label", "shown"))
+        if ticked and label:
+            yield place, label
+        elif ticked and shown != "read":
+            raise InputError(f"Say what {place} holds, such as 'Motor paid', or untick it.")
+        elif not ticked and shown != "passed over":
+            yield place, "ignore"
+
+
+def values_for(order: Order) -> dict[str, str]:
+    """The form that would give this order."""
+    values = {}
+    for name, value in order.stated().items():
+        option = offered().get(name)
+        if option and option.takes == "tables":
+            rows = enumerate(value) if isinstance(value, list) else [(None, value)]
+            for row, cells in rows:
+                prefix = name if row is None else f"{name}.{row}"
+                values |= {f"{prefix}.{column}": _text(x) for column, x in cells.items()}
+        elif name == "thresholds":
+            values[name] = "; ".join(_percentage(each) for each in _several(value))
+        elif name == "roles" or (option and option.takes == "pairs"):
+            values[name] = "\n".join(f"{key}={_text(x)}" for key, x in value.items())
+        elif option and option.takes == "list":
+            values[name] = "\n".join(map(_text, _several(value)))
+        else:
+            values[name] = _text(value)
+    own = "external" in (*order.roles.values(), *values)
+    names = [
+        name for name in values.pop("forecasters", "").split("\n") if name not in ("", "external")
+    ]
+    if names and not own:
+        values["model"] = names.pop(0)
+    values["forecasters"] = "\n".join(names)
+    return {name: text for name, text in values.items() if text}
+
+
+def _several(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _percentage(share: Any) -> str:
+    return share if str(share).endswith("%") else f"{float(share) * 100:.12g}%"
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else "" if value is None else toml_value(value)

@@ -1,0 +1,156 @@
+"""Figures and names as the pages show them."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+
+from cdrtest.data import Choice
+from cdrtest.options.catalogue import catalogue
+from cdrtest.web.messages import worded
+from cdrtest.web.runs import Run
+
+Menu = list[tuple[Any, str]]
+"""Each entry's value, and its words."""
+MODELS = {
+    "mw_normal": "Merz-Wüthrich, normal",
+    "mw_lognormal": "Merz-Wüthrich, lognormal",
+    "mw_t": "Merz-Wüthrich, Student’s t",
+    "mack_bootstrap": "Mack bootstrap",
+    "odp_bootstrap": "Over-dispersed Poisson bootstrap",
+    "standard_formula": "Solvency II standard formula",
+    "external": "Your own model",
+    "recalibrated": "The model, loaded from its earlier outcomes",
+    "calibrated": "Learned from your earlier years",
+    "industry": "Learned from the US market",
+}
+CHOICES = {
+    ".": "Point: 1,234.5",
+    ",": "Comma: 1.234,5",
+    "dmy": "Day first: 31/12",
+    "mdy": "Month first: 12/31",
+    "bornhuetter_ferguson": "Bornhuetter-Ferguson",
+    "cape_cod": "Cape Cod",
+}
+BASES = {"own": "Your own outcomes", "incurred_ibnr": "Incurred (IBNR)"}
+HEADINGS = {
+    **{"n": "Resolved", "events": "Happened", "qps": "QPS", "lead": "Lead time"},
+    **{"forecast": "Said", "observed": "Came true", "cases": "Forecasts", "change": "Change"},
+    **{"band_low": "Chance allows from", "band_high": "to", "low": "95% from", "high": "to"},
+    **{"change_low": "95% from", "change_high": "to", "log_odds": "Log odds", "of": "", "by": ""},
+    **{"q75": "75%", "q90": "90%", "q95": "95%", "q99": "99%", "q995": "99.5%", "sd": "SD"},
+    **{"beyond_q995": "Chance that claims pass it", "cdr": "CDR", "share_above_995": "Above 99.5%"},
+    **{"restated_cdr": "CDR on restated history", "old": "Before", "new": "After"},
+    **{"at_least": "Chance of at least this", "passed": "Highest level passed"},
+    **{"triangle": "Line", "origin": "Accident year", "actual_vs_expected": "Actual less expected"},
+    **{"re_estimation": "Re-estimation"},
+}
+SHARES = {
+    "percentile",
+    *("qps", "uncertainty", "reliability", "resolution", "remainder", "skill", "forecast"),
+    *("observed", "band_low", "band_high", "change", "change_low", "change_high", "hit_rate"),
+    *("low", "high", "probability", "at_least", "beyond_q995", "threshold", "share_above_995"),
+}
+
+
+def number(value: Any, share: bool = False) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return "–"
+    if share:
+        text = "<0.1%" if 1e-9 < value < 0.0005 else f"{value:z,.1%}"
+    elif isinstance(value, int):
+        text = str(value) if abs(value) < 10_000 else f"{value:,}"  # years take no comma
+    else:
+        text = f"{value:z,.0f}" if abs(value) >= 1000 else f"{value:z.4g}"
+    return text.replace("-", "−")
+
+
+def heading(column: Any) -> str:
+    words = str(column).replace("_", " ")
+    return HEADINGS.get(column, words[:1].upper() + words[1:])
+
+
+def cells(frame: pd.DataFrame) -> Iterator[list[str]]:
+    for row in frame.to_dict("records"):
+        if "figure" in row:  # a long table, which names the figure in each row
+            share = row["figure"] in SHARES
+            row = {k: number(x, share and isinstance(x, float)) for k, x in row.items()}
+            row["figure"] = heading(row["figure"])
+        yield [number(value, name in SHARES) for name, value in row.items()]
+
+
+def ticks(top: float) -> list[float]:
+    """Round numbers from 0 to at least `top`."""
+    unit = 10.0 ** math.floor(math.log10(top / 4)) if top > 0 else 1
+    step = next(unit * k for k in (1, 2, 5, 10) if unit * k * 5 >= top)
+    return [step * k for k in range(max(math.ceil(top / step - 1e-9), 1) + 1)]
+
+
+def short(amount: float) -> str:
+    for size, letter in ((1e9, "bn"), (1e6, "m"), (1e3, "k")):
+        if amount >= size:
+            return f"{amount / size:g}{letter}"
+    return f"{amount:g}"
+
+
+def percentile(share: float) -> str:
+    if share > 0.9995 or share < 0.0005:
+        return ">99.9%" if share > 0.5 else "<0.1%"
+    return f"{share:.0%}" if 0.01 < share < 0.99 else f"{share:.1%}"
+
+
+def model_name(name: str) -> str:
+    return MODELS.get(name, name)
+
+
+def basis_name(name: str) -> str:
+    return BASES.get(name, name.capitalize())
+
+
+def choice_name(word: str) -> str:
+    return CHOICES.get(word) or heading(word)
+
+
+def run_name(run: Run) -> str:
+    return f"Run {run.number}: {run.order.get('title') or ', '.join(run.files)}"
+
+
+def pairs(names: Iterable[str]) -> Menu:
+    return [(name, name) for name in names]
+
+
+def model_names(names: Iterable[str]) -> Menu:
+    return [(name, model_name(name)) for name in names]
+
+
+def choice_names(words: Iterable[str]) -> Menu:
+    return [(word, choice_name(word)) for word in words]
+
+
+def run_names(runs: Iterable[Run]) -> Menu:
+    return [(run.number, run_name(run)[:80]) for run in runs]
+
+
+def answer(choice: Choice) -> str:
+    """The words on an answer's button: what it sets, and when that is right."""
+    settings = []
+    for name, value in choice.options.items():
+        label = catalogue()[name].label
+        if isinstance(value, dict):
+            value = [f"{key} is {words}" for key, words in value.items()]
+        if isinstance(value, list | tuple):
+            settings.append(f"{label}: {', '.join(value)}")
+        elif value is True:
+            settings.append(label)
+        elif value:
+            settings.append(f"{label}: {CHOICES.get(value, value)}")
+    return ", ".join(filter(None, ["; ".join(settings), choice.when]))
+
+
+FILTERS = (
+    *(number, heading, cells, ticks, short, percentile, worded, answer),
+    *(model_name, basis_name, choice_name, run_name, pairs, model_names, choice_names, run_names),
+)

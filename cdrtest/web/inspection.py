@@ -1,0 +1,110 @@
+"""What can be told before a run: how the files are read, and what a study of them would test."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+
+from cdrtest.data import AmbiguousInput, Found
+from cdrtest.errors import InputError
+from cdrtest.options.own_model import OwnModelOptions
+from cdrtest.study.config import Config
+from cdrtest.study.engine.backtest import run_backtest
+from cdrtest.study.engine.books import data_checks
+from cdrtest.study.engine.inputs import Books
+from cdrtest.study.roster import set_up
+
+FEW_OUTCOMES = 20
+QUICK = ("mw_normal", "mw_lognormal", "mw_t", "standard_formula", "external")
+"""Models that take no time to try. Any other has the first as its stand-in."""
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    readings: list[dict[str, Any]]
+    triangles: list[str] = field(default_factory=list)
+    measures: list[str] = field(default_factory=list)
+    first_origin: int | None = None
+    last_valuation: int | None = None
+    checks: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """How many cells deserve a second look, by check."""
+    shown: str = ""
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Those of the triangle that is shown."""
+
+
+def _reading(config: Config) -> str:
+    """All of a config that bears on how its files are read, as the key of a cache."""
+    return config.model_dump_json(
+        include={"source", *OwnModelOptions.model_fields}, exclude_unset=True
+    )
+
+
+def books(config: Config) -> Books:
+    """The files as read. They are kept, since a user goes over one upload many times."""
+    return _books(_reading(config))
+
+
+@lru_cache(maxsize=1)
+def _books(reading: str) -> Books:
+    return Config.model_validate_json(reading).books()
+
+
+def blocks(config: Config) -> list[Found]:
+    """Every block of cells in the files of triangles, whether or not it was read."""
+    try:
+        books(config)
+    except AmbiguousInput as question:
+        return list(question.blocks)
+    return []
+
+
+def inspect(config: Config, triangle: str = "") -> Inspection:
+    read = books(config)
+    own = [vars(each) for each in read.own.readings] if read.own else []
+    if not read:
+        return Inspection(own)
+    triangles = read.as_read[0].triangles
+    names = triangles.names.tolist()
+    place = names.index(triangle) if triangle in names else 0
+    return Inspection(
+        [vars(each) for each in triangles.readings] + own,
+        names,
+        list(triangles.amounts),
+        triangles.first_origin,
+        triangles.last_valuation,
+        data_checks(read.as_read).groupby(["check", "measure"]).size().reset_index(name="cells"),
+        names[place],
+        triangles.select([place]).cells().drop(columns="triangle"),
+    )
+
+
+def foresee(config: Config) -> list[str]:
+    """What the study would test, then any warnings. Raises what would stop it at the start."""
+    kept, model = books(config), config.forecasters[0]
+    read = Books(kept.as_read, config.model_copy(update={"external": kept.own}))
+    for name in config.forecasters:
+        read.put_to(name, set_up(name, config, read))
+    tried = model if model in QUICK else QUICK[0]
+    alone = {"forecasters": (tried,), "thresholds": config.thresholds[:1]}
+    backtest = run_backtest(read, config.model_copy(update=alone))
+    try:
+        cases = backtest.require_cases().cases
+    except InputError:
+        if tried == model:
+            raise
+        return ["The Merz-Wüthrich formula can score none of these cases, and this model may not."]
+    lines, outcomes = cases["triangle"].nunique(), cases.groupby("basis").size().max()
+    first, last = cases["valuation"].min() + 1, cases["valuation"].max() + 1
+    years = f"the years {first} to {last}" if last > first else f"the year {last}"
+    sentences = [
+        f"This tests {lines:,} line{'s' if lines > 1 else ''} over {years}: "
+        f"{outcomes:,} outcome{'s' if outcomes > 1 else ''}."
+    ]
+    if outcomes < FEW_OUTCOMES:
+        sentences.append(
+            "That is too few to show any but a gross fault, so expect an inconclusive verdict. "
+            "More years or more lines would help."
+        )
+    return sentences + list(backtest.notices)

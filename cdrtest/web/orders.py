@@ -1,0 +1,173 @@
+"""What is to be done with an upload: what each file is, and the options of a config."""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field, JsonValue, create_model, model_validator
+
+from cdrtest.data.own_model import file_kind
+from cdrtest.errors import InputError, suggest
+from cdrtest.options.base import Options
+from cdrtest.options.catalogue import Option, catalogue
+from cdrtest.options.reading import ReadOptions
+from cdrtest.options.toml import config_text
+from cdrtest.study.config import Config, config_for
+from cdrtest.web.uploads import Uploads
+
+ON_THE_SERVER = ("register_file", "previous_pack")
+"""Options that name a place on the server. `with_register` and `previous_run` stand for them."""
+TRIANGLES = {"triangles": "Triangles", "paid": "Paid triangles", "incurred": "Incurred triangles"}
+THIS_YEAR_ONLY = ("as_at", "range", "valuations", "explain_year", "stress_loss", "commentary")
+
+
+@cache
+def offered() -> dict[str, Option]:
+    return {name: each for name, each in catalogue().items() if name not in ON_THE_SERVER}
+
+
+def roles() -> dict[str, str]:
+    """What a file can be, with its words. Each option that takes a file is one."""
+    files = {name: each.label for name, each in offered().items() if "FILE" in each.metavar}
+    return TRIANGLES | files | {"unused": "Not used"}
+
+
+class _Order(Options, defer_build=False):  # FastAPI warns of a body whose build is deferred
+    roles: dict[str, str] = Field(
+        {},
+        description=f"What each file is, by its name: {', '.join(roles())}. "
+        "A file that is left out is known by its headings.",
+    )
+    with_register: bool = Field(False, description="Put the register's scores in the pack.")
+    previous_run: int | None = Field(None, description="Show what has changed since this run.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        """An option answers to its flag's spelling too, as `threshold` for `thresholds`."""
+        if not isinstance(given, dict):
+            return given
+        names = {each.flag[2:].replace("-", "_"): name for name, each in offered().items()}
+        named = {names.get(key, key): value for key, value in given.items()}
+        if len(named) < len(given):
+            raise ValueError("an option is given twice, under two names")
+        for key in named.keys() - cls.model_fields.keys():
+            raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
+        return named
+
+    def stated(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in self.stated().items() if name in offered()}
+
+
+def _field(option: Option) -> Any:
+    upload = " Give the id of an upload, or use `roles`." if option.metavar == "FILE" else ""
+    values = f" Takes {option.metavar}." if option.takes != "switch" and not upload else ""
+    return JsonValue, Field(None, title=option.label, description=option.help + upload + values)
+
+
+if TYPE_CHECKING:
+    Order = _Order
+else:
+    Order = create_model(
+        "Order",
+        __base__=_Order,
+        __doc__="The options of a config, side by side and without their sections.",
+        **{name: _field(option) for name, option in offered().items()},
+    )
+
+
+def next_year(order: Order, run: int) -> Order:
+    """The same study for new files, less what held for that year's files alone."""
+    files = [name for name, each in offered().items() if each.metavar == "FILE"]
+    kept = {k: v for k, v in order.stated().items() if k not in (*THIS_YEAR_ONLY, *files, "roles")}
+    if isinstance(kept.get("label"), dict):  # a block moves as its triangle grows
+        kept["label"] = {place: words for place, words in kept["label"].items() if ":" not in place}
+    if order.stated().get("valuations") == "latest":
+        kept["valuations"] = "latest"
+    return Order.checked(kept | {"previous_run": run})
+
+
+@lru_cache(maxsize=1000)
+def _taken_for(path: Path, column: tuple[tuple[str, str], ...]) -> str:
+    try:
+        kind = file_kind(path, ReadOptions.checked({"column": dict(column)}))
+    except InputError:
+        return "triangles"  # whose reader will say what is wrong with it
+    return "external" if kind.startswith("forecasts") else kind
+
+
+@dataclass(frozen=True)
+class Orders:
+    """Turns orders into configs, which can name no file but those that users have sent."""
+
+    uploads: Uploads
+    register: Path
+    runs_folder: Path
+
+    def with_roles(self, upload: str, order: Order) -> Order:
+        """The order with a role for every file."""
+        paths = self.uploads.paths(upload)
+        names = [path.name for path in paths]
+        for name, role in order.roles.items():
+            if name not in names:
+                raise InputError(f"There is no file '{name}'. {suggest(name, names)}")
+            if role not in roles():
+                raise InputError(f"{name}: a file cannot be '{role}'. {suggest(role, roles())}")
+        column = order.options().get("column")
+        column = tuple((k, str(v)) for k, v in column.items()) if isinstance(column, dict) else ()
+        found = {p.name: order.roles.get(p.name) or _taken_for(p, column) for p in paths}
+        return order.model_copy(update={"roles": found})
+
+    def config(self, upload: str, order: Order) -> Config:
+        order, triangles = self.with_roles(upload, order), []
+        given, sent = order.options(), self.uploads.paths(upload)
+        for name in [name for name in given if offered()[name].metavar == "FILE"]:
+            if isinstance(given[name], str):
+                given[name] = self.uploads.paths(given[name])[0]
+        allowed = {*sent, *(value for value in given.values() if isinstance(value, Path))}
+        for path in sent:
+            role = order.roles[path.name]
+            if role in TRIANGLES:
+                triangles.append(path)
+                if role != "triangles" and isinstance(given.setdefault("label", {}), dict):
+                    given["label"][path.name] = role
+            elif role in given:
+                other = getattr(given[role], "name", given[role])
+                raise InputError(
+                    f"{roles()[role]}: there are two, {other} and {path.name}. Keep one."
+                )
+            elif role != "unused":
+                given[role] = path
+        if not triangles and "external" not in given and "outcomes" not in given:
+            raise InputError("No file is taken for triangles, or for your model's forecasts.")
+        if order.with_register:
+            allowed.add(given.setdefault("register_file", self.register))
+        if order.previous_run is not None:
+            pack = self.runs_folder / str(order.previous_run)
+            if not 0 < order.previous_run < 2**63 or not pack.is_dir():
+                raise InputError(f"Run {order.previous_run} has no pack to compare with.")
+            allowed.add(given.setdefault("previous_pack", pack))
+
+        def only_sent(path: Path) -> Path:
+            if path not in allowed:
+                name = next((k for k, v in given.items() if v == str(path)), "A file option")
+                raise InputError(
+                    f"{name}: cannot read '{path}'. To use a file, add it to the others "
+                    "and say what it holds."
+                )
+            return path
+
+        return config_for(triangles, {}, given).with_paths(only_sent)
+
+    def toml(self, upload: str, order: Order) -> str:
+        """The config, for a folder that holds the same files."""
+
+        def beside(path: Path) -> Path:
+            return Path(f"pack-{path.name}" if path.parent == self.runs_folder else path.name)
+
+        heading = "A cdrtest study. Put it beside its files, and run: cdrtest run study.toml"
+        return config_text(self.config(upload, order).with_paths(beside).stated(), heading)

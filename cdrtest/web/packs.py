@@ -1,0 +1,73 @@
+"""A finished run's pack, as its files and as the tables that the pages show."""
+
+import io
+import json
+import zipfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cdrtest.register import NotFound
+
+CASE = ["triangle", "valuation", "basis"]
+BY_ORIGIN = ("tables/by_origin.csv", "tables/surprises_by_origin.csv")
+"""Every case; or for a market, and in the first release, the largest surprises."""
+
+
+@dataclass(frozen=True)
+class Pack:
+    folder: Path
+
+    @cached_property
+    def files(self) -> dict[str, Path]:
+        """By name. Nothing else on the disk can be asked for."""
+        paths = (path for path in sorted(self.folder.rglob("*")) if path.is_file())
+        return {path.relative_to(self.folder).as_posix(): path for path in paths}
+
+    def file(self, name: str) -> Path:
+        if name not in self.files:
+            raise NotFound(f"The pack of run {self.folder.name} has no such file.")
+        return self.files[name]
+
+    @cached_property
+    def summary(self) -> Any:
+        return json.loads(self.file("summary.json").read_bytes())
+
+    def zipped(self) -> bytes:
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name, path in self.files.items():
+                archive.write(path, f"pack-{self.folder.name}/{name}")
+        return content.getvalue()
+
+    def cases(self, **only: Any) -> pd.DataFrame:
+        """The model's, once each. `only` picks a triangle, valuation or basis."""
+        money = ["opening_reserve", "paid_in_year", "closing_reserve", "cdr", "q995"]
+        cases = self._table("cases.csv", [*CASE, "forecaster", *money, "percentile"], only)
+        cases = cases[cases["forecaster"] == self.summary["model"]]
+        return cases.drop(columns="forecaster").drop_duplicates(CASE)
+
+    def origins(self, **only: Any) -> pd.DataFrame:
+        """Each case's CDR by accident year. Empty for outcomes that the user gave."""
+        money = ["opening_reserve", "cdr", "actual_vs_expected", "re_estimation"]
+        name = next((name for name in BY_ORIGIN if name in self.files), None)
+        columns = [*CASE, "origin", *money]
+        return self._table(name, columns, only) if name else pd.DataFrame(columns=columns)
+
+    def _table(self, name: str, columns: list[str], only: dict[str, Any]) -> pd.DataFrame:
+        table = pd.read_csv(
+            self.file(name),
+            usecols=lambda column: column in columns,
+            dtype={"triangle": str},
+            keep_default_na=False,
+            na_values=[""],
+        ).reindex(columns=columns)
+        # The apostrophe keeps a spreadsheet from running the name, and is no part of it.
+        table["triangle"] = table["triangle"].str.replace(r"^'(?=[=+@-])", "", regex=True)
+        for column, value in only.items():
+            if value is not None:
+                table = table[table[column] == value]
+        return table

@@ -1,0 +1,82 @@
+"""Runs: their list, each one's results, and what changed between two."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from cdrtest.web.rendering import go, page
+from cdrtest.web.service import State
+
+router = APIRouter(include_in_schema=False)
+MOST_LINES = 40
+
+
+@router.get("/runs")
+def runs(request: Request, service: State, start: Annotated[int, Query(ge=0)] = 0) -> Response:
+    return page(request, "runs", runs=service.runs.all(), start=start)
+
+
+@router.get("/runs/{number}")
+def run(request: Request, service: State, number: int) -> Response:
+    run = service.runs.get(number)
+    about = {"run": run, "has_files": service.uploads.exists(run.upload)}
+    if run.status != "done":
+        return page(request, "run", 200, ahead=service.runs.ahead_of(number), **about)
+    pack = service.runs.pack(number)
+    cases = pack.cases()
+    lines = cases.groupby("triangle", sort=False)["opening_reserve"].max()
+    shown = cases[cases["triangle"].isin(lines.nlargest(MOST_LINES).index)]
+    grids = {
+        basis: rows.pivot_table("percentile", "triangle", "valuation", sort=False).sort_index(
+            axis=1
+        )
+        for basis, rows in shown.groupby("basis", sort=False)
+    }
+    return page(
+        request, "run", 200, pack=pack, grids=grids, lines=len(lines), most=MOST_LINES, **about
+    )
+
+
+@router.get("/runs/{number}/origins")
+def origins(
+    request: Request,
+    service: State,
+    number: int,
+    basis: str,
+    triangle: str | None = None,
+    valuation: int | None = None,
+) -> Response:
+    pack, only = service.runs.pack(number), {"triangle": triangle, "valuation": valuation}
+    cases, origins = pack.cases(basis=basis, **only), pack.origins(basis=basis, **only)
+    cases, origins = (table.assign(year=table["valuation"] + 1) for table in (cases, origins))
+    if triangle is None or valuation is None:
+        across = "triangle" if triangle is None else "year"
+        origins = origins.pivot_table("cdr", "origin", across, "sum", sort=triangle is not None)
+        origins = origins.sort_index().rename(columns=str).reset_index(allow_duplicates=True)
+    else:
+        origins = origins.drop(columns=["triangle", "valuation", "basis", "year"])
+    return page(
+        request, "origins", 200, number=number, basis=basis, cases=cases, origins=origins, **only
+    )
+
+
+@router.post("/runs/{number}/cancel")
+def cancel(service: State, number: int) -> Response:
+    service.runs.cancel(number)
+    return go(f"/runs/{number}")
+
+
+@router.post("/runs/{number}/delete")
+def delete(service: State, number: int) -> Response:
+    service.runs.delete(number)
+    return go("/runs")
+
+
+@router.get("/compare")
+def compare(request: Request, service: State, old: int, new: int) -> Response:
+    return page(request, "compare", old=old, new=new, changes=service.runs.compare(old, new))
+
+
+@router.get("/docs")
+def docs(request: Request) -> Response:
+    return page(request, "docs", paths=request.app.openapi()["paths"])

@@ -1,0 +1,40 @@
+"""Signing in with the token, and out again."""
+
+import re
+
+from fastapi import APIRouter, Request, Response
+
+from cdrtest.web.access import COOKIE, matches
+from cdrtest.web.forms import Posted, typed
+from cdrtest.web.pages.register import NAME
+from cdrtest.web.rendering import go, page
+from cdrtest.web.service import State
+
+router = APIRouter(include_in_schema=False)
+OWN_ADDRESS = re.compile(r"(/|(/[\w.-]+)+)(\?[!-~]*)?")
+"""A path on this site and its query, never the address of another."""
+
+
+@router.get("/login")
+def login(request: Request, next: str = "/") -> Response:
+    return page(request, "login", next=next)
+
+
+@router.post("/login", max_body_size=10_000)
+def log_in(request: Request, service: State, form: Posted) -> Response:
+    values = typed(form)
+    wanted = values.get("next", "/")
+    if not matches(values.get("token", ""), service.access.token):
+        return page(request, "login", 401, next=wanted, error="That is not the token.")
+    response = go(wanted if OWN_ADDRESS.fullmatch(wanted) else "/")
+    secure = request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(COOKIE, service.access.session, 30 * 86400, secure=secure, httponly=True)
+    return response
+
+
+@router.post("/logout")
+def log_out() -> Response:
+    response = go("/login")
+    for cookie in (COOKIE, NAME):
+        response.delete_cookie(cookie)
+    return response

@@ -1,0 +1,148 @@
+"""The study's form, without a browser: from what is typed to the config that runs."""
+
+import html
+import re
+
+import pytest
+
+from cdrtest import InputError
+from cdrtest.study.config import read_config
+from cdrtest.web import fields
+from cdrtest.web.messages import worded
+from cdrtest.web.orders import Order, offered
+
+
+def text_of(answer):
+    return html.unescape(re.sub(r"<[^>]*>", "", answer.text))
+
+
+def test_every_option_has_a_field_or_is_a_role_of_a_file(client, send, triangles):
+    page = client.get(send(client, triangles / "long.csv").removeprefix("/api")).text
+    for name, option in offered().items():
+        assert (f"long.csv={name}" if option.metavar == "FILE" else f'name="{name}') in page
+
+
+def test_a_form_comes_back_as_it_was_filled_in():
+    typed = {
+        "incremental": "true",
+        "sheet": "A\nB, C",
+        "column": "paid=Zahlungen",
+        "thresholds": "7,5; 20%",
+        "tail": "1,025",
+        "draws": "20,000",
+        "valuations": "2019,2021",
+        "correlation": "0,3",
+        "by_segment": "Motor:tail=1,05,last_years=5",
+        "model": "mw_t",
+        "forecasters": "mw_normal",
+        "exclude": "a:b:2019:2\n2018:1",
+        "segments": "4",
+        "title": "1,5",
+        "commentary.summary": "One.\n\nTwo.",
+        "findings.1.finding": "Too narrow",
+        "findings.1.owner": "Zoë",
+        "findings.7.finding": "Late data",
+    }
+    order = fields.order_from(typed)
+    assert order.stated() == {
+        "incremental": "true",
+        "sheet": ["A", "B, C"],
+        "column": {"paid": "Zahlungen"},
+        "thresholds": ["7.5%", "20%"],
+        "tail": "1.025",
+        "draws": "20000",
+        "valuations": "2019,2021",
+        "correlation": "0,3",
+        "by_segment": ["Motor:tail=1.05,last_years=5"],
+        "forecasters": ["mw_t", "mw_normal"],
+        "exclude": ["a:b:2019:2", "2018:1"],
+        "segments": {"*": "4"},
+        "title": "1,5",
+        "commentary": {"summary": "One.\n\nTwo."},
+        "findings": [{"finding": "Too narrow", "owner": "Zoë"}, {"finding": "Late data"}],
+    }
+    assert fields.order_from(fields.values_for(order)) == order
+
+
+def test_an_order_of_the_api_opens_in_the_form_and_gives_the_same_study(form_config, triangles):
+    given = {"tail": {"paid": 1.05}, "exclude": [{"origin": 2019, "age": 1}], "threshold": 0.075}
+    order = Order.checked(given | {"sensitivity": False, "bins": [0, 0.1, 1]})
+    config = form_config([triangles / "long.csv"], fields.values_for(order))
+    assert (config.method.tail, config.method.exclude[0].origin) == ({"paid": 1.05}, 2019)
+    assert (config.thresholds, config.analysis.bins) == ((0.075,), (0, 0.1, 1))
+    assert config.analysis.sensitivity is False
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ({"thresholds": "5,10"}, "Is 5,10 one threshold or two"),
+        ({"thresholds": "ten"}, "<b>Thresholds</b>: must be a number."),
+        ({"window": "2,5"}, "<b>Window</b>: must be a whole number."),
+        ({"window": "1"}, "<b>Window</b>: must be at least 2"),
+        ({"stress_loss": "1,500"}, "meant as 1.5 or as 1500"),
+        ({"bases_offered": "paid incurred"}, "<b>Bases</b>: tick at least one."),
+        ({"incremental": "true", "cumulative": "true"}, "<b>Cumulative</b> cannot go with"),
+        ({"findings.1.owner": "Zoë"}, "<b>Findings (finding)</b>: must be filled in."),
+        ({"correlation": "high"}, "cannot read &#39;high&#39;. To use a file, add it"),
+        ({"external_scale": "0"}, "<b>Multiply the forecasts by</b>: must be greater than 0"),
+    ],
+)
+def test_a_slip_is_refused_in_the_forms_own_words(form_config, triangles, typed, message):
+    with pytest.raises(InputError) as refusal:
+        form_config([triangles / "long.csv"], typed)
+    assert message in worded(refusal.value)
+    assert not re.search("--|Input should|_", worded(refusal.value))
+
+
+def test_each_file_is_known_by_its_headings_and_can_be_called_otherwise(form_config, triangles):
+    files = [triangles / "long.csv", *sorted((triangles / "own_model").glob("[ep]*.csv"))]
+    config = form_config(files, {"model": "mw_t"})
+    assert (config.external.name, config.outcomes.name) == ("percentiles.csv", "experience.csv")
+    assert config.forecasters[0] == "external"
+    assert [file.name for file in config.source[0].files] == ["long.csv"]
+    roles = "percentiles.csv=unused\nexperience.csv=factors\nlong.csv=incurred"
+    config = form_config(files, {"model": "mw_t", "roles": roles})
+    assert (config.external, config.method.factors.name) == (None, "experience.csv")
+    assert (config.forecasters, config.source[0].label) == (("mw_t",), {"long.csv": "incurred"})
+    with pytest.raises(InputError, match=r"two, percentiles\.csv and simulations\.csv"):
+        form_config([*files, triangles / "own_model/simulations.csv"], {})
+
+
+def test_long_names_keep_the_words_that_tell_paid_from_incurred(client, triangles):
+    tail = " claims development triangle for the motor book, as signed off by the board" * 3
+    content = (triangles / "wide.csv").read_bytes()
+    files = [("files", (f"{measure}{tail}.csv", content)) for measure in ("Paid", "Incurred")]
+    names = client.post("/api/uploads", files=files).json()["files"]
+    assert [(name.split()[0], name[-9:]) for name in names] == [
+        ("Paid", "board.csv"),
+        ("Incurred", "board.csv"),
+    ]
+
+
+def test_what_would_stop_a_run_is_said_before_it(client, send, triangles):
+    address = send(client, triangles / "long.csv")
+    assert "3 outcomes" in client.post(address + "/check", json={}).json()[0]
+    assert "too few to show" in client.get(address.removeprefix("/api")).text
+    answer = client.post(address.removeprefix("/api"), data={"as_at": "2020", "action": "run"})
+    assert (answer.status_code, "too short a history" in text_of(answer)) == (422, True)
+    assert client.get("/api/runs").json() == []
+
+
+def test_the_downloaded_config_is_the_study_on_the_screen(
+    client, send, triangles, tmp_path, form_config
+):
+    typed = {
+        "tail": "1,02",
+        "thresholds": "5",
+        "significance": "0,1",
+        "findings.1.finding": 'A "b"',
+    }
+    address = send(client, triangles / "long.csv").removeprefix("/api")
+    file = tmp_path / "study.toml"
+    file.write_bytes(client.post(address, data=typed | {"action": "config"}).content)
+    assert str(tmp_path) not in file.read_text(encoding="utf-8")
+    config, shown = read_config(file), form_config([triangles / "long.csv"], typed)
+    assert config.source[0].files == (tmp_path / "long.csv",)
+    assert config.model_dump(exclude={"source"}) == shown.model_dump(exclude={"source"})
+    assert (config.method.tail, config.criteria.significance) == (1.02, 0.1)
