@@ -118,7 +118,8 @@ def _event(chain: Chain, claims: Claims, number: int) -> Event:
     row = chain.event(number)
     lock = chain.one("SELECT wording FROM entries WHERE number = ?", row["triangles"])
     source = lock["wording"] if lock else None
-    terms = {name: row[name] for name in TERMS} | {"group": line_name(row["group"], source)}
+    terms = {name: row[name] for name in TERMS}
+    terms["group"] = line_name(row["group"], source)
     if source:  # the first release worded these with the triangle's own name
         terms["wording"] = row["wording"].replace(
             f" of {row['group']} in ", f" of {terms['group']} in "

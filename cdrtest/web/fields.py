@@ -178,7 +178,7 @@ def _block_labels(values: Values) -> Iterator[tuple[str, str]]:
 
 def values_for(order: Order) -> dict[str, str]:
     """The form that would give this order."""
-    values = {}
+    values: dict[str, str] = {}
     for name, value in order.stated().items():
         option = offered().get(name)
         if option and option.takes == "tables":

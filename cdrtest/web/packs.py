@@ -47,8 +47,8 @@ class Pack:
         """The model's, once each. `only` picks a triangle, valuation or basis."""
         money = ["opening_reserve", "paid_in_year", "closing_reserve", "cdr", "q995"]
         cases = self._table("cases.csv", [*CASE, "forecaster", *money, "percentile"], only)
-        cases = cases[cases["forecaster"] == self.summary["model"]]
-        return cases.drop(columns="forecaster").drop_duplicates(CASE)
+        model: str = self.summary["model"]
+        return cases[cases["forecaster"] == model].drop(columns="forecaster").drop_duplicates(CASE)
 
     def origins(self, **only: Any) -> pd.DataFrame:
         """Each case's CDR by accident year. Empty for outcomes that the user gave."""

@@ -52,12 +52,13 @@ def decide(
     book: OwnBook, lock: sqlite3.Row, events: Sequence[sqlite3.Row], accepted: bool
 ) -> Iterator[tuple[sqlite3.Row, dict[str, Any], str]]:
     """Each event of a year that has ended, with its CDR or the reason why it has none."""
-    known = book.outcomes.dropna(subset="cdr").set_index(COLUMNS[:3])
+    ended = book.outcomes.dropna(subset="cdr")[COLUMNS].to_numpy(object)
+    known = {(line, year, basis): (reserve, cdr) for line, year, basis, reserve, cdr in ended}
     same = same_business(table_of(lock), book.outcomes)
     for event in events:
         locked = json.loads(event["detail"])
         case = event["group"], locked["valuation"], event["basis"]
-        if case not in known.index:
+        if case not in known:
             if same and locked["valuation"] in book.history:
                 yield (
                     event,
@@ -65,7 +66,7 @@ def decide(
                     "The outcomes lack that line. If it has ended, make its events void.",
                 )
             continue
-        reserve, cdr = map(float, known.loc[[case], ["opening_reserve", "cdr"]].iloc[0])
+        reserve, cdr = map(float, known[case])
         reason = ""
         if not accepted and not math.isclose(reserve, locked["reserve"], rel_tol=TOLERANCE):
             reason = (

@@ -154,7 +154,7 @@ def _distributions(levels: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
     count = count_distribution(levels.groupby("number")["passes"].max().to_numpy())
     claim = pd.factorize(levels["number"])[0]
     step, total = total_distribution(claim, levels["amount"].to_numpy(), levels["stops"].to_numpy())
-    return count, step * np.arange(len(total)), total
+    return count, np.arange(len(total), dtype=float) * step, total
 
 
 def _at_least(chances: Floats) -> Floats:

@@ -21,7 +21,8 @@ def advice(score: Score, probabilities: pd.Series) -> list[str]:
     firm = out["p_value"] * len(bins) < SIGNIFICANCE
     sentences = list(_overall(score.event_rate, out if firm.any() else out[:0]))
     for k in out.index:
-        said, rate = _said(*ranges[k], bins["forecast"][k]), score.bin_rates[k]
+        lowest, highest = ranges[k]
+        said, rate = _said(lowest, highest, bins["forecast"][k]), score.bin_rates[k]
         low, high = rate.interval()
         direction = "lower" if rate.observed < rate.expected else "higher"
         sentences.append(

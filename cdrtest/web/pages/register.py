@@ -45,13 +45,10 @@ def new(request: Request) -> Response:
 @router.get("/events/{number}")
 def event(request: Request, service: State, number: int, saved: str = "") -> Response:
     event = register.event(service.register, number)
-    own = [
-        entry
-        for entry in event.forecasts
-        if entry.forecaster.casefold() == _name(request).casefold()
-    ]
+    name = _name(request).casefold()
+    own = [entry for entry in event.forecasts if str(entry.forecaster).casefold() == name]
     cues = next((entry.detail for entry in reversed(own) if entry.detail), {})
-    lines = [f"{name}={x if isinstance(x, str) else format(x, '.15g')}" for name, x in cues.items()]
+    lines = [f"{cue}={x if isinstance(x, str) else format(x, '.15g')}" for cue, x in cues.items()]
     return _form(request, event, {"cues": "\n".join(lines)} if lines else {}, saved=saved)
 
 
