@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from cdrtest.study.engine.inputs import Books
 
 app = typer.Typer()
-Valuations = Annotated[
-    str | None, typer.Option(metavar="all|latest|2003-2007", help="Opening years; all by default.")
-]
 ROWS = {
     "uncertainty": ("Uncertainty (unskilled QPS)", ".2%"),
     "reliability": ("+ Reliability", ".2%"),
@@ -60,7 +57,7 @@ def backtest(
     with progress() as step:
         step("Reading")
         result = run_backtest(config.books(), config, step).require_cases()
-        summary = Summary(result, result.scores)
+        summary = Summary(result)
         step("Writing")
         texts = summary.files()
         written = {(out / name).resolve() for name in texts}
@@ -75,7 +72,7 @@ def backtest(
 def show_summary(summary: "Summary") -> None:
     import pandas as pd
 
-    for (name, threshold), scores in summary.scores.groupby(
+    for (name, threshold), scores in summary.backtest.scores.groupby(
         ["forecaster", "threshold"], sort=False
     ):
         table = {"": [label for label, _ in ROWS.values()]}

@@ -19,7 +19,7 @@ Files = Annotated[
 ]
 
 
-def _adding(argument: str, options: Sequence[Option]) -> Callable[[Command], Command]:
+def adding(argument: str, options: Sequence[Option]) -> Callable[[Command], Command]:
     """A decorator that adds the flags to a command, which gets those given as one `argument`."""
     flags = [each for each in options if each.takes != "tables"]
 
@@ -58,12 +58,11 @@ def _parameter(option: Option) -> Parameter:
     return Parameter(option.name, Parameter.KEYWORD_ONLY, default=None, annotation=hint)
 
 
-with_reading_options = _adding("reading", catalogue.reading_options())
-with_forecast_options = _adding("model", catalogue.forecast_options())
-with_backtest_options = _adding("model", catalogue.backtest_options())
-with_comparison_options = _adding("model", catalogue.comparison_options())
-with_study_options = _adding("model", catalogue.study_options())
-with_model_options = _adding("model", catalogue.options_of("", "method", but=["valuations"]))
+with_reading_options = adding("reading", catalogue.reading_options())
+with_forecast_options = adding("model", catalogue.forecast_options())
+with_backtest_options = adding("model", catalogue.backtest_options())
+with_comparison_options = adding("model", catalogue.comparison_options())
+with_study_options = adding("model", catalogue.study_options())
 
 Flag = tuple[Any, str | None, str]
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from cdrtest.cli.flags import _adding
+from cdrtest.cli.flags import adding
 from cdrtest.cli.terminal import say, show
 from cdrtest.errors import InputError
 from cdrtest.options.catalogue import catalogue
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cdrtest.data.own_model import OwnModel
 
 MOST_SHOWN = 30
-with_own_model_options = _adding(
+with_own_model_options = adding(
     "own", [catalogue()[name] for name in OwnModelOptions.model_fields if "tolerance" not in name]
 )
 

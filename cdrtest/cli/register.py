@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cdrtest.cli.flags import Files, _adding, with_reading_options
+from cdrtest.cli.flags import Files, adding, with_reading_options
 from cdrtest.cli.terminal import note, progress, say, show
 from cdrtest.errors import InputError, suggest
 from cdrtest.options.catalogue import options_of
@@ -34,8 +34,8 @@ Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Read only this 
 Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="Where 1.234 could be either.")]
 DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="Where 01/02 is either.")]
 # A lock holds next year's forecast for each line, and no total.
-with_lock_options = _adding("model", options_of("", "method", but=["valuations", "correlation"]))
-with_own_options = _adding(
+with_lock_options = adding("model", options_of("", "method", but=["valuations", "correlation"]))
+with_own_options = adding(
     "own", [o for o in options_of("") if o.name in OwnModelOptions.model_fields]
 )
 

@@ -38,6 +38,12 @@ def _external(settings: Settings, books: Books) -> Forecaster:
     return External(books.own)
 
 
+def _recalibrated(settings: Settings, books: Books) -> Forecaster:
+    from cdrtest.study.capital.remedy import recalibrated
+
+    return recalibrated(settings, books)
+
+
 FORECASTERS: dict[str, SetUp] = {
     "mw_normal": built_in("merz_wuthrich:MwNormal"),
     "mw_lognormal": built_in("merz_wuthrich:MwLognormal"),
@@ -46,6 +52,7 @@ FORECASTERS: dict[str, SetUp] = {
     "odp_bootstrap": built_in("bootstrap:OdpBootstrap"),
     "standard_formula": _standard_formula,
     "external": _external,
+    "recalibrated": _recalibrated,
     "calibrated": built_in("learned.calibrated:Calibrated"),
     "industry": built_in("industry:Industry"),
 }

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -45,9 +45,6 @@ from cdrtest.validation.verdict import Verdict
 if TYPE_CHECKING:
     from cdrtest.plots import StudyPlots
 
-FEW_YEARS = 10
-BasisResult = Any
-
 
 class Study(Displayed):
     """A back-test with its verdict, totals, loading and all else that an evidence pack shows."""
@@ -75,7 +72,7 @@ class Study(Displayed):
     @cached_property
     def summary(self) -> Summary:
         """Murphy's table for every forecaster and threshold, and the text of the case files."""
-        return Summary(self.backtest, self.backtest.scores)
+        return Summary(self.backtest)
 
     @cached_property
     def cases(self) -> pd.DataFrame:
@@ -321,6 +318,3 @@ class Study(Displayed):
             table = self.segments[shown]
         notes = [*self.notices, self.capital.sentence, self.capital.dependence]
         return Display(f"{self.model}: {self.verdict}", table, notes)
-
-
-run_study = Study

@@ -53,7 +53,7 @@ def stress(
         run, rows = capital.backtest, capital.cases[capital.cases["basis"] == basis]
     rows = rows[rows["valuation"] == rows["valuation"].max()].drop_duplicates("triangle")
     if loss is None:
-        totals = Totals(run, rows, capital.config.analysis, market=False)
+        totals = Totals(run, rows, market=False)
         loss = float(totals.table(totals.of_everything())["q995"].iloc[0])
     reserves = rows.set_index("triangle")["reserve" if run is outlook else "opening_reserve"]
     return split_loss(joint_draws(run, rows), reserves, loss, int(rows["valuation"].max()), basis)

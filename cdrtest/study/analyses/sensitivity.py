@@ -11,7 +11,8 @@ from cdrtest.study.analyses.sample import Sample, rerun
 from cdrtest.study.analyses.verdicts import judge
 from cdrtest.study.capital import Capital
 from cdrtest.study.capital.basis import Basis
-from cdrtest.study.engine.backtest import Backtest, Progress
+from cdrtest.study.engine.backtest import Backtest
+from cdrtest.study.engine.forecasting import Progress
 from cdrtest.validation.insurer.curves import TAIL
 from cdrtest.validation.verdict import overall
 

@@ -6,7 +6,6 @@ from functools import cached_property
 import pandas as pd
 
 from cdrtest.display import Display
-from cdrtest.options.criteria import Analysis
 from cdrtest.output import csv_text, json_text
 from cdrtest.study.analyses.coverage import ledger
 from cdrtest.study.analyses.sample import Sample
@@ -23,7 +22,6 @@ FORMAT_VERSION = 1
 @dataclass(frozen=True, eq=False)
 class Summary:
     backtest: Backtest
-    scores: pd.DataFrame
 
     @cached_property
     def checks(self) -> pd.DataFrame:
@@ -33,7 +31,7 @@ class Summary:
     @property
     def sentence(self) -> str:
         """What the model under test did at the first threshold."""
-        settings, scores = self.backtest.settings, self.scores
+        settings, scores = self.backtest.settings, self.backtest.scores
         model = settings.forecasters[0]
         rows = scores[
             (scores["forecaster"] == model) & (scores["threshold"] == settings.thresholds[0])
@@ -54,7 +52,7 @@ class Summary:
             "conclusion": self.sentence,
             "notices": backtest.notices,
             "caveats": backtest.caveats,
-            "scores": self.scores,
+            "scores": backtest.scores,
             "exclusions": ledger(backtest),
             "method": backtest.settings.method.model_dump(mode="json"),
             "readings": [vars(reading) for reading in backtest.books.readings],
@@ -97,9 +95,7 @@ def display(backtest: Backtest) -> Display:
         return Display("No case was scored", ledger(backtest))
     columns = ["forecaster", "basis", "threshold", "scored", "left_out", "qps", "skill"]
     table = backtest.scores[[*columns, "share_above_995"]]
-    return Display(
-        Summary(backtest, backtest.scores).sentence, table, [*backtest.notices, *backtest.caveats]
-    )
+    return Display(Summary(backtest).sentence, table, [*backtest.notices, *backtest.caveats])
 
 
 def _skill(row: pd.Series) -> str:
@@ -110,7 +106,3 @@ def _skill(row: pd.Series) -> str:
     return f"{abs(row['skill']):.1%} {side} on {row['basis']}" + (
         "" if clear else " (could be chance)"
     )
-
-
-def summarise(backtest: Backtest, analysis: Analysis) -> Summary:
-    return Summary(backtest, backtest.scores)

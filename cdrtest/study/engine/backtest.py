@@ -18,8 +18,6 @@ from cdrtest.study.engine.rows import Rows
 if TYPE_CHECKING:
     from cdrtest.display import Display
 
-__all__ = ["Backtest", "Progress", "count_reasons", "run_backtest"]
-
 
 class Backtest(Forecasts):
     """Past forecasts beside their outcomes. `cases` has them all, and `scores` sums them up."""

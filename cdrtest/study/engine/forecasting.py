@@ -21,7 +21,6 @@ from cdrtest.study.engine.notices import data_notices
 from cdrtest.study.engine.rows import Rows
 from cdrtest.study.roster import set_up
 
-__all__ = ["LEVELS", "Forecasts", "Progress", "count_reasons", "silent"]
 Progress = Callable[[str], None]
 NO_THRESHOLD = "incurred reserve not positive"
 NO_NEXT_DIAGONAL = "no next diagonal"

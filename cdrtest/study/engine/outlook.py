@@ -28,7 +28,7 @@ class Outlook(Forecasts):
         self._steps = list(self.books.steps(self.settings, self.books_in_use, latest=True))
         self._batches: list[tuple[str, Ints, Opening]] = []
         for step in self._steps:
-            facts = step.block.risk() | {"usp": np.nan}
+            facts = step.block.risk() | {"usp": np.full(len(step.places), np.nan)}
             self._batches += self._forecast(step, facts, progress)
         self.forecasts: pd.DataFrame = self._table(by_triangle=True)
         if self.settings.segments:
@@ -84,7 +84,7 @@ class Outlook(Forecasts):
         """Each insurer's diversified total, by basis and forecaster."""
         from cdrtest.study.capital import outlook_totals
 
-        return outlook_totals(self, self.settings.analysis)
+        return outlook_totals(self)
 
     @cached_property
     def origins(self) -> pd.DataFrame:
