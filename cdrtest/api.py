@@ -70,7 +70,32 @@ def taking(options: Sequence[Option]) -> Callable[[Callable[P, T]], Callable[P, 
     return decorate
 
 
-load = naming_keywords(data.load)
+@taking([])
+def load(source: Any, **options: Any) -> data.TriangleSet:
+    """Read triangles as they are kept. Most files need no option.
+
+    Parameters
+    ----------
+    source
+        A path, a list of paths, a folder, a DataFrame, a `chainladder.Triangle` or a `TriangleSet`.
+    {options}
+
+    Returns
+    -------
+    TriangleSet
+        `book["Motor"]` shows a triangle, and `readings` says what was read and passed over.
+
+    Raises
+    ------
+    InputError
+        For bad input. Where an option would settle it, this is a `cdrtest.data.AmbiguousInput`,
+        whose `choices` are the answers.
+
+    Examples
+    --------
+    >>> cdrtest.load("triangles/insurer.xlsx", as_at=2022)["Household"]
+    """
+    return data.load(source, **options)
 
 
 @taking(catalogue.backtest_options())

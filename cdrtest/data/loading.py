@@ -2,12 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Any, Never
+from typing import Any
 
 import pandas as pd
 
@@ -33,58 +31,9 @@ from cdrtest.errors import InputError, suggest
 from cdrtest.options.reading import ReadOptions
 
 
-def load(
-    source: Any,
-    *,
-    measure: str | None = None,
-    incremental: bool = False,
-    cumulative: bool = False,
-    transactions: bool = False,
-    as_at: int | str | date | None = None,
-    sheet: str | Sequence[str] = (),
-    range: str | Sequence[str] | None = (),
-    label: Mapping[str, str] | None = None,
-    select: str | Sequence[str] | Mapping[str, Any] = (),
-    column: Mapping[str, str] | None = None,
-    key: str | Sequence[str] = (),
-    decimal: str | None = None,
-    date_order: str | None = None,
-    year_end: int | None = None,
-    age_unit: str | None = None,
-    **mistyped: Never,
-) -> TriangleSet:
-    """Read triangles as they are kept. Most files need no option.
-
-    Args:
-        source: A path, a list of paths, a folder, a DataFrame, a `chainladder.Triangle` or a
-            `TriangleSet`.
-        measure: "paid" or "incurred", for amounts that do not say.
-        incremental: Amounts are the movements in each period.
-        cumulative: Amounts are totals to date.
-        transactions: Rows are dated movements on claims, to be summed.
-        as_at: The latest valuation, as a year or a date. Later cells are left out.
-        sheet: Read only these sheets.
-        range: Read only these cells, as "B4:L14" or "Motor!B4:L14".
-        label: What a block, sheet or file holds: {"Data!B4:L14": "Motor paid", "Fit": "ignore"}.
-        select: Keep only these triangles: names, "gross" or "net", or keys as {"GRCODE": 1767}.
-        column: What a column or title means, as {"paid": "Utbetalt"}.
-        key: The columns that tell triangles apart.
-        decimal: "." or ",", where 1.234 could be either.
-        date_order: "dmy" or "mdy", where 01/02 could be either.
-        year_end: The month, 1 to 12, in which the financial year ends.
-        age_unit: "years", "quarters" or "months", where the file does not say.
-
-    Raises:
-        AmbiguousInput: The source can be read in more than one way. Its `choices` settle that.
-        InputError: The source or an option is faulty.
-
-    Example:
-        >>> load(sample_path("clrd"), select={"GRCODE": 1767}).names[0]
-        '1767/wkcomp'
-    """
-    given = dict(locals())
-    del given["source"], given["mistyped"]
-    options = ReadOptions.checked({k: x for k, x in given.items() if x is not None} | mistyped)
+def load(source: Any, **given: Any) -> TriangleSet:
+    """The triangles in files, a frame or a `chainladder.Triangle`. See `cdrtest.load`."""
+    options = ReadOptions.checked({name: x for name, x in given.items() if x is not None})
     if isinstance(source, TriangleSet):
         if refused := _needs_reading(source, options):
             raise InputError(

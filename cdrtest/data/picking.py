@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Bools
-from cdrtest.data.parse.vocabulary import SHARES, fold, share_of
+from cdrtest.data.parse.vocabulary import SHARES, fold, may_name_a_share, share_of
 from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.data.triangles import Reading, TriangleSet
 from cdrtest.errors import InputError, suggest
@@ -79,6 +79,8 @@ def refuse_gross_with_net(*sources: TriangleSet) -> None:
     They are views of the same claims, so they may be neither pooled as evidence nor added up.
     """
     names = [name for triangles in sources for name in triangles.names.tolist()]
+    if not may_name_a_share("\n".join(names)):
+        return
     shares = [share or "gross" for share in _shares(names)[0]]
     held = [share for share in SHARES if share in shares]
     if len(held) > 1:

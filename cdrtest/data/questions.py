@@ -104,5 +104,6 @@ class AmbiguousInput(InputError):
         exact = (name for choice in self.choices for name in choice.options)
         return tuple(dict.fromkeys([*exact, *self._open]))
 
-    def __str__(self) -> str:
+    @property
+    def message(self) -> str:
         return "\n".join([self.question, *(f"  {c.flags}   {c.when}" for c in self.choices)])

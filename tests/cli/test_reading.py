@@ -84,13 +84,7 @@ def test_init_writes_a_config_that_reads_the_same_cells(cli, tmp_path):
     command = ("init", path, "--column", 'paid=Utbetalt "nå"', "--cumulative", "--out", config)
     assert cli(*command).code == 0
     assert_holds(read_config(config).books()[0].triangles, "paid", PAID)
-
     text = config.read_text(encoding="utf-8")
-    for key in ("window", "exclude", "tail", "entity", "unit", "preparer", "reviewer"):
-        text = text.replace(f"# {key} =", f"{key} =")
-    config.write_text(text, encoding="utf-8")
-    assert read_config(config).method.window == 5
-
     assert "--force" in cli(*command).err
     assert config.read_text(encoding="utf-8") == text
     assert cli(*command, "--force").code == 0

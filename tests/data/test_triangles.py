@@ -1,6 +1,5 @@
 import json
 from dataclasses import asdict
-from inspect import signature
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ import pytest
 from cdrtest import InputError
 from cdrtest.data import (
     AmbiguousInput,
-    ReadOptions,
     TriangleSet,
     load,
     refuse_gross_with_net,
@@ -138,10 +136,6 @@ def test_options_on_a_set_are_obeyed_or_refused():
     for options in ({"incremental": True}, {"sheet": "A"}, {"as_at": f"{year}-06-30"}):
         with pytest.raises(InputError, match="already"):
             load(triangles, **options)
-
-
-def test_load_takes_every_reading_option():
-    assert set(signature(load).parameters) == {"source", "mistyped", *ReadOptions.model_fields}
 
 
 def test_select_by_key():

@@ -109,6 +109,7 @@ _SHARE = re.compile(
     r"(?![^\W_])",
     re.IGNORECASE,
 )
+_ONLY_LETTERS = str.maketrans(dict.fromkeys("0123456789/_-", " "))
 SHORT = {"pd": ("paid", "inc incurred rptd reported os"), "inc": ("incurred", "paid pd")}
 """Words that are a measure only in a tab whose twin has one of these others in their place."""
 _IN_NAMES = {"gross", "net", "key", "code", "name", "total", "prior"}
@@ -186,6 +187,12 @@ class Meaning:
 def is_total(name: str) -> bool:
     """Whether a segment's name is that of a sum of others, as `Grand total` or `All lines`."""
     return fold(name) in _TOTALS
+
+
+def may_name_a_share(text: str) -> bool:
+    """A quick look for any word of `SHARES`, in text as long as all the names of a market."""
+    words = set(text.translate(_ONLY_LETTERS).split())
+    return "r/i" in text.lower() or bool(_SHARE.search(" ".join(words)))
 
 
 def share_of(name: str) -> tuple[str, str]:
