@@ -1,6 +1,6 @@
 """The flags that commands share, made from the options' declarations."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -63,30 +63,3 @@ with_forecast_options = adding("model", catalogue.forecast_options())
 with_backtest_options = adding("model", catalogue.backtest_options())
 with_comparison_options = adding("model", catalogue.comparison_options())
 with_study_options = adding("model", catalogue.study_options())
-
-Flag = tuple[Any, str | None, str]
-
-
-def flag_group(
-    argument: str, flags: Mapping[str, Flag], tidy: Callable[[dict[str, Any]], None]
-) -> Callable[[Command], Command]:
-    """A decorator that adds the flags to a command, which gets those given as one `argument`."""
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def run(**arguments: Any) -> None:
-            values = {name: arguments.pop(name) for name in flags}
-            given = {name: x for name, x in values.items() if x is not None and x is not False}
-            tidy(given)
-            command(**arguments, **{argument: given})
-
-        own = [p for p in signature(command).parameters.values() if p.name != argument]
-        for name, (kind, metavar, text) in flags.items():
-            flag = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
-            hint = Annotated[kind | None, flag]  # type: ignore[valid-type]
-            own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=hint))
-        run.__signature__ = signature(command).replace(parameters=own)  # type: ignore[attr-defined]
-        run.__annotations__ = {p.name: p.annotation for p in own}
-        return run
-
-    return decorate

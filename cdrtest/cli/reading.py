@@ -1,37 +1,41 @@
 """`cdrtest inspect`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cdrtest.cli.flags import with_reading_options
+from cdrtest.cli.flags import Files, with_reading_options
+from cdrtest.cli.own_model import inspect_own, with_own_model_options
 from cdrtest.cli.terminal import say, show
 
 if TYPE_CHECKING:
     from cdrtest.data import TriangleSet
 
 app = typer.Typer()
-DataFiles = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files or a folder.")]
 MOST_SHOWN = 12
 """Names, readings and findings listed in the terminal."""
 
 
 @app.command()
+@with_own_model_options
 @with_reading_options
 def inspect(
-    files: DataFiles,
+    files: Files = None,
     csv: Annotated[bool, typer.Option("--csv", help="Every observed cell, cumulative.")] = False,
     triangle: Annotated[
         str | None, typer.Option(metavar="NAME", help="Show only this one.")
     ] = None,
     *,
     reading: dict[str, Any],
+    own: dict[str, Any],
 ) -> None:
     """Show how files are read: the triangles, each reading chosen, and the data checks."""
     from cdrtest.data import load
     from cdrtest.output import csv_text
 
+    files = inspect_own(files or [], reading, own, csv)
+    if not files:
+        return
     triangles = load(files, **reading)
     if triangle is not None:
         triangles = triangles[triangle]
