@@ -1,4 +1,4 @@
-"""Solvency II reserve risk: Delegated Regulation 2015/35, Annexes II and XVII."""
+"""Solvency II reserve risk: Delegated Regulation 2015/35, Annexes II and XIV."""
 
 from collections.abc import Mapping
 
@@ -6,14 +6,10 @@ import numpy as np
 
 from cdrtest.arrays import Floats
 from cdrtest.forecasters.distributions import Lognormal
-from cdrtest.forecasters.opening import MIN_ORIGINS, Opening
+from cdrtest.forecasters.opening import Opening
 from cdrtest.forecasters.protocol import Declined, Forecaster
 from cdrtest.options.segments import SEGMENTS
 
-# Credibility for 5, 6, ... years of data.
-LONG_TAIL_SEGMENTS = ("motor vehicle liability", "general liability", "credit and suretyship")
-LONG_TAIL_CREDIBILITY = np.array([34, 43, 51, 59, 67, 74, 81, 87, 92, 96, 100]) / 100
-OTHER_CREDIBILITY = np.array([34, 51, 67, 81, 92, 100]) / 100
 # The lognormal with this coefficient of variation has its 99.5th percentile at 3 sd.
 THREE_SD_VARIATION = 0.14504696531525196
 
@@ -40,20 +36,3 @@ class StandardFormula(Forecaster):
     def forecast(self, opening: Opening) -> Lognormal:
         sd = self._standard_sd(opening) * opening.reserve
         return Lognormal(sd / THREE_SD_VARIATION, sd)
-
-    def specific_parameter(self, opening: Opening) -> Floats:
-        """The undertaking-specific parameter. NaN without five origins of paid claims."""
-        written = np.zeros(opening.cells(opening.measure).columns[0].shape, bool)
-        for column in opening.cells(opening.measure).columns:
-            written[: len(column)] |= column > 0
-        years = written.sum(axis=0) - MIN_ORIGINS
-        credibility = np.where(
-            [self.segments.get(name) in LONG_TAIL_SEGMENTS for name in opening.names.tolist()],
-            LONG_TAIL_CREDIBILITY.take(years, mode="clip"),
-            OTHER_CREDIBILITY.take(years, mode="clip"),
-        )
-        own = np.where(
-            (years >= 0) & (opening.basis == "paid"), opening.sd / opening.reserve, np.nan
-        )
-        blend: Floats = credibility * own + (1 - credibility) * self._standard_sd(opening)
-        return blend

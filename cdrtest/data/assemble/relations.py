@@ -1,7 +1,9 @@
 """Which of a few triangles are copies, multiples or sums of the others, by their numbers alone."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -16,6 +18,10 @@ TOLERANCE = 1e-4
 """Of the cell, on top of what rounding explains."""
 MOST_ROUNDING = 0.02
 """Amounts so small that rounding moves them by more than this share prove nothing."""
+SAMPLE = 8
+"""A candidate that differs in this many cells, spread over the triangle, is dropped early."""
+AT_ONCE = 16
+"""Lines that are tried as sums together. Each find changes the candidates of those after it."""
 
 
 @dataclass(frozen=True)
@@ -55,17 +61,17 @@ class Lines:
         # A line adds nothing to a sum before it starts.
         self.amounts = np.where(self.known, self.cells, 0)
         self.units = _rounding_units(self.amounts.reshape(len(cells), -1))
+        self.sample = _spread(self.amounts != 0)
 
     def copies(self, last: Ints) -> list[Copy]:
         """Of two that repeat each other, the one kept has the lower `last`, then the more cells."""
         found: list[Copy] = []
         weights = np.zeros(len(self.cells))  # 1 for each line kept so far, plus its multiples
         kept = np.count_nonzero(self.amounts, axis=(1, 2)) > 0
+        ratios, alike = self._ratios()
         for line in np.lexsort((-self.known.sum(axis=(1, 2)), last)):
-            pair = (
-                self._multiple(line, np.flatnonzero(kept & (weights != 0))) if kept[line] else None
-            )
-            if pair:
+            bases = np.flatnonzero(alike[line] & kept & (weights != 0))
+            if len(bases) and (pair := self._multiple(line, bases, ratios[line, bases])):
                 base, copy = pair
                 found.append(copy)
                 weights[base] += copy.factor
@@ -85,15 +91,19 @@ class Lines:
     def _added(self, line: int, parts: Ints) -> tuple[Floats, Floats]:
         return self._combined(line, np.isin([np.arange(len(self.cells))], parts).astype(float))
 
-    def _multiple(self, line: int, bases: Ints) -> tuple[int, Copy] | None:
-        """The first of `bases` that the line is a multiple of."""
-        if not len(bases):
-            return None
+    def _ratios(self) -> tuple[Floats, Bools]:
+        """Each line over each other, on the cells that both hold, and whether it may follow it."""
+        lines = np.arange(len(self.cells))
+        amounts, known = (a.reshape(len(lines), -1) for a in (self.amounts, self.known))
+        ratios = amounts @ np.sign(amounts).T / np.maximum(known @ np.abs(amounts).T, 1e-300)
+        others, units = self._sampled(self.cells, lines), self.units
+        same = self._plausible(lines, others, units[:, None] + units)
+        scaled = others * ratios[:, None, None]
+        return ratios, same | self._plausible(lines, scaled, units[:, None] + abs(ratios) * units)
+
+    def _multiple(self, line: int, bases: Ints, ratio: Floats) -> tuple[int, Copy] | None:
+        """The first of `bases` that the line is a copy or a multiple of."""
         base_cells = self.cells[bases]
-        usable = self.known[line] & (self.amounts[bases] != 0)
-        weighed = np.where(usable, np.sign(self.amounts[bases]), 0)
-        volume = (weighed * self.amounts[bases]).sum(axis=(1, 2))
-        ratio = (weighed * self.amounts[line]).sum(axis=(1, 2)) / np.maximum(volume, 1e-300)
         for factors in (np.ones(len(bases)), ratio):
             expected = base_cells * factors[:, None, None]
             rounding = self.units[line] + np.abs(factors) * self.units[bases]
@@ -109,19 +119,19 @@ class Lines:
 
     def _sums(self, kept: Bools, weights: Floats) -> Iterator[Copy]:
         """From the smallest line up, so that a subtotal is found before the total that holds it."""
-        independent: list[int] = []
         lines = np.flatnonzero(kept)
-        for line in lines[np.argsort(np.abs(self.amounts[lines]).sum(axis=(1, 2)), kind="stable")]:
-            signs = np.vstack([_neighbours(line, kept), self._fitted(line, independent, weights)])
-            signs = signs[np.count_nonzero(signs, axis=1) > 1]
-            expected, rounding = self._combined(line, signs)
-            agreeing = np.flatnonzero(self._agrees(line, expected, rounding))
-            if not len(agreeing):
-                independent.append(line)
+        lines = lines[np.argsort(np.abs(self.amounts[lines]).sum(axis=(1, 2)), kind="stable")]
+        at = 0
+        while at < len(lines):
+            if not (found := self._next_sum(lines[: at + AT_ONCE], at, kept, weights)):
+                at += AT_ONCE
                 continue
-            error = np.nansum(np.abs(self.cells[line] - expected[agreeing]), axis=(1, 2))
+            at, signs = found
+            line, lines = lines[at], np.delete(lines, at)
+            expected, rounding = self._combined(line, signs)
+            error = np.nansum(np.abs(self.cells[line] - expected), axis=(1, 2))
             # A line smaller than the rounding can be fitted with either sign, so plain sums win.
-            best = agreeing[np.lexsort((error, (signs[agreeing] < 0).any(axis=1)))[0]]
+            best = np.lexsort((error, (signs < 0).any(axis=1)))[0]
             difference = self._difference(line, expected[[best]], rounding[[best]])
             parts = np.flatnonzero(signs[best] > 0)
             whole = np.append(line, np.flatnonzero(signs[best] < 0))
@@ -143,18 +153,58 @@ class Lines:
                     yield self.total(each, parts)
             kept[left_out] = False
 
-    def _fitted(self, line: int, others: Sequence[int], weights: Floats) -> Floats:
-        """Least squares on each measure and on all, with each line taken whole or not at all."""
-        count = len(self.measures)
-        candidates = np.zeros((count + 1, len(self.cells)))
-        for row, measures in enumerate([*np.eye(count, dtype=bool), np.ones(count, bool)]):
-            cells = self.known[line] & measures[:, None]
-            if 1 < len(others) < cells.sum():
-                fit = np.linalg.lstsq(self.amounts[others][:, cells].T, self.amounts[line][cells])
-                choices = np.array(np.broadcast_arrays(0, 1, -1, weights[others]))
-                nearest = np.abs(choices - fit[0]).argmin(axis=0)
-                candidates[row, others] = np.choose(nearest, choices)
-        return np.vstack([candidates, candidates.clip(0)])
+    def _next_sum(
+        self, lines: Ints, start: int, kept: Bools, weights: Floats
+    ) -> tuple[int, Floats] | None:
+        """The first of `lines` from `start` that is a sum, and each row of signs that gives it."""
+        rest = lines[start:]
+        signs = np.hstack([_neighbours(rest, kept), self._fitted(lines, start, weights)])
+        used = np.abs(signs)
+        by_line = signs.swapaxes(1, 2)[:, None]
+        expected = self._sampled(self.amounts, rest) @ by_line
+        unknown = self._sampled(self.known, rest) @ used.swapaxes(1, 2)[:, None] == 0
+        rounding = self.units[rest, None] + used @ self.units
+        hopeful = self._plausible(rest, np.where(unknown, np.nan, expected), rounding)
+        hopeful &= np.count_nonzero(signs, axis=2) > 1
+        for k in np.flatnonzero(hopeful.any(axis=1)):
+            rows = signs[k, hopeful[k]]
+            if (agrees := self._agrees(rest[k], *self._combined(rest[k], rows))).any():
+                return start + int(k), rows[agrees]
+        return None
+
+    def _fitted(self, lines: Ints, start: int, weights: Floats) -> Floats:
+        """Least squares of each line from `start` on those before it, taken whole or not at all.
+
+        Shaped (line, candidate, triangle): fitted on each measure, and on all together.
+        """
+        amounts, known = self.amounts[lines], self.known[lines]
+        measures = [[k] for k in range(len(self.measures))]
+        if len(measures) > 1:
+            measures.append(list(range(len(measures))))
+        same_cells = defaultdict(list)
+        for k in range(start, len(lines)):
+            same_cells[known[k].tobytes()].append(k)
+        fits = np.zeros((len(lines), len(measures), len(lines)))
+        for group, (row, chosen) in product(same_cells.values(), enumerate(measures)):
+            fits[group, row] = _on_earlier(amounts[:, chosen][:, known[group[0], chosen]])[group]
+        fits = fits[start:]
+        whole = np.rint(fits).clip(-1, 1)
+        with_shares = np.abs(fits - weights[lines]) < np.abs(fits - whole)
+        signs = np.zeros((*fits.shape[:2], len(self.cells)))
+        signs[..., lines] = np.where(with_shares, weights[lines], whole)
+        return np.hstack([signs, signs.clip(0)])
+
+    def _sampled(self, values: Floats | Bools, lines: Ints) -> Floats:
+        """Every triangle at each line's sample, shaped (line, measure, cell, triangle)."""
+        measures = np.arange(len(self.measures))[:, None]
+        return np.asarray(values.transpose(1, 2, 0)[measures, self.sample[lines]], float)
+
+    def _plausible(self, lines: Ints, expected: Floats, rounding: Floats) -> Bools:
+        """For each line and candidate, whether `_agrees` is worth asking, by the line's sample."""
+        own = np.take_along_axis(self.amounts[lines], self.sample[lines], axis=2)[..., None]
+        differs = np.abs(own - expected) > _allowed(np.abs(own), rounding[:, None, None])
+        plausible: Bools = ~(differs | (own == 0)).all(axis=(1, 2))
+        return plausible
 
     def _combined(self, line: int, signs: Floats) -> tuple[Floats, Floats]:
         """The cells that each row of signs gives, and the gap that rounding could explain."""
@@ -165,8 +215,7 @@ class Lines:
     def _agrees(self, line: int, expected: Floats, rounding: Floats) -> Bools:
         """For each candidate, whether the line matches it on some measure."""
         size, gap = np.abs(self.cells[line]), np.abs(self.cells[line] - expected)
-        allowed = TOLERANCE * size + np.minimum(rounding[:, None, None], MOST_ROUNDING * size)
-        matching = ((gap <= allowed) & (size > 0)).sum(axis=2)
+        matching = ((gap <= _allowed(size, rounding[:, None, None])) & (size > 0)).sum(axis=2)
         compared = (size + np.abs(expected) > 0).sum(axis=2)
         agrees: Bools = (matching >= np.maximum(FEWEST_CELLS, AGREEING_SHARE * compared)).any(
             axis=1
@@ -188,14 +237,37 @@ class Lines:
         return tuple(self.positions[list(lines)].tolist())
 
 
-def _neighbours(line: int, kept: Bools) -> Floats:
-    """All the other lines, and each run of them just before or after this one in the file.
+def _allowed(size: Floats, rounding: Floats) -> Floats:
+    return TOLERANCE * size + np.minimum(rounding, MOST_ROUNDING * size)
+
+
+def _spread(cells: Bools) -> Ints:
+    """The positions of some of these cells, evenly spaced along the last axis."""
+    ranks = np.linspace(0, cells.sum(axis=2) - 1, SAMPLE, axis=2).astype(int)
+    return np.take_along_axis(np.argsort(~cells, axis=2, kind="stable"), ranks, axis=2)
+
+
+def _neighbours(lines: Ints, kept: Bools) -> Bools:
+    """For each line: all the others, and each run of them just before or after it in the file.
 
     Least squares misses these where a cell is mistyped, or where lines outnumber cells.
     """
-    at = np.arange(len(kept))
-    runs = (at >= np.minimum(at, line)[:, None]) & (at <= np.maximum(at, line)[:, None])
-    return np.where(np.vstack([runs[kept], kept]) & kept & (at != line), 1.0, 0.0)
+    at, ends, line = np.arange(len(kept)), np.flatnonzero(kept)[:, None], lines[:, None, None]
+    runs: Bools = (at >= np.minimum(ends, line)) & (at <= np.maximum(ends, line))
+    runs |= ends == line  # a run that ends where it starts stands for all the others
+    runs &= kept & (at != line)
+    return runs
+
+
+def _on_earlier(rows: Floats) -> Floats:
+    """The least-squares coefficients of each row on the rows above it, from one QR."""
+    size = np.linalg.norm(rows, axis=1)
+    size[size == 0] = 1
+    # The small ridge keeps R invertible where rows are dependent, or outnumber the cells.
+    r = np.asarray(np.linalg.qr(np.vstack([rows.T / size, 1e-9 * np.eye(len(rows))]), mode="r"))
+    scaled = np.tril(-(np.linalg.inv(r) * r.diagonal()).T, -1)
+    coefficients: Floats = scaled * size[:, None] / size
+    return coefficients
 
 
 def _rounding_units(amounts: Floats) -> Floats:
