@@ -59,7 +59,7 @@ def cdr(
 def _show(outlook: "Outlook") -> None:
     names = outlook.forecasts["triangle"].unique()
     forecasts = outlook.forecasts[outlook.forecasts["triangle"].isin(names[:MOST_SHOWN])]
-    money = ",.0f" if forecasts["sd"].median() >= 100 else ",.4g"
+    money = "z,.0f" if forecasts["sd"].median() >= 100 else "z,.4g"
     formats = dict.fromkeys(["reserve", "mean", "sd", "mack_se", "q995"], money)
     formats |= {"threshold": ".1%", "probability": ".2%"}
     if forecasts["sd_error"].any():
@@ -72,6 +72,10 @@ def _show(outlook: "Outlook") -> None:
         columns = ["reserve", "sd", "process_sd", "estimation_sd", "mack_se"]
         title = "By origin (Merz-Wüthrich and Mack)"
         show(origins[["basis", "origin", *columns]], title, dict.fromkeys(columns, money))
+        for name, rows in outlook.forecasts_by_origin.groupby("forecaster", sort=False):
+            if rows["mean"].any():  # otherwise it is the table above
+                table = rows[["basis", "origin", "mean", "sd"]]
+                show(table, f"By origin ({name})", {"mean": money, "sd": money})
     run_off = outlook.run_off[outlook.run_off["triangle"].isin(names[:MOST_SHOWN])]
     years = (
         run_off.pivot_table("mw_sd", labels[:2], "year", sort=False).sort_index(axis=1).iloc[:, :10]
@@ -101,8 +105,11 @@ def _show_totals(totals: "pd.DataFrame", money: str) -> None:
 
 def _show_signals(signals: "pd.DataFrame", money: str) -> None:
     for name, rows in signals.groupby("forecaster", sort=False):
-        table = rows[["triangle", "basis", "amount", "signal"]]
-        show(table, f"What moved the mean of {name}", {"amount": money})
+        table = rows.loc[rows["kind"] == "signal", ["triangle", "basis", "amount", "signal"]]
+        if len(table):
+            show(table, f"What moved the mean of {name}", {"amount": money})
+        for row in rows[rows["kind"] == "range"].itertuples():
+            say(f"{name} on {row.triangle}, {row.basis}. {row.signal}\n")
 
 
 def _show_usp(usp: "pd.DataFrame") -> None:

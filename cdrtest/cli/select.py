@@ -60,6 +60,12 @@ def select(
     from cdrtest.selection import tables
 
     if file.suffix.lower() == ".json":
+        options = [candidate, data, choose, rationale, limitation, weights, n, n_counts, column]
+        if any(options) or sheet or decimal or (decision, criterion) != ("Not stated", "bic"):
+            raise InputError(
+                f"{file.name} is a record, which is only shown. For another choice, give the "
+                "data again."
+            )
         _print(selection.Record.open(file), json)
         return
     table = read_table(file, sheet, expect=tables.HEADERS, decimal=decimal)

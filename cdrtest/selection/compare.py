@@ -7,6 +7,7 @@ from cdrtest.errors import InputError, suggest
 from cdrtest.selection.record import Criterion, Fit, Record
 
 CLOSE = 2.0
+"""A rival whose score is within this of the best is named as plausible."""
 
 
 def compare(

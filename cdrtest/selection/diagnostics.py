@@ -12,7 +12,8 @@ TAIL_LEVELS = (0.95, 0.995)
 SIGNIFICANCE = 0.01
 # A large sample rejects every model, so a miss must also be material: by this factor either way.
 MATERIAL = 1.5
-WILD = 1e-4
+OUTLIER = 1e-4
+"""A fit fails if it gives less than this chance to a value as high as the highest."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def diagnose(*, reached: Floats, exceeded: Floats, weight: Floats) -> Diagnostic
             )
     # Counts above a percentile cannot tell a near miss from a wild one.
     chance = 1 - (1 - float(reached.min())) ** n
-    if chance < WILD:
+    if chance < OUTLIER:
         findings.append(
             f"its tail is too thin: it gives a chance of {chance:.2g} that a sample of this size"
             " holds a value as extreme as the highest"

@@ -94,11 +94,14 @@ def _check_support(data: Observations, name: str, kind: str) -> None:
 
 
 class _Likelihood:
+    """The log-likelihood of the data under one family, as a function of its parameters."""
+
     def __init__(self, data: Observations, family: Family) -> None:
         self.data, self.family = data, family
         self.counts = family.kind == "count"
         # For counts, "at least x" is "above x - 1".
-        self.floor, self.lower = data.truncated_below - self.counts, data.lower - self.counts
+        step = 1 if self.counts else 0
+        self.floor, self.lower = data.truncated_below - step, data.lower - step
         exact, ceiling = data.exact, data.truncated_above
         self.exact = data.lower[exact], data.exposure[exact], data.weight[exact]
         # Each censored value multiplies by the chance of a range, and each truncated one divides.

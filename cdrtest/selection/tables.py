@@ -82,11 +82,10 @@ def roles(table: Table, named: Mapping[str, str]) -> dict[str, str]:
     for role in FITTED if fitted else SAMPLE:
         columns = [] if role in named else matches(role)
         if len(columns) > 1:
+            also = " If one counts repeats, add --column weight=NAME." if role == "value" else ""
             raise InputError(
                 f"{table.source}: the {role} could be {' or '.join(columns)}."
-                f" Say which with --column {role}=NAME."
-                + " If one counts repeats, add --column weight=NAME."
-                * (role == "value")
+                f" Say which with --column {role}=NAME.{also}"
             )
         if columns:
             found[role] = columns[0]
@@ -100,7 +99,7 @@ def roles(table: Table, named: Mapping[str, str]) -> dict[str, str]:
             f"{table.source}: give a value column, or lower and upper, not both. If"
             f" '{found['value']}' counts the values in a band, use --column weight=NAME."
         )
-    amounts = ("lower", "upper") if grouped else () if "payment" in found else ("value",)
+    amounts = ("lower", "upper") if grouped else ("payment" if "payment" in found else "value",)
     for role in ("model", "k") if fitted else amounts:
         if role not in found:
             raise InputError(

@@ -113,15 +113,8 @@ TRIALS = {
 IN_THE_REPORT = {
     **{
         name: Trial(f"Our {name} here", changes=f"Our {name} here")
-        for name in (
-            "title",
-            "entity",
-            "scope",
-            "model_description",
-            "unit",
-            "preparer",
-            "reviewer",
-        )
+        for name, option in catalogue().items()
+        if option.metavar == "TEXT"
     },
     "commentary": Trial({"summary": "A quiet year"}, changes="A quiet year"),
     "findings": Trial([{"finding": "Widen motor"}], changes="Widen motor"),
@@ -132,6 +125,10 @@ IN_THE_REPORT = {
     "withhold_inputs": Trial(True, changes="withheld"),
 }
 EVERY = TRIALS | IN_THE_REPORT
+
+
+def with_a_point(amount):
+    return f"{amount / 1000:.3f}"
 
 
 @pytest.fixture(scope="module")
@@ -149,9 +146,7 @@ def files(tmp_path_factory):
         "with_share": pd.concat([book, half]),
         "with_other": book.assign(other=book["paid"] * 0.9),
         "unnamed": wide.rename(columns={"Cumulative paid": "Cumulative"}),
-        "points": first[["origin", "valuation"]].assign(
-            paid=(first["paid"] / 1000).map("{:.3f}".format)
-        ),
+        "points": first[["origin", "valuation"]].assign(paid=first["paid"].map(with_a_point)),
         "factors": pd.DataFrame({"age": [1, 2], "factor": [1.9, 1.5]}),
         "far": pd.DataFrame(
             {"triangle": "t0", "valuation": [2007, 2008], "opening_reserve": 9e3, "sd": 900}

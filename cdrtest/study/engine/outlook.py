@@ -58,8 +58,9 @@ class Outlook(Forecasts):
             pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
         )
 
-    def _forecasts_by_origin(self) -> pd.DataFrame:
-        """Of the forecasters that state them."""
+    @cached_property
+    def forecasts_by_origin(self) -> pd.DataFrame:
+        """The mean and sd of each origin's CDR, from the forecasters that state them."""
         rows = Rows(FORECASTS_BY_ORIGIN)
         for name, places, opening in self._batches:
             if stated := self.forecasters[name].by_origin(opening):
@@ -123,7 +124,7 @@ class Outlook(Forecasts):
             **{f"probability_{t:g}": at[t]["probability"].to_numpy() for t in others},
         )
         totals["order"] = np.arange(len(totals))
-        stated = self._forecasts_by_origin()
+        stated = self.forecasts_by_origin
         origins = totals[[*CASE, "order"]].merge(self.origins).merge(stated, how="left")
         table = pd.concat([origins.astype({"origin": str}), totals])
         table = table.sort_values("order", kind="stable", ignore_index=True)
