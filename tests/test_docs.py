@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from cdrtest.reserving.methods import METHODS
 from cdrtest.study.config import Config
 from cdrtest.study.roster import FORECASTERS
 from docs import generate
@@ -27,7 +28,9 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
     for folder in ("triangles", "configs"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(FORECASTERS, "loaded", None)  # so that the one a page adds is taken out
+    # So that those which a page adds are taken out again.
+    monkeypatch.setitem(FORECASTERS, "loaded", None)
+    monkeypatch.setitem(METHODS, "benktander", METHODS["chain_ladder"])
     names = {}
     for language, code in FENCE.findall(page.read_text(encoding="utf-8")):
         if language == "python":

@@ -91,7 +91,7 @@ def show_summary(summary: "Summary") -> None:
 
 
 def note_data(books: "Books", checks: "pd.DataFrame") -> None:
-    for book in books.all:
+    for book in filter(None, [*books.as_read, books.own_book]):
         note(f"Read {book.source}: {book.contents}.")
     if len(checks):
         found = ", ".join(f"{name} ({n:,})" for name, n in checks["check"].value_counts().items())

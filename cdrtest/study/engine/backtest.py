@@ -99,6 +99,7 @@ class Backtest(Forecasts):
         raise InputError(
             f"{self.books.source}: nothing can be scored by {model} ({reasons}). "
             "See how the data were read with `cdrtest inspect`, or choose other --valuations."
+            + "".join(f"\n{notice}" for notice in super().notices)
         )
 
 

@@ -146,6 +146,7 @@ class Outlook(Forecasts):
             raise InputError(
                 f"{source or self.books.source}: nothing can be forecast ({why}). See how "
                 "the data were read with `cdrtest inspect`; --as-at picks an earlier diagonal."
+                + "".join(f"\n{notice}" for notice in super().notices)
             )
         return self
 
