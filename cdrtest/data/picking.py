@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Bools
-from cdrtest.data.parse.vocabulary import SHARES, fold, may_name_a_share, share_of
+from cdrtest.data.parse.vocabulary import EITHER_WAY, SHARES, fold, may_name_a_share, share_of
 from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.data.triangles import Reading, TriangleSet
 from cdrtest.errors import InputError, suggest
@@ -73,20 +73,31 @@ def _shares(names: Sequence[str] | pd.Index) -> tuple[list[str], list[str]]:
     return [share if share in sure else "" for share in shares], rests
 
 
-def refuse_gross_with_net(*sources: TriangleSet) -> None:
+def refuse_gross_with_net(*sources: TriangleSet, inwards: bool = False) -> None:
     """Ask which to test, if these hold gross, net or reinsured amounts side by side.
 
     They are views of the same claims, so they may be neither pooled as evidence nor added up.
+    With `inwards`, "reinsurance" in a name is business accepted, and so a line like any other.
     """
     names = [name for triangles in sources for name in triangles.names.tolist()]
     if not may_name_a_share("\n".join(names)):
         return
-    shares = [share or "gross" for share in _shares(names)[0]]
+    plain = [EITHER_WAY.sub("inwards", name) for name in names] if inwards else names
+    shares = [share or "gross" for share in _shares(plain)[0]]
     held = [share for share in SHARES if share in shares]
     if len(held) > 1:
         examples = " and ".join(f"'{names[shares.index(share)]}'" for share in held)
+        choices = [Choice(f"to test the {share} triangles", {"select": [share]}) for share in held]
+        reinsured = (name for name, s in zip(names, shares, strict=True) if s == "reinsured")
+        if held == ["gross", "reinsured"] and not inwards and all(map(_may_be_inwards, reinsured)):
+            accepted = "if reinsurance means business that you accepted"
+            choices.append(Choice(accepted, {"inwards_reinsurance": True}))
         raise AmbiguousInput(
             f"There are {' and '.join(held)} triangles, such as {examples}. They show the same "
             "claims, so they cannot be pooled or added. Test one kind at a time.",
-            *(Choice(f"to test the {share} triangles", {"select": [share]}) for share in held),
+            *choices,
         )
+
+
+def _may_be_inwards(name: str) -> bool:
+    return not share_of(EITHER_WAY.sub("inwards", name))[0]

@@ -84,3 +84,9 @@ class SegmentOptions(Options):
         "left out, and a `line` is tested whatever it repeats. `*`, or no name, is every multiple.",
         metavar="[NAME=]share|copy|line",
     )
+    inwards_reinsurance: bool = option(
+        False,
+        "Reinsurance is inwards",
+        "A triangle with `reinsurance` in its name is business accepted, not the reinsurers' "
+        "share of another.",
+    )

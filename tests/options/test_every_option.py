@@ -49,6 +49,7 @@ TRIALS = {
     "draws": Trial(2000, beside={"forecasters": ["mack_bootstrap"], "valuations": "latest"}),
     "segments": Trial({"t0": "general liability"}, changes="usp"),
     "treat_as": Trial({"half": "line"}, "with_share.csv"),
+    "inwards_reinsurance": Trial(True, "with_inwards.csv"),
     "correlation": Trial(0.6, changes="totals"),
     "external": Trial(OWN["external"], None, {"outcomes": OWN["outcomes"]}),
     "outcomes": Trial(OWN["outcomes"], None, {"external": OWN["external"]}),
@@ -144,6 +145,7 @@ def files(tmp_path_factory):
     tables = {
         "book": book,
         "with_share": pd.concat([book, half]),
+        "with_inwards": book.replace({"segment": {"t1": "t0 reinsurance"}}),
         "with_other": book.assign(other=book["paid"] * 0.9),
         "unnamed": wide.rename(columns={"Cumulative paid": "Cumulative"}),
         "points": first[["origin", "valuation"]].assign(paid=first["paid"].map(with_a_point)),

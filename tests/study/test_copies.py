@@ -142,3 +142,18 @@ def test_a_total_and_a_second_copy_change_no_result():
     pd.testing.assert_frame_equal(more.cases, plain.cases)
     pd.testing.assert_frame_equal(more.totals, plain.totals)
     assert any(notice.startswith("5 triangles are totals, copies") for notice in more.notices)
+
+
+def test_reinsurance_beside_a_twin_may_be_business_accepted():
+    book = named({"Fire": A + B, "Fire reinsurance": A, "Fire direct": B})
+    with pytest.raises(AmbiguousInput) as asked:
+        cdrtest.backtest(book)
+    cases = cdrtest.backtest(book, **asked.value.choices[-1].options).cases
+    assert set(cases["triangle"]) == {"Fire reinsurance", "Fire direct"}
+    with pytest.raises(AmbiguousInput):
+        cdrtest.backtest(named({"Fire": A, "Fire ceded": B}), inwards_reinsurance=True)
+
+
+def test_net_of_reinsurance_is_net():
+    book = named({"Fire gross of reinsurance": A, "Fire net of reinsurance": B})
+    assert list(cdrtest.load(book, select="net")) == ["Fire net of reinsurance"]

@@ -110,6 +110,11 @@ _SHARE = re.compile(
     re.IGNORECASE,
 )
 _ONLY_LETTERS = str.maketrans(dict.fromkeys("0123456789/_-", " "))
+EITHER_WAY = re.compile(
+    r"(?<![^\W_])(reinsura\w*|r[uü]ckversicherung|r[eé]assurance|r/?i)(?![^\W_])", re.IGNORECASE
+)
+"""Words for the reinsurers' share that also name business accepted from other insurers."""
+_OF_REINSURANCE = re.compile(r"\b(gross|net) of (reinsur\w+|ceded|r/?i\b)", re.IGNORECASE)
 SHORT = {"pd": ("paid", "inc incurred rptd reported os"), "inc": ("incurred", "paid pd")}
 """Words that are a measure only in a tab whose twin has one of these others in their place."""
 _IN_NAMES = {"gross", "net", "key", "code", "name", "total", "prior"}
@@ -197,9 +202,12 @@ def may_name_a_share(text: str) -> bool:
 
 def share_of(name: str) -> tuple[str, str]:
     """Which of `SHARES` a triangle's name says that it is, if any, and the rest of the name."""
-    if not (word := _SHARE.search(name)):
+    if not _SHARE.search(name):
         return "", fold(name) if name != "all" else ""
-    return str(word.lastgroup), fold(_SHARE.sub("", name))
+    name = _OF_REINSURANCE.sub(r"\1", name)
+    # In "Reinsurance/Net" and "Safety Net/Gross", the other word is part of the line's name.
+    word = max(_SHARE.finditer(name), key=lambda w: (not EITHER_WAY.fullmatch(w[0]), w.start()))
+    return str(word.lastgroup), fold(name[: word.start()] + name[word.end() :])
 
 
 def fold(text: str) -> str:

@@ -47,7 +47,8 @@ class Books(list[Book]):
 
     def __init__(self, books: Sequence[Book], settings: Settings) -> None:
         if books:
-            refuse_gross_with_net(*(book.triangles for book in books))
+            sources = [book.triangles for book in books]
+            refuse_gross_with_net(*sources, inwards=settings.inwards_reinsurance)
         elif settings.external is not None:
             _refuse_triangle_options(settings)
         self.as_read = list(books)
