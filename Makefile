@@ -6,8 +6,10 @@ DEV := .venv-dev/bin
 .PHONY: report test bench lock
 
 report: .venv/ready
-	$(RUN)/cdrtest run configs/schedule_p.toml --out reports/schedule_p --overwrite
-	cp reports/schedule_p/summary.md reports/schedule_p.md
+	for study in schedule_p_insurer schedule_p; do \
+	  $(RUN)/cdrtest run configs/$$study.toml --out reports/$$study --overwrite && \
+	  cp reports/$$study/summary.md reports/$$study.md || exit; \
+	done
 
 test: .venv-dev/ready
 	$(DEV)/ruff check .

@@ -25,7 +25,8 @@ def main(folder):
         "backtest, 2,000 of 10 x 10 with 20 of 40 x 40": ("backtest", folder / "mixed.csv", *out),
         "backtest, 20,000 triangles": ("backtest", folder / "large.csv", *out),
         "cdr, twelve segments": ("cdr", book),
-        "verify, twelve segments": ("verify", pack),
+        "compare, twelve segments": ("compare", book),
+        "diff, twelve segments": ("diff", pack, pack),
         "verify --hashes-only": ("verify", pack, "--hashes-only"),
         "select, 100,000 losses": ("select", folder / "losses.csv", *out),
     }.items():

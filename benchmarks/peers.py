@@ -43,6 +43,21 @@ def process(*command):
     return lambda: subprocess.run(list(map(str, command)), check=True, capture_output=True)
 
 
+def measured(folder, *arguments):
+    """A command that records its own peak memory, as that of a child would include this one's."""
+    program = (
+        "import atexit, shutil, cdrtest.cli;"
+        f"atexit.register(shutil.copyfile, '/proc/self/status', '{folder}/status');"
+        "cdrtest.cli.main()"
+    )
+    return process(*PYTHON, "-c", program, *arguments)
+
+
+def peak(folder):
+    """In GB, of the last command that was measured."""
+    return int((folder / "status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
 def report(work, ours, theirs, target):
     """`target` is the least that theirs / ours should be."""
     met = "met" if theirs / ours >= target else "MISSED"
@@ -50,7 +65,7 @@ def report(work, ours, theirs, target):
 
 
 def engine(folder):
-    for count, size, target, rounds in ((100_000, 10, 500, 7), (1, 10, 1, 300), (1, 40, 1, 100)):
+    for count, size, target, rounds in ((100_000, 10, 1000, 7), (1, 10, 1, 300), (1, 40, 1, 100)):
         squares, some = mack_squares(count, size), min(count, 200)
         triangles = triangle_set(paid=squares)
         each = [np.ascontiguousarray(squares[..., k]) for k in range(some)]
@@ -84,7 +99,7 @@ def command(folder):
     assert len(both) == 8000
     assert_allclose(both.probability_x, both.probability_y, atol=1e-9)
     assert (both.event_x == both.event_y).all()
-    report("backtest process, 800 triangles: s, v ibnr script", a, b, 4)
+    report("backtest process, 800 triangles: s, v ibnr script", a, b, 5)
 
 
 def bootstraps(folder):
@@ -104,7 +119,7 @@ def bootstraps(folder):
 
         assert_allclose(ours(), theirs(), rtol=0.04)  # four standard errors
         a, b = race(ours, theirs, rounds=5)
-        report(f"{name}: us a draw, v ibnr", 2 * a, 2 * b, 4)
+        report(f"{name}: us a draw, v ibnr", 2 * a, 2 * b, 10)
 
 
 def market_pack(folder):
@@ -127,17 +142,35 @@ def market_pack(folder):
                 continue
             times.append(perf_counter() - start)
         b += np.mean(times) * len(own)
-    report("Schedule P pack: s, v ibnr's bootstraps alone", a, b, 1)
+    report("Schedule P pack: s, v ibnr's bootstraps alone", a, b, 8)
 
 
 def start_up(folder):
     pack = process(
         *CDRTEST, "run", ROOT / "configs/insurer.toml", "--out", folder / "pack", "--overwrite"
     )
-    a, b = race(pack, process(*PYTHON, "-c", "import chainladder"))
-    report("twelve-segment pack: s, v import chainladder", a, b, 1 / 5)
+    verify = process(*CDRTEST, "verify", folder / "pack")
+    a, again, b = race(pack, verify, process(*PYTHON, "-c", "import chainladder"), rounds=5)
+    report("twelve-segment pack: s, v import chainladder", a, b, 1 / 2)
+    report("  its verify", again, b, 1 / 2)
     a, b = race(process(*CDRTEST, "--help"), process(*PYTHON, "-c", "import pandas"), rounds=7)
     report("--help: s, v import pandas", a, b, 1)
+
+
+def large_packs(folder):
+    for count, size in ((12_000, 10), (12, 100)):
+        book, pack = folder / "book.csv", folder / f"pack of {count}"
+        market(count, size).to_frame().to_csv(book, index=False)
+        a, b = race(
+            measured(folder, "run", book, "--out", pack, "--overwrite"),
+            process(*CDRTEST, "backtest", book, "--out", folder / "out"),
+            rounds=2,
+        )
+        if size == 10:
+            report(f"pack of {count:,} segments: s, v its backtest", a, b, 1 / 6)
+        report(f"pack of {count:,} of {size} x {size}: peak GB, v 1.2", peak(folder), 1.2, 1)
+        measured(folder, "verify", pack)()
+        report("  its verify", peak(folder), 1.2, 1)
 
 
 def million(folder):
@@ -148,19 +181,13 @@ def million(folder):
     tracemalloc.start()
     results = jobs[0]().memory_usage().sum()
     given = sets[0].amounts["paid"].nbytes
-    peak = given + tracemalloc.get_traced_memory()[1] - results
+    held = given + tracemalloc.get_traced_memory()[1] - results
     tracemalloc.stop()
-    report("  peak GB with the input, results aside, v the input", peak / 1e9, given / 1e9, 1 / 3)
+    report("  peak GB with the input, results aside, v the input", held / 1e9, given / 1e9, 1 / 3)
 
 
 def score(folder):
     rng, jobs = np.random.default_rng(0), []
-    # The process reports its own peak, as that of a child would include this one's.
-    measured = (
-        "import atexit, pathlib, shutil, cdrtest.cli;"
-        f"atexit.register(shutil.copyfile, '/proc/self/status', '{folder}/status');"
-        "cdrtest.cli.main()"
-    )
     for count in (100_000, 1_000_000):
         probability = rng.beta(1, 4, count)
         columns = {"probability": probability, "event": 1 * (rng.random(count) < probability)}
@@ -170,16 +197,15 @@ def score(folder):
         }
         pd.DataFrame(columns).to_csv(folder / f"{count}.csv", index=False)
         clusters = ("--cluster", "firm", "--cluster", "year")
-        jobs.append(process(*PYTHON, "-c", measured, "score", folder / f"{count}.csv", *clusters))
+        jobs.append(measured(folder, "score", folder / f"{count}.csv", *clusters))
     b, a = race(*jobs)
     report("score process, 1,000,000: us a forecast, v 100,000", a, 10 * b, 0.8)
-    peak = int((folder / "status").read_text().split("VmHWM:")[1].split()[0])
-    report("  peak GB, v 1 GB", peak * 1024 / 1e9, 1, 1)
+    report("  peak GB, v 1 GB", peak(folder), 1, 1)
 
 
 if __name__ == "__main__":
     print(f"{'work':<58}{'cdrtest':>10}{'other':>10}{'ratio':>9}{'target':>8}")
-    for row in (engine, command, bootstraps, market_pack, start_up, million, score):
+    for row in (engine, command, bootstraps, market_pack, start_up, large_packs, million, score):
         if row.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             with TemporaryDirectory() as scratch:
                 row(Path(scratch))
