@@ -15,7 +15,7 @@ def blind_spots(triangles: TriangleSet, bases: Sequence[str] = ()) -> list[str]:
 
     `bases` are those under test: by default paid and incurred.
     """
-    tested = {"paid", "incurred"}.intersection(bases or triangles.amounts)
+    tested = bases or ("paid", "incurred")
     amounts = {m: c for m, c in triangles.amounts.items() if m in tested and (c <= 0).any()}
     latest = {measure: _latest(cells, triangles) for measure, cells in amounts.items()}
     kinds = [
@@ -26,7 +26,8 @@ def blind_spots(triangles: TriangleSet, bases: Sequence[str] = ()) -> list[str]:
         ),
         (
             {m: latest[m] & _nothing_yet(amounts[m], triangles) for m in amounts},
-            "The chain ladder gives no reserve and no risk to an origin whose latest cell is zero",
+            "An origin gets no Merz-Wüthrich risk, and no chain-ladder reserve, where its latest "
+            "cell is zero",
         ),
         (
             {m: latest[m] & (amounts[m] < 0) for m in amounts},

@@ -15,6 +15,8 @@ from cdrtest.study.engine.books import Book
 
 FEW = 4
 """The most names in a list, and the most sentences of a kind."""
+MANY = 30
+"""The most names in the one sentence that stands for all that was left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +92,10 @@ class _Labels:
         source = f" in {self.source(position)}" if len(self.books) > 1 else ""
         return f"'{self.name(position)}'{source}"
 
-    def listed(self, positions: Sequence[int]) -> str:
-        names = [self.quoted(position) for position in positions[: FEW + 1]]
-        if len(positions) > FEW + 1:
-            names[-1] = f"{len(positions) - FEW:,} more"
+    def listed(self, positions: Sequence[int], most: int = FEW) -> str:
+        names = [self.quoted(position) for position in positions[: most + 1]]
+        if len(positions) > most + 1:
+            names[-1] = f"{len(positions) - most:,} more"
         return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
     def positions(self, name: str) -> list[int]:
@@ -167,7 +169,7 @@ def _notices(reasons: Mapping[int, str], found: Mapping[int, Copy], labels: _Lab
     differing = [k for k in order if k in found and found[k].difference][:FEW]
     summary = (
         f"{len(order):,} triangles are totals, copies or multiples of others, and are not "
-        f"tested: {labels.listed(order)}."
+        f"tested: {labels.listed(order, MANY)}."
     )
     return [summary, *(f"{labels.quoted(k)} {reasons[k]}" for k in differing)]
 

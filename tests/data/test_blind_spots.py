@@ -20,6 +20,14 @@ def test_each_kind_names_its_cells():
     assert blind_spots(triangle_set(paid=paid, incurred=mack_squares(2)), ["incurred"]) == []
 
 
+def test_the_booked_basis_is_checked_when_it_is_tested():
+    booked = mack_squares(1)
+    booked[1, 0] = 0
+    book = triangle_set(paid=mack_squares(1), booked=booked)
+    assert blind_spots(book) == []
+    assert blind_spots(book, ["booked"])[0].endswith("t0 booked, origin 2002 at age 1.")
+
+
 def test_years_without_business_hide_nothing():
     paid, premium = mack_squares(1), np.ones((10, 10, 1))
     paid[:2] = paid[8:] = premium[8:] = 0

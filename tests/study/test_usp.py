@@ -7,7 +7,6 @@ from pytest import approx
 from scipy import optimize, stats
 
 from cdrtest.data import load, sample_path
-from cdrtest.data.own_model.model import OwnModel
 from cdrtest.options.settings import settings_from
 from cdrtest.study.analyses.lognormal_fit import lognormal_sd
 from cdrtest.study.analyses.usp import specific_parameters
@@ -17,10 +16,16 @@ from cdrtest.study.engine.inputs import Books
 from tests.synthetic import mack_squares, sample, triangle_set
 
 
-def parameters(triangles, segment=5, own=None, **options):
-    books = Books([Book(triangles)] if triangles else [], own)
-    table = specific_parameters(books, settings_from({"segments": {"*": segment}, **options}))
-    return table.set_index("method")
+def parameters(triangles, segment=5, **options):
+    settings = settings_from({"segments": {"*": segment}, **options})
+    books = Books([Book(triangles)] if triangles else [], settings)
+    return specific_parameters(books, settings).set_index("method")
+
+
+def history(years, cdr):
+    return pd.DataFrame(
+        {"triangle": "Motor", "valuation": years, "opening_reserve": 100.0, "actual": cdr}
+    )
 
 
 def likelihood_fit(x, y):
@@ -108,13 +113,17 @@ def test_method_1_on_the_booked_basis_uses_the_back_tests_cases():
 def test_method_1_takes_the_latest_unbroken_run_of_own_outcomes():
     years = [2010, 2011, *range(2013, 2020)]
     cdr = np.array([50, -40, 5, -3, 8, 1, -6, 2, np.nan])
-    outcomes = pd.DataFrame({"valuation": years, "opening_reserve": 100.0, "cdr": cdr})
-    outcomes = outcomes.assign(triangle="Motor", basis="own")
-    table = parameters(None, own=OwnModel(None, outcomes, pd.DataFrame(index=["Motor"])))
+    outcomes = history(years, cdr)
+    table = parameters(None, outcomes=outcomes)
     # With equal reserves the estimate is the lognormal's own: mean × sqrt(exp(s²) - 1).
     logs = np.log1p(cdr[2:-1] / 100)
     sd = np.exp(logs.mean() + logs.var() / 2) * np.sqrt(np.expm1(logs.var()))
     assert table.own_sd[1] == approx(sd * np.sqrt(7 / 5), rel=1e-5)
     assert table.barred.tolist() == ["", "no paid triangle"]
-    short = OwnModel(None, outcomes[:6], pd.DataFrame(index=["Motor"]))
-    assert "fewer than five" in parameters(None, own=short).barred[1]
+    assert "fewer than five" in parameters(None, outcomes=outcomes[:6]).barred[1]
+
+
+def test_a_reserve_that_never_moves_gives_no_estimate():
+    row = parameters(None, outcomes=history(range(2010, 2016), 0.0)).loc[1]
+    assert np.isnan(row.usp)
+    assert "same proportion" in row.barred

@@ -104,6 +104,8 @@ def method_1(names: pd.Index, data: str, opening: Floats, closing: Floats) -> Es
     conditions = {
         "fewer than five consecutive financial years": too_few,
         "a year's payments and closing best estimate are zero or less": released,
+        # As for a dormant reserve. The likelihood then has no maximum.
+        "every year ran off in the same proportion": sd < 1e-8,
     }
     return Estimate(names, 1, data, years, sd, conditions)
 
