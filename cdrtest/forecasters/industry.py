@@ -116,7 +116,7 @@ def _lessons(basis: str) -> Iterator[pd.DataFrame]:
             opening = Opening(
                 basis, year, Method(), _cut(triangles, year), triangles.names, everyone
             )
-            yield lessons(*opening.judged(_cut(triangles, year + 1)))
+            yield lessons(*opening.scorable(_cut(triangles, year + 1)))
 
 
 def build() -> dict[str, Any]:

@@ -1,23 +1,21 @@
 """What is known of a block of triangles at one valuation: all that a forecaster is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from cdrtest.arrays import Bools, Floats, Ints
-from cdrtest.forecasters import choices
+from cdrtest.forecasters.choices.applying import Applied
+from cdrtest.forecasters.choices.scope import Scope
 from cdrtest.options.method import Method
 from cdrtest.reserving.cells import Cells
 from cdrtest.reserving.chain_ladder import fit as chain_ladder
 from cdrtest.reserving.chain_ladder import reprojection, risk
 from cdrtest.reserving.outcome import Movement, Outcome
-from cdrtest.reserving.projection import NO_ULTIMATE, NextYear, PlainChainLadder, Projection
-from cdrtest.reserving.replay import Replay
+from cdrtest.reserving.projection import NO_ULTIMATE, NextYear, Projection
 
 MIN_ORIGINS = 5
 # Below this share of the ultimate, a reserve, sd or CDR is rounding error.
@@ -36,7 +34,6 @@ EXCLUSION_REASONS = (
     "the reserving method fails on a likely next diagonal",
     ZERO_VARIANCE,
 )
-FAULTS = EXCLUSION_REASONS
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +64,13 @@ class Opening:
         return self.block_names.take(self.chosen)
 
     def cells(self, measure: str) -> Cells:
-        return self._narrow(self.known[measure])
+        return self._cells[measure]
 
-    def _narrow(self, cells: Cells) -> Cells:
-        return cells if len(self) == len(self.block_names) else cells.select(self.chosen)
+    @cached_property
+    def _cells(self) -> Mapping[str, Cells]:
+        if len(self) == len(self.block_names):
+            return self.known
+        return {measure: cells.select(self.chosen) for measure, cells in self.known.items()}
 
     def on(self, basis: str) -> "Opening":
         """The same triangles on another basis, whose measure must be in `known`."""
@@ -117,63 +117,18 @@ class Opening:
         )
 
     @cached_property
-    def _scope(self) -> choices.Scope:
-        keys = None if self.block_keys is None else self.block_keys.iloc[self.chosen]
-        return choices.Scope(self.names, keys, self.measure)
+    def _applied(self) -> Applied:
+        scope = Scope(self.measure, self.block_names, self.block_keys, self.chosen)
+        return Applied(self.method, self.valuation, scope, self._cells, self.fit, self.left_out)
 
     @cached_property
-    def projections(self) -> list[tuple[Ints | slice, Projection]]:
-        """The reserving method at work, for each group of triangles that share one."""
-        if self.basis == "booked":
-            return [(slice(None), PlainChainLadder(self.fit, "booked", np.ones(len(self))))]
-        if not self.method.by_segment:
-            return [(slice(None), self._projection(self.method))]
-        groups = self._scope.groups(self.method)
-        return [(which, self.select(which)._projection(method)) for which, method in groups]
+    def projection(self) -> Projection:
+        """The reserving method at work."""
+        return self._applied.projection()
 
-    def _projection(self, method: Method) -> Projection:
-        tail = self._fixed_tail(method)
-        if method.reserving == "chain_ladder" and not method.selects and method.factors is None:
-            return PlainChainLadder(self.fit, self.measure, tail)
-        origins = self.valuation - np.arange(len(self.fit.latest))
-        return Replay(
-            method=choices.reserving_method(method.reserving),
-            choices=method,
-            year=self.valuation,
-            measure=self.measure,
-            known={measure: self.cells(measure) for measure in self.known},
-            fit=self.fit,
-            left_out=self.left_out,
-            fixed_tail=tail,
-            loss_ratio=self._scope.loss_ratios(method, origins),
-            own_factors=self._scope.own_factors(method, self.valuation, self.fit),
-        )
-
-    def _fixed_tail(self, method: Method) -> Floats:
-        tail = method.tail
-        if tail == "implied" and self.basis == "paid" and "incurred" in self.known:
-            oldest = self.fit.horizon, np.arange(len(self))
-            paid, incurred = self.fit.latest[oldest], self.cells("incurred").latest[oldest]
-            return np.where((paid > 0) & (incurred > 0), incurred * risk.inverse(paid), 1)
-        if isinstance(tail, dict):
-            tail = tail.get("paid" if self.basis == "paid" else "incurred", 1.0)
-        return np.full(len(self), 1.0 if isinstance(tail, str) else tail)
-
-    def _gather(self, figure: Callable[[Projection], NDArray[Any]]) -> NDArray[Any]:
-        return self._joined([figure(projection) for _, projection in self.projections])
-
-    def _joined(self, parts: list[NDArray[Any]]) -> NDArray[Any]:
-        """The figures of each of `projections`, with the triangles back in their order."""
-        if len(parts) == 1:
-            return parts[0]
-        whole = np.empty((*parts[0].shape[:-1], len(self)), parts[0].dtype)
-        for (which, _), part in zip(self.projections, parts, strict=True):
-            whole[..., which] = part
-        return whole
-
-    @cached_property
+    @property
     def tail(self) -> Floats:
-        return self._gather(lambda projection: projection.tail)
+        return self.projection.tail
 
     @property
     def settled(self) -> str:
@@ -183,7 +138,7 @@ class Opening:
     @cached_property
     def ultimate(self) -> Floats:
         """By origin, with the tail."""
-        return self._gather(lambda projection: projection.ultimate)
+        return self.projection.ultimate
 
     @property
     def expected(self) -> Floats:
@@ -193,17 +148,21 @@ class Opening:
     @property
     def next_cell(self) -> Floats:
         """The same as the reserving method itself expects it."""
-        return self._gather(lambda projection: projection.next_cell)
+        return self.projection.next_cell
 
     @cached_property
     def weights(self) -> Floats:
         """The change in the total closing ultimate for a unit more in each origin's next cell."""
-        return self._gather(lambda projection: projection.weights)
+        return self.projection.weights
 
     @property
     def drift(self) -> Floats:
         """The CDR that the expected next diagonal would give."""
-        return self._gather(lambda projection: projection.drift)
+        return self.projection.drift
+
+    def cdr_by_origin(self, following: Floats) -> Floats:
+        """If the next diagonal were `following`, which is 0 where no origin develops."""
+        return self.projection.cdr_by_origin(following)
 
     @cached_property
     def reserve_by_origin(self) -> Floats:
@@ -242,13 +201,11 @@ class Opening:
     @property
     def risk_by_origin(self) -> dict[str, Floats]:
         """mw_sd, process_sd, estimation_sd and mack_se of each origin."""
-        process, estimation = self._gather(
-            lambda projection: np.array([*vars(projection.variance_by_origin).values()])
-        )
+        variance = self.projection.variance_by_origin
         return {
-            "mw_sd": np.sqrt(process + estimation),
-            "process_sd": np.sqrt(process),
-            "estimation_sd": np.sqrt(estimation),
+            "mw_sd": np.sqrt(variance.total),
+            "process_sd": np.sqrt(variance.process),
+            "estimation_sd": np.sqrt(variance.estimation),
             "mack_se": np.sqrt(risk.mack_by_origin(self.fit)) * self.tail,
         }
 
@@ -258,8 +215,7 @@ class Opening:
 
         After the first year it is known for the plain chain ladder alone, and is otherwise NaN.
         """
-        plain = self._gather(lambda p: np.full(len(p.tail), isinstance(p, PlainChainLadder)))
-        sd = np.where(plain, np.sqrt(risk.yearly(self.fit)) * self.tail, np.nan)
+        sd = np.sqrt(self.projection.yearly_variance)
         sd[0] = self.sd
         return sd
 
@@ -278,7 +234,7 @@ class Opening:
                 ~fit.in_reserve.any(axis=0),
                 fit.lacks_factor,
                 (fit.latest < 0).any(axis=0) if needs_mack_variance else never,
-                *self._gather(lambda projection: projection.no_ultimate),
+                *self.projection.no_ultimate,
                 np.isnan(self.reserve),
                 self.reserve <= rounding,
                 fit.lacks_sigma if needs_mack_variance else never,
@@ -290,10 +246,6 @@ class Opening:
         excluded = np.flatnonzero(holds.any(axis=0))
         first[excluded] = holds[:, excluded].argmax(axis=0)
         return first
-
-    @cached_property
-    def fault(self) -> Ints:
-        return self.exclusion_reason()
 
     def following(self, closing: Mapping[str, Cells], measure: str) -> Floats:
         """Each origin's next cell, given the whole block's cells a year later."""
@@ -308,37 +260,21 @@ class Opening:
         kept = np.flatnonzero((self.exclusion_reason(needs_mack_variance) < 0) & ~np.isnan(cdr))
         return self.select(kept), cdr[kept]
 
-    judged = scorable
-
     def outcome(self, closing: Mapping[str, Cells]) -> Outcome:
         fit, following = self.fit, self.following(closing, self.measure)
         if self.basis == "booked":
             # A booked ultimate has no horizon, so the oldest origin's move counts if it is known.
-            counted = fit.developing | (fit.in_reserve & (following == following))
+            counted = fit.developing | (fit.in_reserve & ~np.isnan(following))
             change = np.where(counted, following - fit.latest, 0)
             moved = Movement(change, np.zeros_like(change))
             return Outcome(change.sum(axis=0), moved, np.zeros(len(self)), counted)
-        moves = [
-            projection.movement(self.next_year(closing, which, projection))
-            for which, projection in self.projections
-        ]
-        moved = Movement(
-            self._joined([move.actual_vs_expected for move in moves]),
-            self._joined([move.re_estimation for move in moves]),
-        )
+        moved = self.projection.movement(self.next_year(closing))
         cdr = moved.cdr.sum(axis=0)
         cdr[np.abs(cdr) <= ROUNDING * np.abs(self._ultimate)] = 0
         beyond = reprojection.beyond_horizon(fit, following, self._ultimate + cdr)
         return Outcome(cdr + beyond * self.method.extend_horizon, moved, beyond, fit.developing)
 
-    def next_year(
-        self, closing: Mapping[str, Cells], which: Ints | slice, projection: Projection
-    ) -> NextYear:
-        """What one of `projections` needs of the closing valuation."""
-        if not isinstance(projection, Replay):
-            return NextYear({self.measure: self.following(closing, self.measure)[:, which]})
-        own = self._scope.own_factors(self.method, self.valuation + 1, self.fit)
-        return NextYear(
-            {measure: self.following(closing, measure)[:, which] for measure in self.known},
-            None if own is None else own[:, which],
-        )
+    def next_year(self, closing: Mapping[str, Cells]) -> NextYear:
+        """What the reserving method needs of the closing valuation."""
+        measures = [self.measure] if self.method.is_plain else self.known
+        return self._applied.next_year({each: self.following(closing, each) for each in measures})

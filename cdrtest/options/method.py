@@ -1,7 +1,6 @@
 """The reserving actuary's choices, applied alike to forecast and outcome."""
 
-import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     PlainSerializer,
+    PrivateAttr,
     SerializerFunctionWrapHandler,
     ValidatorFunctionWrapHandler,
     field_serializer,
@@ -20,22 +20,23 @@ from pydantic import (
 )
 
 from cdrtest.options.base import Options, Several, option
+from cdrtest.options.method_rows import (
+    Link,
+    LossRatio,
+    OwnFactor,
+    Projected,
+    Ratio,
+    Scoped,
+    ratio_rows,
+    scope_of,
+)
+from cdrtest.options.method_words import as_text, describe
+
+__all__ = ["LARGEST_TAIL", "Choices", "Link", "Method", "SegmentChoices", "SigmaRule", "as_text"]
 
 LARGEST_TAIL = 20  # 102 means 102%, and must not pass as a factor
 SigmaRule = Literal["mack", "log_linear"]
-Projected = Literal["paid", "incurred"]
 Tail = Annotated[float, Field(gt=0, lt=LARGEST_TAIL)]
-
-
-def _percentage(given: Any) -> Any:
-    typed = isinstance(given, str) and given.endswith("%")
-    return float(given[:-1]) / 100 if typed else given
-
-
-def _plausible(ratio: float) -> float:
-    if not 0 <= ratio < 10:
-        raise ValueError(f"{ratio:g} is no loss ratio. For 65%, write 0.65 or 65%")
-    return ratio
 
 
 def _reserving(given: Any) -> Any:
@@ -46,78 +47,10 @@ def _reserving(given: Any) -> Any:
     return given
 
 
-def as_text(reserving: Any) -> str:
-    """A method's name, or the call that makes an estimator. This is what is stored."""
-
-    def call(value: Any) -> str:
-        if hasattr(value, "get_params") or hasattr(value, "ultimates"):
-            given = value.get_params(deep=False) if hasattr(value, "get_params") else {}
-            declared = inspect.signature(type(value)).parameters
-            changed = (
-                f"{name}={call(each)}"
-                for name, each in given.items()
-                if name not in declared or repr(each) != repr(declared[name].default)
-            )
-            return f"{type(value).__name__}({', '.join(changed)})"
-        if isinstance(value, list):
-            return f"[{', '.join(map(call, value))}]"
-        if isinstance(value, tuple):
-            return f"({', '.join(map(call, value))}{',' if len(value) == 1 else ''})"
-        if isinstance(value, dict):
-            return f"{{{', '.join(f'{call(k)}: {call(v)}' for k, v in value.items())}}}"
-        return repr(value.item() if getattr(value, "shape", None) == () else value)
-
-    return reserving if isinstance(reserving, str) else call(reserving)
-
-
-Ratio = Annotated[float, BeforeValidator(_percentage), AfterValidator(_plausible)]
 Years = Annotated[
     Annotated[int, Field(ge=1)] | None, BeforeValidator(lambda n: None if n == "all" else n)
 ]
 Reserving = Annotated[Any, AfterValidator(_reserving), PlainSerializer(as_text, when_used="json")]
-
-
-class Link(Options):
-    """The link from `age`, in years from 1, to the next age. A field left out matches all."""
-
-    origin: int
-    age: int = Field(ge=1)
-    triangle: str | None = None
-    basis: Literal["paid", "incurred", "booked"] | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _typed(cls, given: Any) -> Any:
-        if not isinstance(given, str):
-            return given
-        if len(parts := given.rsplit(":", 2)) < 2:
-            raise ValueError(f"write ORIGIN:AGE or TRIANGLE:ORIGIN:AGE, not '{given}'")
-        return dict(zip(("age", "origin", "triangle"), reversed(parts), strict=False))
-
-
-class Scoped(Options):
-    """Applies to some triangles. A field left out matches all."""
-
-    segment: str | None = None
-    """A triangle's name, or a value of one of its keys."""
-    basis: Projected | None = None
-
-
-class LossRatio(Scoped):
-    origin: int | None = None
-    loss_ratio: Ratio
-
-
-class OwnFactor(Scoped):
-    """Selected at `valuation` for the step from `age`, in years from 1, to the next age."""
-
-    valuation: int | None = None
-    age: (
-        Annotated[int, Field(ge=1, le=1000)]
-        | Annotated[str, Field(pattern=r"^(tail|[1-9]\d*-ult)$")]
-    )
-    """`tail` follows the triangle's last age. `8-ult` is all that follows age 8."""
-    factor: float = Field(gt=0)
 
 
 class Choices(Options):
@@ -171,7 +104,20 @@ class Choices(Options):
     def selects(self) -> bool:
         """Are the factors or the tail anything but the plain chain ladder's?"""
         averages = self.average != "volume" or self.last_years or self.drop_high or self.drop_low
-        return bool(averages) or self.tail in ("exponential", "inverse_power")
+        return bool(averages or self.curve)
+
+    @property
+    def curve(self) -> str | None:
+        """The curve of a fitted tail."""
+        return self.tail if isinstance(self.tail, str) and self.tail != "implied" else None
+
+    def stated_tail(self, measure: str) -> float | None:
+        """The tail factor on this basis, or None where it comes from the data."""
+        if isinstance(self.tail, dict):
+            return self.tail.get("paid" if measure == "paid" else "incurred", 1.0)
+        if self.tail == "implied" and measure != "paid":
+            return 1.0
+        return None if isinstance(self.tail, str) else self.tail
 
 
 class SegmentChoices(Choices, Scoped):
@@ -188,7 +134,7 @@ class SegmentChoices(Choices, Scoped):
         pairs = [pair.partition("=") for pair in given[len(scope) + 1 :].split(",")]
         if not scope or not rest or not all(equals for _, equals, _ in pairs):
             raise ValueError(f"write it as Motor:paid:reserving=cape_cod,youngest=2, not '{given}'")
-        return _scope(scope) | {k.strip().replace("-", "_"): v.strip() for k, _, v in pairs}
+        return scope_of(scope) | {k.strip().replace("-", "_"): v.strip() for k, _, v in pairs}
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -204,29 +150,10 @@ class SegmentChoices(Choices, Scoped):
         return {name: value for name, value in rest.items() if value is not None} | given
 
 
-def _scope(text: str) -> dict[str, str]:
-    """From SEGMENT, BASIS or SEGMENT:BASIS."""
-    segment, _, basis = text.rpartition(":")
-    if basis.strip().lower() not in ("paid", "incurred"):
-        return {"segment": text.strip()}
-    return {"basis": basis.strip().lower()} | ({"segment": segment.strip()} if segment else {})
-
-
 def _by_scope(given: Any) -> Any:
     if isinstance(given, Mapping) and all(isinstance(each, Mapping) for each in given.values()):
-        return [_scope(str(scope)) | dict(choices) for scope, choices in given.items()]
+        return [scope_of(str(scope)) | dict(choices) for scope, choices in given.items()]
     return given
-
-
-def _ratio_rows(given: Any, scope: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """From ratios by segment, by origin, or by segment and then origin."""
-    if not hasattr(given, "items"):
-        return [{**scope, "loss_ratio": given}]
-    rows = []
-    for key, each in given.items():
-        by_origin = not isinstance(key, str) or (scope and key.isdigit())
-        rows += _ratio_rows(each, {**scope, **({"origin": key} if by_origin else _scope(key))})
-    return rows
 
 
 class Method(Choices):
@@ -261,6 +188,8 @@ class Method(Choices):
         "Let the closing projection run one age further than the forecast.",
     )
 
+    _unused: tuple[str, ...] = PrivateAttr(())
+
     @field_validator("loss_ratio", "factors", mode="plain")
     @classmethod
     def _table(cls, given: Any, field: Any) -> Any:
@@ -271,7 +200,7 @@ class Method(Choices):
         if isinstance(given, str | PathLike) and not (ratios and _is_number(given)):
             return Path(given)
         if ratios and hasattr(given, "items"):
-            given = _ratio_rows(given, {})
+            given = ratio_rows(given, {})
         if isinstance(given, list | tuple):
             return tuple(map((LossRatio if ratios else OwnFactor).model_validate, given))
         if not ratios:
@@ -291,13 +220,24 @@ class Method(Choices):
         return not others and self.reserving == "chain_ladder"
 
     def with_changes(self, *rules: SegmentChoices) -> Self:
-        return self.model_copy(update={k: v for rule in rules for k, v in rule.changes.items()})
+        """The method of the triangles to which these rules apply."""
+        changes = {name: value for rule in rules for name, value in rule.changes.items()}
+        return self.model_copy(update=changes | {"by_segment": ()})
+
+    def plain(self, tail: float = 1.0) -> "Method":
+        """The volume-weighted chain ladder on the same links."""
+        links = {"sigma_rule": self.sigma_rule, "window": self.window, "exclude": self.exclude}
+        return Method().model_copy(update=links | {"tail": tail})
+
+    def without_use_for(self, segments: Iterable[str]) -> Self:
+        """A copy that knows which segments of its tables the study lacks, and says so."""
+        copy = self.model_copy()
+        copy._unused = tuple(segments)
+        return copy
 
     def describe(self) -> list[str]:
         """The method in plain sentences: the study's own, and then each segment's."""
-        from cdrtest.options.method_words import describe
-
-        return describe(self)
+        return describe(self, self._unused)
 
 
 def _is_number(given: Any) -> bool:

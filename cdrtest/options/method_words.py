@@ -1,6 +1,13 @@
 """A reserving method in plain words, for the first lines of every output."""
 
-from cdrtest.options.method import Choices, Method, SegmentChoices, as_text
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cdrtest.options.method import Choices, Method, SegmentChoices
 
 NAMES = {
     "chain_ladder": "the chain ladder",
@@ -14,7 +21,31 @@ TAILS = {
 }
 
 
-def describe(method: Method) -> list[str]:
+def as_text(reserving: Any) -> str:
+    """A method's name, or the call that makes an estimator. This is what is stored."""
+
+    def call(value: Any) -> str:
+        if hasattr(value, "get_params") or hasattr(value, "ultimates"):
+            given = value.get_params(deep=False) if hasattr(value, "get_params") else {}
+            declared = inspect.signature(type(value)).parameters
+            changed = (
+                f"{name}={call(each)}"
+                for name, each in given.items()
+                if name not in declared or repr(each) != repr(declared[name].default)
+            )
+            return f"{type(value).__name__}({', '.join(changed)})"
+        if isinstance(value, list):
+            return f"[{', '.join(map(call, value))}]"
+        if isinstance(value, tuple):
+            return f"({', '.join(map(call, value))}{',' if len(value) == 1 else ''})"
+        if isinstance(value, dict):
+            return f"{{{', '.join(f'{call(k)}: {call(v)}' for k, v in value.items())}}}"
+        return repr(value.item() if getattr(value, "shape", None) == () else value)
+
+    return reserving if isinstance(reserving, str) else call(reserving)
+
+
+def describe(method: Method, unused: Sequence[str]) -> list[str]:
     """The first sentence stands alone. The rest say where a segment or a basis differs."""
     others = ", except where stated" if method.by_segment else ""
     sentences = [f"Ultimates are by {in_words(method)}{others}."]
@@ -26,7 +57,23 @@ def describe(method: Method) -> list[str]:
         scope = [rule.segment and f"for {rule.segment}", rule.basis and f"on {rule.basis}"]
         where = " ".join(filter(None, scope)) or "for all"
         sentences.append(f"{where[0].upper()}{where[1:]}, they are by {in_words(own)}.")
-    return sentences
+    return [*sentences, *_about_tables(method, unused)]
+
+
+def _about_tables(method: Method, unused: Sequence[str]) -> Iterator[str]:
+    if isinstance(method.factors, tuple) and method.factors:
+        years = {row.valuation or 0 for row in method.factors}
+        if 0 in years:
+            yield (
+                "Factors with no valuation are used in every year. If they were selected with "
+                "later years in view, a back-test flatters them."
+            )
+        else:
+            span = f"of {min(years)}" + (f" to {max(years)}" if len(years) > 1 else "")
+            yield f"Your factors are those {span}. Each selection stands until the next."
+    if unused:
+        more = f" and {len(unused) - 5:,} more" if len(unused) > 5 else ""
+        yield f"The rows for {', '.join(unused[:5])}{more} are unused: no such triangle is tested."
 
 
 def _covers(wide: SegmentChoices, narrow: SegmentChoices) -> bool:

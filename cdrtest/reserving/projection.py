@@ -1,12 +1,12 @@
 """A reserving method applied at an opening valuation, and again a year later."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from cdrtest.arrays import Bools, Floats
+from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.reserving.chain_ladder import risk
 from cdrtest.reserving.chain_ladder.fit import Fit
 from cdrtest.reserving.chain_ladder.reprojection import reproject, total_cdr
@@ -29,12 +29,22 @@ class NextYear:
     own_factors: Floats | None = None
     """The user's at closing, where they are given."""
 
+    def select(self, triangles: Ints) -> "NextYear":
+        following = {measure: cells[:, triangles] for measure, cells in self.following.items()}
+        own = None if self.own_factors is None else self.own_factors[:, triangles]
+        return NextYear(following, own)
+
 
 class Projection(ABC):
     """Arrays have one entry a triangle, or are shaped (age, triangle)."""
 
     fit: Fit
     """Mack's model of the next diagonal, which is the same whatever the method."""
+
+    @property
+    def parts(self) -> Sequence[tuple[Ints, "Projection"]]:
+        """The positions of the triangles that share a method, each with their own projection."""
+        return [(np.arange(len(self.fit.horizon)), self)]
 
     @property
     @abstractmethod
@@ -60,6 +70,11 @@ class Projection(ABC):
 
     @property
     @abstractmethod
+    def yearly_variance(self) -> Floats:
+        """Of each future year's CDR, shaped (year, triangle). NaN where no formula is known."""
+
+    @property
+    @abstractmethod
     def drift(self) -> Floats:
         """The CDR that the expected next diagonal would give."""
 
@@ -72,8 +87,12 @@ class Projection(ABC):
     def movement(self, year: NextYear) -> Movement: ...
 
     @abstractmethod
-    def single(self, triangle: int) -> "Projection":
-        """Of the triangle at this position alone."""
+    def select(self, triangles: Ints) -> "Projection":
+        """Of the triangles at these ascending positions."""
+
+    @abstractmethod
+    def cdr_by_origin(self, following: Floats) -> Floats:
+        """If the next diagonal were `following`, and all else were as expected at opening."""
 
     @abstractmethod
     def simulated_cdr(self, following: Floats) -> Floats:
@@ -108,6 +127,10 @@ class PlainChainLadder(Projection):
         return risk.Variance(parts.process * self.tail**2, parts.estimation * self.tail**2)
 
     @property
+    def yearly_variance(self) -> Floats:
+        return risk.yearly(self.fit) * self.tail**2
+
+    @property
     def drift(self) -> Floats:
         return np.zeros_like(self.tail)
 
@@ -119,9 +142,11 @@ class PlainChainLadder(Projection):
         moved = reproject(self.fit, np.where(self.fit.developing, year.following[self.measure], 0))
         return Movement(moved.actual_vs_expected * self.tail, moved.re_estimation * self.tail)
 
-    def single(self, triangle: int) -> "PlainChainLadder":
-        one = slice(triangle, triangle + 1)
-        return PlainChainLadder(self.fit.select(one), self.measure, self.tail[one])
+    def select(self, triangles: Ints) -> "PlainChainLadder":
+        return PlainChainLadder(self.fit.select(triangles), self.measure, self.tail[triangles])
+
+    def cdr_by_origin(self, following: Floats) -> Floats:
+        return reproject(self.fit, following).cdr * self.tail
 
     def simulated_cdr(self, following: Floats) -> Floats:
         return total_cdr(self.fit, following) * self.tail

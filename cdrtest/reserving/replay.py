@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cdrtest.arrays import Bools, Floats
+from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.options.method import Method
 from cdrtest.reserving.cells import Cells
 from cdrtest.reserving.chain_ladder import fit as mack
@@ -14,15 +14,11 @@ from cdrtest.reserving.chain_ladder import risk
 from cdrtest.reserving.factors import Links, repeated
 from cdrtest.reserving.outcome import Movement
 from cdrtest.reserving.projection import NextYear, Projection
-from cdrtest.reserving.tails import CURVES, fitted_tail
+from cdrtest.reserving.response import CELLS_AT_ONCE, Response, response
+from cdrtest.reserving.tails import fitted_tail
 from cdrtest.reserving.valuation import ReservingMethod, Valuation
 
-CELLS_AT_ONCE = 100_000
-"""The most cells of next diagonals that are put to a method in one call."""
 BY_TRIANGLE = ("left_out", "fixed_tail", "loss_ratio", "own_factors")
-STEP = 3**0.5
-"""A weight is the slope between this many sds either side of the expected cell. For a method that
-is linear in the cell any step gives the same; for others this one gives the line of best fit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +54,7 @@ class Replay(Projection):
         if own is not None:
             factor = np.where(np.isnan(own) | (ages >= last_age), factor, own)
         tail = repeated(self.fixed_tail, copies)
-        if isinstance(curve := self.choices.tail, str) and curve in CURVES:
+        if curve := self.choices.curve:
             tail = fitted_tail(factor, last_age, curve)
         if own is not None:
             own_tail = np.where(ages == last_age, own, 0).sum(axis=0)
@@ -149,11 +145,12 @@ class Replay(Projection):
         return factor, np.where(np.isnan(tail), repeated(self.tail, copies), tail)
 
     def _closing_own(self, year: NextYear) -> Floats | None:
-        """A factor past the last age counts only if the opening selection also ran past it."""
+        """They count where the opening had some too, and past the last age only if it did there."""
         if year.own_factors is None or self.own_factors is None:
             return None
-        at_last_age = np.arange(len(self.own_factors))[:, None] == self.fit.horizon
-        return np.where(at_last_age & np.isnan(self.own_factors), np.nan, year.own_factors)
+        estimated = np.isnan(self.own_factors)
+        at_last_age = np.arange(len(estimated))[:, None] == self.fit.horizon
+        return np.where(estimated.all(axis=0) | (estimated & at_last_age), np.nan, year.own_factors)
 
     def closing(self, following: Floats, year: NextYear | None = None) -> Valuation:
         """With no `year`, all but the method's own measure is as expected at opening."""
@@ -202,13 +199,14 @@ class Replay(Projection):
         surprise = np.where(fit.developing, (following - self.next_cell) * self._response.own, 0)
         return Movement(surprise, cdr - surprise)
 
-    def single(self, triangle: int) -> "Replay":
-        one = slice(triangle, triangle + 1)
-        arrays = {
-            k: v[..., one] for k, v in vars(self).items() if k in BY_TRIANGLE and v is not None
-        }
-        known = {m: cells.select(np.array([triangle])) for m, cells in self.known.items()}
-        return replace(self, known=known, fit=self.fit.select(one), **arrays)
+    def select(self, triangles: Ints) -> "Replay":
+        held = {name: getattr(self, name) for name in BY_TRIANGLE}
+        arrays = {name: each[..., triangles] for name, each in held.items() if each is not None}
+        known = {measure: cells.select(triangles) for measure, cells in self.known.items()}
+        return replace(self, known=known, fit=self.fit.select(triangles), **arrays)
+
+    def cdr_by_origin(self, following: Floats) -> Floats:
+        return self._closing_ultimates(following) - self.ultimate
 
     def simulated_cdr(self, following: Floats) -> Floats:
         pieces = np.array_split(following, -(-following.size // CELLS_AT_ONCE), axis=1)
@@ -225,28 +223,8 @@ class Replay(Projection):
         return drift
 
     @cached_property
-    def _response(self) -> "_Response":
-        """Move each next cell up and down in turn, and see how each closing ultimate moves."""
-        fit = self.fit
-        expected, cell = risk.expected(fit), risk.next_cell_variance(fit)
-        least = 1e-6 * np.abs(fit.latest).max(axis=0) + 1e-100
-        # A cell is kept positive, since some methods cannot take any other.
-        step = np.maximum(np.minimum(STEP * np.sqrt(cell.total), 0.9 * np.abs(expected)), least)
-        total, own, process, estimation = np.zeros((4, *expected.shape))
-        moving = np.flatnonzero(fit.developing.any(axis=1))
-        at_once = max(CELLS_AT_ONCE // (2 * expected.size), 1) if len(moving) else 1
-        for first in range(0, len(moving), at_once):
-            ages = moving[first : first + at_once]
-            change = np.zeros((len(expected), len(ages), expected.shape[1]))
-            change[ages, np.arange(len(ages))] = step[ages]
-            diagonals = expected[:, None, None] + np.stack([change, -change], axis=1)
-            ultimates = self._closing_ultimates(diagonals.reshape(len(expected), -1))
-            up, down = ultimates.reshape(diagonals.shape).swapaxes(0, 1)
-            slope = (up - down) / (2 * step[ages])  # (origin, moved cell, triangle)
-            total[ages], own[ages] = slope.sum(axis=0), slope[ages, np.arange(len(ages))]
-            process += (slope**2 * cell.process[ages]).sum(axis=1)
-            estimation += (slope**2 * cell.estimation[ages]).sum(axis=1)
-        return _Response(total, own, risk.Variance(process, estimation))
+    def _response(self) -> Response:
+        return response(self.fit, self._closing_ultimates)
 
     @property
     def weights(self) -> Floats:
@@ -256,12 +234,6 @@ class Replay(Projection):
     def variance_by_origin(self) -> risk.Variance:
         return self._response.variance_by_origin
 
-
-@dataclass(frozen=True, eq=False)
-class _Response:
-    """Of the closing ultimates to each origin's next cell."""
-
-    total: Floats
-    own: Floats
-    """Of that origin's ultimate alone."""
-    variance_by_origin: risk.Variance
+    @property
+    def yearly_variance(self) -> Floats:
+        return np.full_like(self.fit.factor[: max(len(self.fit.factor) - 1, 1)], np.nan)

@@ -1,10 +1,12 @@
 """Random draws for the bootstraps, several times quicker than numpy's general routines.
 
-Each takes 16 random bits, which is far finer than a million draws can resolve at the 99.5th
-percentile.
+A draw looks up one of 65,536 equally likely values, which is far finer than a million draws can
+resolve at the 99.5th percentile.
 """
 
 from functools import cache
+from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +16,19 @@ from cdrtest.arrays import Floats
 
 LEVELS = 2**16
 NEAR_NORMAL = 20
-"""From this shape on, the cube below is within 0.002 sd of the gamma's 99.5th percentile."""
+"""From this shape on, the cube below is within 0.005 sd of the gamma's 99.5th percentile."""
 
 
-def _levels(rng: np.random.Generator, count: int) -> NDArray[np.uint16]:
-    bits = rng.bit_generator.random_raw(-(-count // 4))
-    return np.asarray(bits, "<u8").view("<u2")[:count]
+def table_of(values: NDArray[Any]) -> NDArray[Any]:
+    """For `draw` to resample these values. Each fills an equal share of the levels."""
+    return np.repeat(values, np.diff(np.arange(len(values) + 1) * LEVELS // len(values)))
+
+
+def draw(rng: np.random.Generator, table: NDArray[Any], *shape: int) -> NDArray[Any]:
+    """From a table with a value for each level."""
+    count = prod(shape)
+    levels = np.asarray(rng.bit_generator.random_raw(-(-count // 4)), "<u8").view("<u2")
+    return table.take(levels[:count], mode="wrap").reshape(shape)
 
 
 @cache
@@ -28,25 +37,18 @@ def _normal_quantiles() -> Floats:
 
 
 def normal(rng: np.random.Generator, draws: int) -> Floats:
-    return _normal_quantiles().take(_levels(rng, draws), mode="clip")
+    return draw(rng, _normal_quantiles(), draws)
 
 
-def gamma(rng: np.random.Generator, shape: float | Floats, draws: int) -> Floats:
-    """Of scale 1. A large shape takes Wilson and Hilferty's (1931) cube of a normal."""
-    if np.min(shape) < NEAR_NORMAL:
-        return rng.standard_gamma(shape, draws)
-    variance = 1 / (9 * shape)
-    root = normal(rng, draws)
-    root *= np.sqrt(variance)
+def gamma(rng: np.random.Generator, shape: float | Floats, out: Floats) -> None:
+    """Fill `out`, at scale 1. A large shape takes Wilson and Hilferty's (1931) cube of a normal."""
+    if (shape if isinstance(shape, float) else shape.min()) < NEAR_NORMAL:
+        rng.standard_gamma(shape, out=out)
+        return
+    variance = 1 / 9 / shape
+    root = normal(rng, len(out))
+    root *= variance**0.5
     root += 1 - variance
-    cube: Floats = root * root
-    cube *= root
-    cube *= shape
-    return cube
-
-
-def resample(rng: np.random.Generator, values: Floats, rows: int, draws: int) -> Floats:
-    """With replacement, shaped (row, draw)."""
-    picks = np.multiply(_levels(rng, rows * draws), len(values), dtype=np.intp)
-    picks >>= 16
-    return values.take(picks, mode="clip").reshape(rows, draws)
+    np.multiply(root, shape, out=out)
+    root *= root
+    out *= root

@@ -34,6 +34,10 @@ class Valuation:
     first business, past the last age of the opening valuation, and where a cell is unknown."""
 
     @property
+    def is_closing(self) -> bool:
+        return bool(self.age[0, 0] > 1)
+
+    @property
     def developed(self) -> Floats:
         """The share of the ultimate that has emerged. 1 where the factors give no such share."""
         return 1 / np.where(self.to_ultimate > 0, self.to_ultimate, 1)

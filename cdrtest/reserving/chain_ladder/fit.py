@@ -43,8 +43,12 @@ class Fit:
         """By origin, at the horizon."""
         return self.latest * self.to_ultimate[:-1]
 
-    def select(self, triangles: slice) -> "Fit":
-        return Fit(*(getattr(self, field.name)[..., triangles] for field in fields(self)))
+    def at_last_age(self, values: Floats) -> Floats:
+        """Of values shaped (age, triangle), each triangle's at its horizon."""
+        return values[self.horizon, np.arange(len(self.horizon))]
+
+    def select(self, triangles: Ints) -> "Fit":
+        return Fit(*(getattr(self, field.name).take(triangles, axis=-1) for field in fields(self)))
 
 
 def to_ultimate(factor: Floats) -> Floats:
@@ -66,12 +70,20 @@ def usable_links(
     """
     for age, end in enumerate(cells.columns[1:]):
         start = cells.columns[age][: len(end)]
-        usable = (start > 0) & (end == end)
+        usable = (start > 0) & ~np.isnan(end)
         if window is not None:
             usable[: max(cells.diagonal - age - window, 0)] = False
         if left_out is not None:
             usable &= ~left_out[: len(end), age]
         yield start, end, usable
+
+
+def usable_square(cells: Cells, window: int | None, left_out: Bools | None) -> Bools:
+    """The same masks, laid out like `cells.square()`."""
+    square = np.zeros((max(cells.diagonal + 1, 1), *cells.latest.shape), bool)
+    for age, (*_, usable) in enumerate(usable_links(cells, window, left_out)):
+        square[: len(usable), age] = usable
+    return square
 
 
 def weighted_factor(end_total: Floats, volume: Floats) -> Floats:
@@ -110,7 +122,7 @@ def fit(
 
     origins, horizon = cells.extent()
     ages = np.arange(shape[0])[:, None]
-    in_reserve = (cells.latest == cells.latest) & (ages <= horizon) & (origins > 0)
+    in_reserve = ~np.isnan(cells.latest) & (ages <= horizon) & (origins > 0)
     developing = in_reserve & (ages < horizon)
     latest = np.where(in_reserve, cells.latest, 0)
 

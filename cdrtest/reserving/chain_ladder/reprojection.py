@@ -17,14 +17,18 @@ def reproject(fit: Fit, following: Floats) -> Movement:
 
 def total_cdr(fit: Fit, following: Floats) -> Floats:
     """Of one triangle, for next diagonals shaped (age, draw). One pass, a row at a time."""
-    latest, factor = moving(fit)[:, 0], fit.factor[:, 0]
-    share = (latest > 0) * inverse(fit.volume[:, 0] + latest)
-    ultimate = np.zeros(following.shape[1])
-    for age, cell in enumerate(following[: fit.horizon[0]]):
-        ultimate *= factor[age] + share[age] * (cell - latest[age] * factor[age])
-        ultimate += cell
-    cdr: Floats = ultimate - (fit.ultimate * fit.developing).sum()
-    return cdr
+    latest = moving(fit)
+    share = (latest > 0) * inverse(fit.volume + latest)
+    kept, share = (fit.factor * (1 - share * latest))[:, 0], share[:, 0]
+    ultimate: Floats = following[0].copy()
+    factor = np.empty_like(ultimate)
+    for age in range(1, fit.horizon[0]):
+        np.multiply(following[age], share[age], out=factor)
+        factor += kept[age]
+        ultimate *= factor
+        ultimate += following[age]
+    ultimate -= (fit.ultimate * fit.developing).sum()
+    return ultimate
 
 
 def closing_factors(fit: Fit, surprise: Floats) -> Floats:
@@ -38,6 +42,5 @@ def closing_factors(fit: Fit, surprise: Floats) -> Floats:
 
 def beyond_horizon(fit: Fit, following: Floats, closing_ultimate: Floats) -> Floats:
     """What a closing projection one age further would add; 0 where that age is not observed."""
-    at_horizon = fit.horizon, np.arange(len(fit.horizon))
-    start, end = fit.latest[at_horizon], following[at_horizon]
-    return np.where(end == end, (end - start) * inverse(start) * closing_ultimate, 0)
+    start, end = fit.at_last_age(fit.latest), fit.at_last_age(following)
+    return np.where(np.isnan(end), 0, (end - start) * inverse(start) * closing_ultimate)

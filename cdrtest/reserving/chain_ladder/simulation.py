@@ -1,94 +1,121 @@
-"""Simulate one triangle's next diagonal. Draws take the last axis."""
+"""Models of the next diagonal, for the bootstraps to draw from."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
 
 import numpy as np
 
 from cdrtest.arrays import Bools, Floats
 from cdrtest.reserving import sampling
+from cdrtest.reserving.chain_ladder import risk
 from cdrtest.reserving.chain_ladder.fit import Fit
-from cdrtest.reserving.chain_ladder.risk import inverse, moving
-
-NextDiagonal = Callable[[np.random.Generator, int], Floats]
 
 
-def mack_diagonal(fit: Fit) -> NextDiagonal:
+class DiagonalModel(ABC):
+    """Fitted to many triangles at once, and drawn from one triangle at a time."""
+
+    @abstractmethod
+    def draw(self, triangle: int, rng: np.random.Generator, draws: int) -> Floats:
+        """Each origin's next cell, shaped (age, draw); 0 where none develops."""
+
+
+class Mack(DiagonalModel):
     """Each next cumulative is gamma, with Mack's mean and his process and estimation variance.
 
     A factor's estimation error reaches only one cell of the next diagonal, so the two errors
     need one draw between them.
     """
-    latest = moving(fit)
-    mean = latest * fit.factor
-    variance = fit.sigma2 * (latest + latest**2 * inverse(fit.volume))
 
-    def draw(rng: np.random.Generator, draws: int) -> Floats:
-        cells = np.repeat(mean, draws, axis=1)
-        for age in np.flatnonzero(variance):
-            m, v = mean[age, 0], variance[age, 0]
-            if m > 0:
-                np.multiply(sampling.gamma(rng, m * m / v, draws), v / m, out=cells[age])
+    def __init__(self, fit: Fit) -> None:
+        self.mean, self.variance = risk.expected(fit), risk.next_cell_variance(fit).total
+
+    def draw(self, triangle: int, rng: np.random.Generator, draws: int) -> Floats:
+        cells = np.empty((len(self.mean), draws))
+        moments = self.mean[:, triangle].tolist(), self.variance[:, triangle].tolist()
+        for cell, mean, variance in zip(cells, *moments, strict=True):
+            if variance == 0:
+                cell[:] = mean
+            elif mean > 0:
+                sampling.gamma(rng, mean * mean / variance, cell)
+                cell *= variance / mean
             else:
-                cells[age] = m + v**0.5 * sampling.normal(rng, draws)
+                cell[:] = mean + variance**0.5 * sampling.normal(rng, draws)
         return cells
 
-    return draw
 
+class OverDispersedPoisson(DiagonalModel):
+    """The residual bootstrap of England and Verrall (2002).
 
-def odp_diagonal(fit: Fit, cells: Floats, usable: Sequence[Bools]) -> NextDiagonal | None:
-    """The over-dispersed Poisson residual bootstrap; None where it has nothing to resample.
-
-    `cells` are shaped (origin, age), and `usable` marks each step's links by origin.
+    `cells` and `usable` are shaped (origin, age, triangle), and `usable` marks a link by its start.
     A negative fitted increment is scaled by its size and keeps its sign.
     """
-    ages = int(fit.horizon[0]) + 1
-    pattern = fit.to_ultimate[:ages, 0]
-    if not (pattern > 0).all():
-        return None
-    actual = cells[:, :ages]
-    counted = np.ones(actual.shape, bool)
-    for age, links in enumerate(usable[: ages - 1]):  # a link left out by choice gives no residual
-        counted[: len(links), age + 1] = links | (actual[: len(links), age] <= 0)
-    last = np.where(np.isnan(actual), 0, np.arange(ages)).max(axis=1)
-    ultimate = np.nan_to_num(actual[np.arange(len(actual)), last]) * pattern[last]
-    fitted = ultimate[:, None] * np.diff(1 / pattern, prepend=0)
-    increments = np.diff(actual, prepend=0)
-    spread = np.sqrt(np.abs(fitted))
-    counted &= ~np.isnan(increments) & (np.abs(fitted) > 1e-12 * np.abs(ultimate[:, None]))
-    freedom = counted.sum() - (counted.any(axis=0).sum() + counted.any(axis=1).sum() - 1)
-    residuals = (increments - fitted)[counted] / spread[counted]
-    latest = moving(fit)
-    moves = np.flatnonzero(latest)
-    exact = residuals @ residuals <= 1e-24 * np.abs(ultimate).sum()
-    if freedom < 1 or exact or not counted[:, moves + 1].any():
-        return None
-    scale = residuals @ residuals / freedom
-    residuals *= np.sqrt(len(residuals) / freedom)
-    # Empty origins take no draws, so the batch's wider axes change none.
-    written = np.flatnonzero(ultimate)
-    rows = [written[written < len(cells) - age] for age in range(ages)]
 
-    def draw(rng: np.random.Generator, draws: int) -> Floats:
-        def increments_at(age: int) -> Floats:
-            pseudo = sampling.resample(rng, residuals, len(rows[age]), draws)
-            pseudo *= spread[rows[age], age, None]
-            pseudo += fitted[rows[age], age, None]
+    def __init__(self, fit: Fit, cells: Floats, usable: Bools) -> None:
+        ages = np.arange(cells.shape[1])[:, None]
+        cells = np.where(ages <= fit.horizon, cells, np.nan)
+        positive = (fit.to_ultimate > 0).all(axis=0)
+        pattern = np.where(positive, fit.to_ultimate[:-1], 1)
+        last = np.where(np.isnan(cells), 0, ages).max(axis=1, keepdims=True)
+        ultimate = np.nan_to_num(np.take_along_axis(cells * pattern, last, axis=1))
+        fitted = ultimate * np.diff(1 / pattern, axis=0, prepend=0)
+        error = np.diff(cells, axis=1, prepend=0) - fitted
+
+        counted = ~np.isnan(error) & (np.abs(fitted) > 1e-12 * np.abs(ultimate))
+        # A link that is left out by choice gives no residual.
+        counted[:, 1:] &= (usable | (cells <= 0))[:, :-1]
+        residuals = np.where(counted, error, 0) / np.sqrt(np.where(counted, np.abs(fitted), 1))
+        squares, count = (residuals**2).sum(axis=(0, 1)), counted.sum(axis=(0, 1))
+        freedom = count - (counted.any(axis=0).sum(axis=0) + counted.any(axis=1).sum(axis=0) - 1)
+
+        self.latest, self.horizon, self.usable = risk.moving(fit), fit.horizon, usable
+        exact = squares <= 1e-24 * np.abs(ultimate).sum(axis=(0, 1))
+        moves = (counted[:, 1:] & (self.latest[:-1] != 0)).any(axis=(0, 1))
+        self.can_draw: Bools = positive & (freedom > 0) & ~exact & moves
+        """False where there is nothing to resample."""
+        self.scale = np.where(self.can_draw, squares / np.maximum(freedom, 1), 1)
+        # In units of the scale, an increment's variance is its mean and a residual's is 1.
+        self.fitted, self.volume = fitted / self.scale, fit.volume / self.scale
+        self.residuals = residuals * np.sqrt(count * risk.inverse(squares))
+        self.counted, self.written = counted, ultimate[:, 0] != 0
+
+    def draw(self, triangle: int, rng: np.random.Generator, draws: int) -> Floats:
+        latest, scale = self.latest[:, triangle], self.scale[triangle]
+        moves = np.flatnonzero(latest)
+        cells, noise = np.zeros((len(latest), draws)), np.empty(draws)
+        for age, mean in zip(moves, self._means(triangle, rng, draws), strict=True):
+            sampling.gamma(rng, np.abs(mean), noise)
+            np.copysign(noise, mean, out=noise)
+            noise *= scale
+            np.add(noise, latest[age], out=cells[age])
+        return cells
+
+    def _means(self, triangle: int, rng: np.random.Generator, draws: int) -> list[Floats]:
+        """The next increment that each pseudo-triangle's chain ladder expects, by age."""
+        # Single precision is quicker, and far finer than the draws' own error.
+        residuals = self.residuals[..., triangle][self.counted[..., triangle]]
+        table = sampling.table_of(residuals.astype(np.float32))
+        # Empty origins take no draws, so the batch's wider axes change none.
+        origins = np.flatnonzero(self.written[:, triangle])
+        fitted, usable = self.fitted[origins, :, triangle], self.usable[origins, :, triangle]
+        spread, centre = np.sqrt(np.abs(fitted)).astype(np.float32), fitted.astype(np.float32)
+        rows = np.searchsorted(origins, len(self.written) - np.arange(len(self.latest))).tolist()
+
+        def increments(age: int) -> Floats:
+            pseudo = sampling.draw(rng, table, rows[age], draws)
+            pseudo *= spread[: rows[age], age, None]
+            pseudo += centre[: rows[age], age, None]
             return pseudo
 
-        following = np.repeat(latest, draws, axis=1)
-        cumulative = increments_at(0)
-        for age in range(ages - 1):
-            step = increments_at(age + 1)
-            start, links = cumulative[: len(step)], usable[age][rows[age + 1]]
-            if latest[age, 0]:
+        means, cumulative = [], increments(0)
+        for age in range(self.horizon[triangle]):
+            step = increments(age + 1)
+            start, links = cumulative[: len(step)], usable[: len(step), age]
+            if self.latest[age, triangle]:
                 chosen = slice(None) if links.all() else links
                 volume, growth = start[chosen].sum(axis=0), step[chosen].sum(axis=0)
                 # Pseudo cells can cancel, and what rounding leaves of them must not divide.
-                volume[volume <= 1e-9 * fit.volume[age, 0]] = np.inf
-                mean = cumulative[len(rows[age]) - 1] * growth / volume
-                size = sampling.gamma(rng, np.abs(mean) / scale, draws) * scale
-                following[age] += np.copysign(size, mean)
+                volume[volume <= 1e-5 * float(self.volume[age, triangle])] = np.inf
+                growth /= volume
+                growth *= cumulative[rows[age] - 1]
+                means.append(growth.astype(float))
             start += step
-        return following
-
-    return draw
+        return means

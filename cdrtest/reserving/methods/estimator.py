@@ -2,16 +2,14 @@
 
 import ast
 import copy
-import threading
-import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.errors import InputError
+from cdrtest.reserving.peer.triangles import as_exposure, as_triangle, quiet_chainladder
 from cdrtest.reserving.valuation import ReservingMethod, Valuation
 
 SELF_CONTAINED = (
@@ -21,39 +19,6 @@ SELF_CONTAINED = (
     "ExpectedLoss",
 )
 """These fit each triangle of a batch apart, and none of their parameters is run as code."""
-_ONE_AT_A_TIME = threading.RLock()
-
-
-@contextmanager
-def quiet_chainladder() -> Iterator[Any]:
-    """The package, with its warnings silenced. That is for the whole process, hence the lock."""
-    with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        import chainladder
-
-        yield chainladder
-
-
-def as_triangle(cells: Mapping[str, Floats]) -> Any:
-    """A `chainladder.Triangle` of arrays shaped (origin, age, triangle), with no more ages."""
-    shape = next(iter(cells.values())).shape
-    seen = np.logical_or.reduce([~np.isnan(values).all(axis=2) for values in cells.values()])
-    origin, age = np.nonzero(seen)
-    year = np.datetime64("2001")
-    one = {
-        "origin": (year + origin).astype("datetime64[s]"),
-        "valuation": ((year + origin + age + 1).astype("datetime64[D]") - 1).astype("M8[s]"),
-        "triangle": np.zeros(len(age), int),
-    } | dict.fromkeys(cells, np.ones(len(age)))
-    with quiet_chainladder() as chainladder:
-        triangle = chainladder.Triangle(
-            one, "origin", "valuation", list(cells), "triangle", cumulative=True
-        ).set_backend("numpy")[list(cells)]
-        triangle = triangle[triangle.development <= 12 * shape[1]].iloc[:, :, : shape[0]]
-    # Filling a single triangle's frame is many times quicker than passing a row for each cell.
-    values = np.stack(list(cells.values())).transpose(3, 0, 1, 2)
-    triangle.values = np.where(values == 0, np.nan, values)
-    triangle.kdims = np.arange(shape[2])[:, None]
-    return triangle
 
 
 def rebuild(text: str) -> Any:
@@ -101,22 +66,22 @@ class Estimator(ReservingMethod):
         seen = ~np.isnan(cells[valuation.measure])
         origins = np.logical_or.accumulate(seen.any(axis=1)).sum(axis=0)
         ages = (seen.any(axis=0) * np.arange(1, seen.shape[1] + 1)[:, None]).max(axis=0)
-        closing = bool(valuation.age[0, 0] > 1)
         ultimates = np.full(valuation.latest.shape, np.nan)
         for size, width in np.unique([origins, ages], axis=1).T.tolist():
             alike = np.flatnonzero((origins == size) & (ages == width) & (ages > 1))
             batch = {m: c[len(c) - size :, :width, alike] for m, c in cells.items()}
             weight = premium[:width, alike]
-            for group, found in self._in_groups(batch, weight, valuation.measure, closing):
+            for group, found in self._in_groups(batch, weight, valuation):
                 ultimates[:width, alike[group]] = found
         tail = valuation.to_ultimate[-1]
         return np.where(np.isnan(ultimates) & (valuation.latest == 0), 0, ultimates * tail)
 
     def _in_groups(
-        self, cells: Mapping[str, Floats], premium: Floats, measure: str, closing: bool
+        self, cells: Mapping[str, Floats], premium: Floats, valuation: Valuation
     ) -> Iterator[tuple[Ints, Floats]]:
         """A triangle with gaps, zeros or few origins may defeat it, and must not stop the rest."""
-        future = _years_ahead(cells[measure]) > closing
+        measure = valuation.measure
+        future = _years_ahead(cells[measure]) > valuation.is_closing
         whole = np.all([((c > 0) | future).all(axis=(0, 1)) for c in cells.values()], axis=0)
         whole &= min(cells[measure].shape[:2]) >= 4
         groups = [np.flatnonzero(whole), np.flatnonzero(~whole)]
@@ -129,7 +94,7 @@ class Estimator(ReservingMethod):
             elif len(group):
                 try:
                     some = {name: values[..., group] for name, values in cells.items()}
-                    yield group, self._fit(some, premium[:, group], measure, closing)
+                    yield group, self._fit(some, premium[:, group], valuation)
                 except Exception as error:
                     if whole[group[0]]:
                         raise InputError(
@@ -138,10 +103,10 @@ class Estimator(ReservingMethod):
                         ) from error
                     groups += np.array_split(group, 2) if len(group) > 1 else []
 
-    def _fit(
-        self, cells: Mapping[str, Floats], premium: Floats, measure: str, closing: bool
-    ) -> Floats:
+    def _fit(self, cells: Mapping[str, Floats], premium: Floats, valuation: Valuation) -> Floats:
         """Premium and ultimates are shaped (origin, triangle), youngest first."""
+        measure, closing = valuation.measure, valuation.is_closing
+        first_origin = valuation.year - closing - len(cells[measure]) + 1
         *patterns, model = copy.deepcopy(self.steps)
         # The package takes zero for missing, and would give that origin no ultimate.
         latest = _years_ahead(cells[measure]) == closing
@@ -151,15 +116,12 @@ class Estimator(ReservingMethod):
             cells = {name: _with_average_origin(each) for name, each in cells.items()}
             premium = np.vstack([np.full_like(premium[:1], np.nan), premium])
         with quiet_chainladder() as chainladder:
-            triangle = as_triangle(cells)
+            triangle = as_triangle(cells, first_origin)
             for step in patterns:
                 triangle = step.fit_transform(triangle)
             if closing:
                 triangle = _one_age_on(chainladder.Chainladder().validate_X(triangle))
-            weight = None
-            if self.needs_premium:
-                weight = triangle[measure].latest_diagonal
-                weight.values = premium[::-1].T[:, None, :, None].copy()
+            weight = as_exposure(triangle[measure], premium) if self.needs_premium else None
             found = model.fit(triangle, sample_weight=weight).ultimate_[measure]
             ultimates: Floats = found.set_backend("numpy").values[:, 0, ::-1, 0].T
         # The limit keeps a tail that runs away from overflowing later.

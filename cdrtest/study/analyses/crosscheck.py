@@ -1,8 +1,8 @@
 """Reserves and Mack's standard errors, worked out again by the chainladder package."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,10 @@ from cdrtest.arrays import Floats
 from cdrtest.forecasters.opening import Opening
 from cdrtest.options.method import Method
 from cdrtest.options.settings import Settings
-from cdrtest.reserving.methods.estimator import as_triangle, quiet_chainladder
+from cdrtest.reserving.peer.process import with_chainladder
+from cdrtest.reserving.peer.recompute import Batch, Recipe, recompute
+from cdrtest.reserving.projection import Projection
 from cdrtest.reserving.replay import Replay
-from cdrtest.reserving.tails import CURVES
 from cdrtest.study.engine.books import Book
 
 AGREEMENT = 1e-6
@@ -21,24 +22,11 @@ AGREEMENT = 1e-6
 MOST_CELLS = 1_500_000
 MOST_VALUATIONS = 20
 """Of a larger study, a sample is checked."""
-CELLS_AT_ONCE = 200_000
 COLUMNS = (
     *("triangle", "valuation", "basis", "reserve", "chainladder_reserve", "mack_se"),
     *("chainladder_mack_se", "reserve_difference", "mack_se_difference", "reason"),
 )
 IN_CHAINLADDER = ("chain_ladder", "bornhuetter_ferguson", "cape_cod")
-
-
-@dataclass(frozen=True, eq=False)
-class _Batch:
-    """Triangles of one shape and one method, and their rows of the result."""
-
-    method: Method
-    cells: Floats
-    """Shaped (origin, age, triangle)."""
-    prior: Floats
-    """Premium, times the loss ratio if the user gives one. By origin, youngest first."""
-    rows: pd.DataFrame
 
 
 def crosscheck(books: Sequence[Book], settings: Settings) -> pd.DataFrame:
@@ -47,18 +35,20 @@ def crosscheck(books: Sequence[Book], settings: Settings) -> pd.DataFrame:
     Differences are shares of the reserve. `reason` says why chainladder cannot do a case; it
     follows from the data and the method alone, never from whether the two agree.
     """
-    alike: dict[tuple[object, ...], list[_Batch]] = defaultdict(list)
+    found = [
+        each
+        for book, years in _sample(books, settings)
+        for year in years
+        for block in book.blocks(year, settings.bases, settings.method)
+        for each in _batches(block.opening)
+    ]
+    batches = [batch for _, batch in found if batch]
+    figures = iter(with_chainladder(recompute, batches) if batches else ())
     rows = []
-    for book, years in _sample(books, settings):
-        for year in years:
-            for block in book.blocks(year, settings.bases, settings.method):
-                sound = block.opening.select(np.flatnonzero(block.opening.exclusion_reason() < 0))
-                for batch in _batches(sound) if len(sound) else ():
-                    if batch.cells.size:
-                        alike[batch.cells.shape[:2], _choices(batch.method)].append(batch)
-                    else:
-                        rows.append(batch.rows)
-    rows += [part for batches in alike.values() for part in _recomputed(batches)]
+    for ours, batch in found:
+        ultimate, error = next(figures) if batch else (np.nan, np.nan)
+        theirs = {"chainladder_reserve": ultimate - ours["settled"]}
+        rows.append(pd.DataFrame(ours | theirs | {"chainladder_mack_se": error * ours["tail"]}))
     table = pd.concat(rows or [pd.DataFrame(columns=COLUMNS)]).reindex(columns=COLUMNS)
     for figure in ("reserve", "mack_se"):
         gap = table[f"chainladder_{figure}"] - table[figure]
@@ -103,46 +93,62 @@ def _sample(books: Sequence[Book], settings: Settings) -> list[tuple[Book, list[
     return sample
 
 
-def _choices(method: Method) -> tuple[object, ...]:
-    """All that sets one run of chainladder apart from another."""
-    curve = method.tail if isinstance(method.tail, str) and method.tail in CURVES else None
-    selection = method.average, method.last_years, method.drop_high, method.drop_low
-    return method.reserving, method.youngest, curve, selection
-
-
-def _batches(whole: Opening) -> Iterator[_Batch]:
-    """A batch with no cells holds the cases that chainladder cannot do."""
-    for which, projection in whole.projections:
-        opening = whole.select(np.arange(len(whole))[which])
-        fit, prior = projection.fit, np.ones_like(projection.fit.latest)
-        method = projection.choices if isinstance(projection, Replay) else _plain(whole.method)
-        if isinstance(projection, Replay) and projection.method.needs_premium:
-            ratio = projection.loss_ratio if projection.method.needs_loss_ratio else 1
-            prior = projection.opening.premium * ratio
+def _batches(whole: Opening) -> Iterator[tuple[dict[str, Any], Batch | None]]:
+    """Our figures for each group of triangles, with what chainladder needs if it can do them."""
+    sound = whole.exclusion_reason() < 0
+    for which, projection in whole.projection.parts:
+        opening, fit = whole.select(which), projection.fit
+        method = projection.choices if isinstance(projection, Replay) else whole.method.plain()
+        prior, factors = _given(projection, method)
         square = opening.cells(opening.measure).square()
         reason = _beyond_chainladder(opening, method, square, prior)
-        settled = opening.cells(opening.settled).latest
-        rows = pd.DataFrame(
-            {
-                "triangle": opening.names,
-                "valuation": opening.valuation,
-                "basis": opening.basis,
-                "reserve": opening.reserve,
-                "mack_se": opening.mack_se,
-                "reason": reason,
-                "tail": opening.tail,
-                "settled": np.where(fit.in_reserve, settled, 0).sum(axis=0),
-            }
-        )
+        settled = np.where(fit.in_reserve, opening.cells(opening.settled).latest, 0).sum(axis=0)
+        ours = {"triangle": opening.names, "reason": reason, "settled": settled}
+        ours |= {name: getattr(whole, name)[which] for name in ("reserve", "mack_se", "tail")}
         shapes = np.array([fit.origins, fit.horizon + 1]) * (reason == "")
-        for origins, ages in np.unique(shapes, axis=1).T:
-            same = (shapes[0] == origins) & (shapes[1] == ages)
+        for origins, ages in np.unique(shapes[:, sound[which]], axis=1).T:
+            same = (shapes[0] == origins) & (shapes[1] == ages) & sound[which]
+            rows = {name: figure[same] for name, figure in ours.items()}
             cells = square[len(square) - origins :, :ages, same]
-            yield _Batch(method, cells, prior[:ages, same], rows[same])
+            batch = Batch(_recipe(method), cells, prior[:ages, same], factors[:ages, same])
+            yield (
+                rows | {"valuation": whole.valuation, "basis": whole.basis},
+                batch if ages else None,
+            )
 
 
-def _plain(method: Method) -> Method:
-    return Method(sigma_rule=method.sigma_rule, window=method.window)
+def _given(projection: Projection, method: Method) -> tuple[Floats, Floats]:
+    """The priors, and the factors and tails that are the user's and not the package's to find."""
+    fit = projection.fit
+    prior, factors = np.ones_like(fit.latest), np.full_like(fit.latest, np.nan)
+    if isinstance(projection, Replay):
+        if projection.method.needs_premium:
+            ratio = projection.loss_ratio if projection.method.needs_loss_ratio else 1
+            prior = projection.opening.premium * ratio
+        if projection.own_factors is not None:
+            factors = projection.own_factors
+    if not method.curve:
+        factors = np.where(
+            np.arange(len(factors))[:, None] == fit.horizon, projection.tail, factors
+        )
+    return prior, factors
+
+
+def _recipe(method: Method) -> Recipe:
+    selection = {
+        "average": method.average,
+        "n_periods": min(filter(None, (method.last_years, method.window)), default=-1),
+        "drop_high": method.drop_high or None,
+        "drop_low": method.drop_low or None,
+    }
+    return Recipe(
+        sigma_interpolation=method.sigma_rule.replace("_", "-"),
+        window=method.window or -1,
+        selection=None if method.is_plain else tuple(selection.items()),
+        curve=method.curve,
+        reserving=method.reserving if method.reserving in IN_CHAINLADDER else "",
+        youngest=method.youngest,
+    )
 
 
 def _beyond_chainladder(
@@ -158,7 +164,6 @@ def _beyond_chainladder(
         "the method is an estimator of its own, or one that it lacks": (
             method.reserving not in IN_CHAINLADDER
         ),
-        "the factors are your own": method.factors is not None,
         "named links are left out of the factors": (
             opening.left_out is not None and opening.left_out.any(axis=(0, 1))
         ),
@@ -176,56 +181,3 @@ def _beyond_chainladder(
     }
     holds = [np.any(h, axis=(0, 1)) if np.ndim(h) == 3 else h for h in reasons.values()]
     return np.select(np.broadcast_arrays(*holds), list(reasons), "")
-
-
-def _recomputed(batches: Sequence[_Batch]) -> Iterator[pd.DataFrame]:
-    """The rows with chainladder's figures, a few at a time: it takes much memory."""
-    rows = pd.concat([batch.rows for batch in batches])
-    cells = np.concatenate([batch.cells for batch in batches], axis=2)
-    prior = np.concatenate([batch.prior for batch in batches], axis=1)
-    at_once = max(CELLS_AT_ONCE // len(cells) ** 2, 1)
-    for start in range(0, len(rows), at_once):
-        part = slice(start, start + at_once)
-        some, tail = rows.iloc[part], rows["tail"].to_numpy()[part]
-        ultimate, error = _chainladder(batches[0].method, cells[..., part], prior[:, part], tail)
-        yield some.assign(
-            chainladder_reserve=ultimate - some["settled"], chainladder_mack_se=error * tail
-        )
-
-
-def _chainladder(
-    method: Method, cells: Floats, prior: Floats, tail: Floats
-) -> tuple[Floats, Floats]:
-    """Each triangle's total ultimate, and Mack's standard error before the tail."""
-    ages = cells.shape[1]
-    with quiet_chainladder() as cl:
-        triangle = as_triangle({"amount": cells})
-        plain = cl.Development(
-            n_periods=method.window or -1, sigma_interpolation=method.sigma_rule.replace("_", "-")
-        )
-        mack = cl.MackChainladder().fit(plain.fit_transform(triangle))
-        process, parameter = mack.total_process_risk_.values, mack.total_parameter_risk_.values
-        error = np.hypot(process, parameter)[:, 0, 0, ages - 1]
-        if method.is_plain:
-            return np.nansum(mack.ultimate_.values, axis=(1, 2, 3)) * tail, error
-
-        selected = cl.Development(
-            average=method.average,
-            n_periods=min(filter(None, (method.last_years, method.window)), default=-1),
-            drop_high=method.drop_high or None,
-            drop_low=method.drop_low or None,
-        ).fit_transform(triangle)
-        if isinstance(method.tail, str) and method.tail in CURVES:
-            selected = cl.TailCurve(method.tail).fit_transform(selected)
-        else:
-            selected = cl.TailConstant().fit_transform(selected)
-            selected.ldf_.values[:, 0, 0, -1] = tail
-        ultimates = cl.Chainladder().fit(selected).ultimate_.values[:, 0, -ages:, 0]
-        if method.reserving != "chain_ladder":
-            exposure = triangle.latest_diagonal
-            exposure.values = prior[::-1].T[:, None, :, None].copy()
-            model = cl.CapeCod() if method.reserving == "cape_cod" else cl.BornhuetterFerguson()
-            youngest = min(method.youngest or ages, ages)
-            found = model.fit(selected, sample_weight=exposure).ultimate_.values
-            ultimates[:, -youngest:] = found[:, 0, -youngest:, 0]
-        return ultimates.sum(axis=1), error

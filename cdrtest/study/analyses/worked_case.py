@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cdrtest.options.method import Choices, Method
 from cdrtest.options.method_words import in_words
 from cdrtest.reserving.chain_ladder import risk
-from cdrtest.reserving.chain_ladder.fit import to_ultimate, usable_links
+from cdrtest.reserving.chain_ladder.fit import to_ultimate, usable_square
 from cdrtest.reserving.chain_ladder.reprojection import closing_factors
 from cdrtest.reserving.methods.estimator import Estimator
 from cdrtest.reserving.replay import Replay
@@ -57,28 +56,24 @@ def worked_case(study: Study) -> WorkedCase | None:
     opening, fit = block.opening, block.opening.fit
     known, closing = opening.cells(opening.measure), block.closing[opening.measure]
     shape = known.diagonal + 1, int(fit.horizon[0]) + 1
-    cells, usable = np.full(shape, np.nan), np.zeros(shape)
-    for age, column in enumerate(closing.columns[: shape[1]]):
-        cells[: len(column), age] = column[: shape[0], 0]
-    links = usable_links(known, settings.method.window, opening.left_out)
-    for age, (*_, mask) in zip(range(shape[1] - 1), links, strict=False):
-        usable[: len(mask), age] = mask[:, 0]
+    cells = closing.square()[: shape[0], : shape[1], 0]
+    links = usable_square(known, settings.method.window, opening.left_out)[:, : shape[1], 0]
+    usable = (links & (np.arange(shape[1]) < shape[1] - 1)).astype(float)
 
-    (_, projection), unknown = opening.projections[0], np.full_like(fit.factor, np.nan)
+    projection, unknown = opening.projection, np.full_like(fit.factor, np.nan)
     following = np.where(fit.developing, opening.following(block.closing, opening.measure), 0)
     selected, closing_factor = fit.factor, closing_factors(fit, following - opening.expected)
     method, premium, closing_tail = settings.method, unknown, opening.tail
     if isinstance(projection, Replay):
         method, selected = projection.choices, projection.factor
-        year_after = opening.next_year(block.closing, slice(None), projection)
+        year_after = opening.next_year(block.closing)
         closing_factor, closing_tail = projection.closing_selection(following, year_after)
         if projection.method.needs_premium:
             premium = projection.opening.premium
         if isinstance(projection.method, Estimator):
             selected = closing_factor = unknown
     else:
-        plain = Method().model_dump(include=set(Choices.model_fields) - {"tail"})
-        method = method.model_copy(update=plain | {"tail": float(opening.tail[0])})
+        method = method.plain(float(opening.tail[0]))
     cdr = opening.outcome(block.closing).by_origin.cdr
     steps = {
         "links": fit.links,

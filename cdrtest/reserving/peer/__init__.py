@@ -1,0 +1,1 @@
+"""The chainladder package: a source of further methods, and the check on our own figures."""
