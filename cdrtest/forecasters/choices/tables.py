@@ -24,7 +24,7 @@ HEADINGS = {
     "valuation": ("valuation", "valuation year", "valuation date", "as at", "year end", "year"),
     "origin": ("origin", "origin year", "accident year", "underwriting year", "ay", "uy", "year"),
     "age": ("age", "from age", "development", "development year", "dev", "step"),
-    "factor": (
+    "factor": ("factor", "selected factor", "selected", "ldf", "link ratio", *TO_ULTIMATE),
         "factor",
         "selected factor",
         "selected",
