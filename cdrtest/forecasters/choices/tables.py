@@ -25,14 +25,6 @@ HEADINGS = {
     "origin": ("origin", "origin year", "accident year", "underwriting year", "ay", "uy", "year"),
     "age": ("age", "from age", "development", "development year", "dev", "step"),
     "factor": ("factor", "selected factor", "selected", "ldf", "link ratio", *TO_ULTIMATE),
-        "factor",
-        "selected factor",
-        "selected",
-        "selected ldf",
-        "ldf",
-        "link ratio",
-        *TO_ULTIMATE,
-    ),
     "loss_ratio": ("loss ratio", "prior loss ratio", "expected loss ratio", "prior", "elr", "ielr"),
 }
 FACTOR_ROLES = ("segment", "basis", "valuation", "age", "factor")
