@@ -41,7 +41,10 @@ def inspect(
         triangles = triangles[triangle]
     if csv:
         columns = ["triangle", "origin", "age", "paid", "incurred", "booked"]
-        typer.echo(csv_text(triangles.cells().reindex(columns=columns)).encode(), nl=False)
+        cells = triangles.cells().reindex(columns=columns)
+        for name, years in triangles.renumbered.items():  # as the file numbers them
+            cells.loc[cells["triangle"] == name, "origin"] -= years
+        typer.echo(csv_text(cells).encode(), nl=False)
         return
     _show_first(triangles)
     _show_readings(triangles)

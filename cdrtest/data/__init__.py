@@ -2,7 +2,7 @@
 
 from cdrtest.data.exchange import sample_path
 from cdrtest.data.layouts.table import Table, read_table
-from cdrtest.data.loading import load
+from cdrtest.data.loading import load, survey
 from cdrtest.data.picking import refuse_gross_with_net
 from cdrtest.data.questions import AmbiguousInput, Choice, Found
 from cdrtest.data.triangles import Reading, TriangleSet
@@ -20,4 +20,5 @@ __all__ = [
     "read_table",
     "refuse_gross_with_net",
     "sample_path",
+    "survey",
 ]

@@ -1,6 +1,7 @@
 """Triangles that need no guessing: exported frames, and those of the chainladder package."""
 
 import re
+from dataclasses import replace
 from importlib.util import find_spec
 from math import prod
 from pathlib import Path
@@ -10,8 +11,12 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.data import limits
+from cdrtest.data.layouts.extracts import FLOWS, NO_CONTEXT, Content, Extract
+from cdrtest.data.layouts.roles import measure_columns
 from cdrtest.data.parse.codes import first_repeat
-from cdrtest.data.questions import AmbiguousInput
+from cdrtest.data.parse.labels import Axis
+from cdrtest.data.parse.numbers import DASH
+from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.data.triangles import AS_THEY_STAND, HELD, Reading, TriangleSet, names_of
 from cdrtest.errors import InputError, suggest
 from cdrtest.options.reading import ReadOptions
@@ -63,13 +68,14 @@ def from_frame(frame: pd.DataFrame) -> TriangleSet | None:
     return triangles if frame.columns.name == AS_THEY_STAND or not triangles.looks_odd() else None
 
 
-def from_chainladder(triangle: Any, options: ReadOptions) -> tuple[pd.DataFrame, ReadOptions]:
-    """A long table, and the options that the triangle itself settles."""
+def from_chainladder(triangle: Any, options: ReadOptions) -> Extract:
+    """The triangle's own arrays, by origin and valuation date."""
+    source = "chainladder.Triangle"
     if triangle.is_pattern:
-        raise InputError("This chainladder.Triangle holds development factors, not amounts.")
+        raise InputError(f"This {source} holds development factors, not amounts.")
     if triangle.is_ultimate and options.as_at is None:
         raise AmbiguousInput(
-            "This chainladder.Triangle holds projections. Give the latest valuation as as_at.",
+            f"This {source} holds projections. Give the latest real valuation with --as-at.",
             "as_at",
         )
     triangle = triangle.set_backend("numpy")
@@ -77,16 +83,45 @@ def from_chainladder(triangle: Any, options: ReadOptions) -> tuple[pd.DataFrame,
     valued = triangle.valuation.to_numpy().reshape(ages, origins).T
     past = (valued <= triangle.valuation_date.to_datetime64()) & (valued < np.datetime64("2200"))
     origin, age = np.nonzero(past & (valued >= triangle.odims[:, None]))
-    keys = triangle.index.astype(str)
-    keys = keys.drop(columns="Total") if list(keys) == ["Total"] else keys
-    frame = keys.iloc[np.repeat(np.arange(count), len(origin))].reset_index(drop=True)
-    frame["origin"] = np.tile(triangle.odims[origin], count)
-    frame["valuation"] = np.tile(valued[origin, age], count)
-    for i, name in enumerate(triangle.columns):
-        values = triangle.values[:, i, origin, age].ravel()
+    dates, step = np.unique(valued[origin, age], return_inverse=True)
+    limits.check_cells(source, origins, len(dates), count)
+
+    names = [str(name) for name in triangle.columns]
+    contents = measure_columns(names, [], options, source)
+    if len(names) == 1 and not contents:
+        contents = [Content(None, names[0], column=names[0])]
+    if not any(
+        each.measure in FLOWS or (options.measure and not each.measure) for each in contents
+    ):
+        raise AmbiguousInput(
+            f"{source}: no column is named as paid or incurred amounts.",
+            *(
+                Choice(
+                    f"if '{name}' is {m}", {"column": {m: name}} if names[1:] else {"measure": m}
+                )
+                for name in names[:6]
+                for m in ("paid", "incurred")
+            ),
+        )
+    form = {True: "cumulative", False: "incremental"}.get(triangle.is_cumulative)
+    amounts = []
+    for content in contents:
+        values = triangle.values[:, names.index(content.column), origin, age].T
+        cells = np.full((origins, len(dates), count), np.nan)
         # chainladder stores zero as missing, which is just what a dash leaves open.
-        frame[name] = np.where(np.isnan(values), "-", values.astype(object))
-    settled: dict[str, Any] = {"key": options.key or tuple(keys)}
-    if triangle.is_cumulative is not None and not (options.cumulative or options.incremental):
-        settled["cumulative" if triangle.is_cumulative else "incremental"] = True
-    return frame, options.model_copy(update=settled)
+        cells[origin, step] = np.where(np.isnan(values), DASH, values + 0.0)
+        if form and (content.measure in (None, *FLOWS) or form == "incremental"):
+            content = replace(content, form=form, form_is_sure=True)
+        amounts.append((content, cells))
+    index = triangle.index.astype(str)
+    keys = {name: index[name].to_numpy(object) for name in index if list(index) != ["Total"]}
+    unused = [name for name in names if name not in {each.column for each in contents}]
+    notes = [f"columns passed over: {', '.join(unused)}"] if unused else []
+    span = {"Y": 12, "S": 6, "Q": 3, "M": 1}[triangle.origin_grain]
+    axes = _months(triangle.odims, span), _months(dates, 1)
+    return Extract(source, "arrays", *axes, amounts, keys, dict(NO_CONTEXT), notes)
+
+
+def _months(dates: Any, span: int) -> Axis:
+    months = dates.astype("datetime64[M]").astype(np.intp) + 1970 * 12
+    return Axis("dated", months, np.full_like(months, span), np.zeros_like(months))

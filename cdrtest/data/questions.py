@@ -56,6 +56,11 @@ class Choice:
             typed += [f"{flag} {_quoted(str(each))}" for each in values]
         return " ".join(typed)
 
+    def then(self, other: "Choice") -> "Choice":
+        """This answer together with one to the question that follows it."""
+        when = f"{self.when}, and {other.when.removeprefix('if ')}"
+        return Choice(when, other.added_to(self.options) | _dropped(other.options))
+
     def added_to(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options that were given, with this answer."""
         given = dict(options)
@@ -65,9 +70,7 @@ class Choice:
             if value is None or value is False:
                 given.pop(name, None)
             elif name == "column":
-                given[name] = dict(earlier.column)
-                for role, heading in value.items():
-                    given[name][role] = "|".join(filter(None, (earlier.column.get(role), heading)))
+                given[name] = _with_columns(earlier.column, value)
             elif name == "label":
                 given[name] = earlier.label | value
             elif name in ("key", "select"):
@@ -75,6 +78,18 @@ class Choice:
             else:
                 given[name] = value
         return given
+
+
+def _dropped(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is None or value is False}
+
+
+def _with_columns(earlier: Mapping[str, str], added: Mapping[str, str]) -> dict[str, str]:
+    """A name has one role, and a role may have several names."""
+    roles: dict[str, str] = {}
+    for role, names in (*earlier.items(), *added.items()):
+        roles |= dict.fromkeys(names.split("|"), role)
+    return {role: "|".join(x for x in roles if roles[x] == role) for role in roles.values()}
 
 
 def _quoted(text: str) -> str:
@@ -96,14 +111,15 @@ class AmbiguousInput(InputError):
         super().__init__(question, *answers)
         self.question = question
         self.choices = [answer for answer in answers if isinstance(answer, Choice)]
-        self._open = [answer for answer in answers if isinstance(answer, str)]
+        self.open_options = [answer for answer in answers if isinstance(answer, str)]
         self.blocks: Sequence[Found] = ()
 
     @property
     def options(self) -> tuple[str, ...]:
         exact = (name for choice in self.choices for name in choice.options)
-        return tuple(dict.fromkeys([*exact, *self._open]))
+        return tuple(dict.fromkeys([*exact, *self.open_options]))
 
     @property
     def message(self) -> str:
-        return "\n".join([self.question, *(f"  {c.flags}   {c.when}" for c in self.choices)])
+        answers = (f"  {choice.flags}   ({choice.when})" for choice in self.choices)
+        return "\n".join([self.question, *answers])

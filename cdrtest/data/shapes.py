@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cdrtest.arrays import Floats
+from cdrtest.arrays import Bools, Floats
 
 
 class Trend(NamedTuple):
@@ -15,6 +15,8 @@ class Trend(NamedTuple):
     falls: int
     falling: bool
     """They fall as increments or reserves would."""
+    fades: bool
+    """They end at under half of their peak, which totals to date never do."""
 
 
 def trend(values: Floats, measure: str | None = "paid") -> Trend:
@@ -30,4 +32,38 @@ def trend(values: Floats, measure: str | None = "paid") -> Trend:
     # A column is stated in one way throughout, so a few odd triangles do not make it increments.
     most = 2 * (drops.sum(axis=(0, 1)) > each / 4).sum() >= np.count_nonzero(each)
     rises = int((links & (after > before)).sum())
-    return Trend(steps, rises, falls, bool(falls >= 2 and falls > steps / 4 and most))
+    falling = bool(falls >= 2 and falls > steps / 4 and most)
+    peak = np.fmax.accumulate(sample, axis=1)[:, 1:]
+    fades = bool((links & (after < peak / 2)).sum() > steps / 4)
+    return Trend(steps, rises, falls, falling, fades)
+
+
+def nonzero(values: Floats) -> Bools:
+    found: Bools = np.isfinite(values) & (values != 0)
+    return found
+
+
+def typical_size(values: Floats) -> float:
+    """The median size of the amounts other than zero, or 0 if there are none."""
+    sizes = np.abs(values[nonzero(values)])
+    return float(np.median(sizes)) if len(sizes) else 0.0
+
+
+def could_pair(paid: Floats, incurred: Floats) -> bool:
+    """Whether paid stays below incurred, and comes near it, as for the same claims."""
+    if paid.shape != incurred.shape or (both := nonzero(paid) & nonzero(incurred)).sum() < 3:
+        return False
+    ratio = paid[both] / incurred[both]
+    return bool((ratio < 1.05).mean() > 0.9 and ratio.max() > 0.6)
+
+
+def restated_cells(earlier: Floats, later: Floats, first_origin: int) -> str:
+    """The cells of one triangle that changed, in words. Both are shaped (origin, age)."""
+    changed = np.argwhere(np.abs(earlier - later) > 1e-9 * np.abs(later))
+    cells = [
+        f"origin {first_origin + i} at age {j + 1} from {earlier[i, j]:,.10g} to "
+        f"{later[i, j]:,.10g}"
+        for i, j in changed[:20].tolist()
+    ]
+    more = [f"and {len(changed) - 20:,} more cells"] if len(changed) > 20 else []
+    return "; ".join(cells + more)

@@ -1,7 +1,7 @@
 """Many triangles as dense arrays."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,8 @@ class TriangleSet:
     """One row a triangle and one text column a key. There may be no columns."""
     readings: tuple[Reading, ...] = ()
     files: tuple[Path, ...] = ()
+    renumbered: Mapping[str, int] = field(default_factory=dict)
+    """By name, the years added to origins counted from 1 to set them beside others in years."""
 
     def __len__(self) -> int:
         return len(self.names)

@@ -12,7 +12,7 @@ from cdrtest.options.own_model import OWN_ROLES
 
 ROLES = (
     *("origin", "age", "valuation", "claim", "ignore"),
-    *("paid", "incurred", "case", "bulk", "ibnr", "booked", "premium"),
+    *("paid", "incurred", "case", "bulk", "ibnr", "provision", "booked", "premium", "recovery"),
     *OWN_ROLES,
 )
 

@@ -137,6 +137,7 @@ BOTH = {
         ["", "years", "£000", "£000", "count"],
         *measures(values=[PAID, CASE, HOME])[1:],
     ],
+    "one table under another": [*PLAIN, *measures("Incurred", values=[INCURRED])],
     "outstanding": measures("Paid", "Outstanding", values=[PAID, CASE]),
     "incurred and case": measures("Case incurred", "Case reserves", values=[INCURRED, CASE]),
     "bulk": measures("Paid", "Incurred", "Bulk", values=[PAID, INCURRED + IBNR, IBNR]),
@@ -184,7 +185,7 @@ SETTLED = {
         {"column": {"paid": "net paid"}},
     ),
     "IBNR in or out": (
-        measures("Paid", "Incurred", "IBNR", values=[PAID, INCURRED * 2, CASE]),
+        measures("Paid", "Incurred", "IBNR", values=[PAID, INCURRED * 2, CASE / 2]),
         "column",
         {"column": {"incurred": "Incurred"}},
     ),
@@ -252,7 +253,6 @@ FAULTS = {
     "row 4: a blank under 'age'": edited(PLAIN, 3, 1, ""),
     "row 23: the cell with origin 2018, age 1 is already in book.csv, row 2": [*PLAIN, PLAIN[1]],
     "row 3: there are more values": [*PLAIN[:2], [2018, 2, 7, 250], *PLAIN[3:]],
-    "row 23: a second table": [*PLAIN, ["origin", "age", "incurred"], *PLAIN[1:]],
     "limit of 150 years": edited(PLAIN, 3, 0, 1819),
     "valued at 25 months": edited([PLAIN[0], *([o, 12 * a, x] for o, a, x in PLAIN[1:])], 2, 1, 25),
     "before it began": edited(valued("Valuation", int), 8, 1, 2017),
@@ -306,8 +306,10 @@ def test_increments_that_start_late_are_not_taken_from_nil(tmp_path):
 
 
 def test_incurred_totals_are_not_summed_with_paid_increments(tmp_path):
-    with pytest.raises(InputError, match="incurred builds up"):
-        read(tmp_path, measures("Paid", "Incurred", values=[MOVED, INCURRED]), incremental=True)
+    rows = measures("Paid", "Incurred", values=[MOVED, INCURRED])
+    triangles = read(tmp_path, rows, incremental=True)
+    assert_holds(triangles, "paid", PAID)
+    assert_holds(triangles, "incurred", INCURRED)
 
 
 def movements(*headings, values, month=12, days=(5, 28)):

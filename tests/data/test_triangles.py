@@ -55,9 +55,9 @@ def test_an_edited_frame_is_read_afresh(tmp_path):
 
 
 def test_a_total_segment_is_not_counted_twice(tmp_path):
-    book = read(tmp_path, {"Fire": wide(PAID), "Marine": wide(PAID), "Total": wide(2 * PAID)})
+    book = read(tmp_path, {"Fire": wide(PAID), "Marine": wide(2 * PAID), "Total": wide(3 * PAID)})
     for lines in (book, book.select([2])):
-        np.testing.assert_equal(lines.total_by([]).amounts["paid"][..., 0], upper(2 * PAID))
+        np.testing.assert_equal(lines.total_by([]).amounts["paid"][..., 0], upper(3 * PAID))
 
 
 def test_to_chainladder_and_back():
@@ -115,7 +115,7 @@ def test_the_reading_is_recorded_without_the_path(tmp_path):
     triangles = read(tmp_path, wide(PAID, across=range(6)))
     assert triangles.files == (tmp_path / "book.csv",)
     assert json.loads(json.dumps(asdict(triangles.readings[0]))) == {
-        "source": "book.csv, cells B2:G7",
+        "source": "book.csv, cells A1:G7",
         "layout": "wide, origins down",
         "measures": "paid from 'Paid'",
         "amounts": "cumulative (amounts build up)",

@@ -410,7 +410,7 @@ SETTLED = {
     "mid-year title alone": ([["As at 30/06/2023"], [], ["Paid"], *A], "year_end", {"year_end": 6}),
     "decimal mark": (wide(PAID, style=lambda x: f"{x / 1000:.3f}"), "decimal", {"decimal": ","}),
     "unlabelled": ({"A": wide(PAID), "B": [r[1:] for r in C[1:]]}, "sheet", {"sheet": "A"}),
-    "two versions": ({"2022": wide(HOME), "2023": wide(PAID)}, "sheet", {"sheet": "2023"}),
+    "two versions": ({"2022": wide(HOME), "2023": wide(PAID)}, "label", {"sheet": "2023"}),
 }
 
 
@@ -432,7 +432,7 @@ def test_run_off_is_believed_when_something_else_gives_the_date(tmp_path):
     closed = wide(PAID)[:-2]
     assert read(tmp_path, [["As at 31 December 2023"], *closed]).last_valuation == 2023
     assert_holds(read(tmp_path, {"Old": closed, "New": wide(HOME)}), "paid", HOME, "New")
-    with pytest.raises(InputError, match="--as-at 2023 for a book in run-off"):
+    with pytest.raises(InputError, match=r"--as-at 2023 .*a book in run-off"):
         read(tmp_path, closed)
 
 

@@ -7,11 +7,18 @@ import numpy as np
 from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.data import limits
 from cdrtest.data.assemble.timeline import Timeline, read_timeline
-from cdrtest.data.layouts.extracts import FLOWS, Content, Context, Extract, nearest_first
+from cdrtest.data.layouts.extracts import (
+    FLOWS,
+    PART_YEAR_ORIGIN,
+    Content,
+    Context,
+    Extract,
+    nearest_first,
+)
 from cdrtest.data.parse.numbers import UNKNOWN, Cells
 from cdrtest.data.parse.vocabulary import describe, terms_of
-from cdrtest.data.questions import AmbiguousInput
-from cdrtest.data.shapes import trend
+from cdrtest.data.questions import AmbiguousInput, Choice
+from cdrtest.data.shapes import nonzero, trend
 from cdrtest.data.triangles import Reading
 from cdrtest.errors import InputError
 from cdrtest.options.reading import ReadOptions
@@ -21,11 +28,19 @@ from cdrtest.options.reading import ReadOptions
 class Annual:
     amounts: list[tuple[Content, Floats]]
     first_origin: int
-    keys: dict[str, Cells]
-    context: Context
+    extract: Extract
+    """What it was made from."""
     reading: Reading
     run_off: bool
     """Amounts run past the latest origin, which projections would do too."""
+
+    @property
+    def keys(self) -> dict[str, Cells]:
+        return self.extract.keys
+
+    @property
+    def context(self) -> Context:
+        return self.extract.context
 
     @property
     def count(self) -> int:
@@ -39,11 +54,11 @@ class Annual:
 
 def to_years(extract: Extract, options: ReadOptions) -> Annual:
     source, notes = extract.source, list(extract.notes)
-    amounts = [(_measured(c, source, options), values) for c, values in extract.amounts]
+    amounts = [(_measured(c, options), values) for c, values in extract.amounts]
     claims = [values for content, values in amounts if content.measure != "premium"]
     claims = claims or [values for _, values in amounts]
     filled = np.any([np.isfinite(values).any(axis=2) for values in claims], axis=0)
-    held = np.any([_nonzero(values).any(axis=2) for values in claims], axis=0)
+    held = np.any([nonzero(values).any(axis=2) for values in claims], axis=0)
     if not filled.any():
         raise InputError(next(iter(extract.faults.values()), f"{source}: there are no amounts."))
     held = held if held.any() else filled
@@ -53,12 +68,17 @@ def to_years(extract: Extract, options: ReadOptions) -> Annual:
         source, int(np.ptp(time.year)) + 1, time.month[known].max() // 12 + 1, claims[0].shape[2]
     )
     _check_year_ends(extract, time, held & known, options, notes)
+    if time.begins[0] >= 3 and (time.begins[1:] < time.begins[0]).any():
+        notes.append(PART_YEAR_ORIGIN.format(time.year[0]))
     padded = bool((filled & ~known & (time.valued <= time.cut)).any())
 
     annual, forms = [], []
-    for content, values in amounts:
+    for _, values in amounts:
         values[~known] = np.nan
-        form, why = _form(content, values, source, options)
+    flows = [(c, v) for c, v in amounts if c.measure in FLOWS and options.incremental]
+    some_fall = len(flows) > 1 and any(trend(v, c.measure).falling for c, v in flows)
+    for content, values in amounts:
+        form, why = _form(extract, content, values, options, some_fall)
         if content.ratio and time.begins.any():
             raise InputError(
                 f"{source}: loss ratios by part-year origin cannot be summed to years."
@@ -74,7 +94,7 @@ def to_years(extract: Extract, options: ReadOptions) -> Annual:
         if content.measure != "premium":
             forms.append(f"{form} ({why})")
     seen = np.any([~np.isnan(v).all(axis=0).all(axis=0) for _, v in annual], axis=0)
-    if not seen.all() and (lost := ~seen & _nonzero(claims[0]).any(axis=(0, 1))).any():
+    if not seen.all() and (lost := ~seen & nonzero(claims[0]).any(axis=(0, 1))).any():
         name = "/".join(values[lost.argmax()] for values in extract.keys.values()) or "it"
         raise AmbiguousInput(
             f"{source}: {name} has no amount at a year end ({time.words}). Give --year-end.",
@@ -93,7 +113,7 @@ def to_years(extract: Extract, options: ReadOptions) -> Annual:
     )
     beyond = time.valued[known].max() >= 12 * time.year.max() + time.first + 12
     run_off = beyond and _may_project(extract, options) and not time.confirmed
-    return Annual(annual, int(time.year.min()), extract.keys, extract.context, reading, run_off)
+    return Annual(annual, int(time.year.min()), replace(extract, amounts=[]), reading, run_off)
 
 
 def refuse_projections(parts: list[Annual]) -> None:
@@ -104,9 +124,9 @@ def refuse_projections(parts: list[Annual]) -> None:
             origin = part.first_origin + len(part.amounts[0][1]) - 1
             raise AmbiguousInput(
                 f"{part.reading.source}: amounts run to {last} but origins stop at {origin}, so "
-                f"it may hold projections. Give the latest real valuation: --as-at {origin} to "
-                f"leave them out, or --as-at {last} for a book in run-off.",
-                "as_at",
+                "it may hold projections.",
+                Choice("to leave out the projections", {"as_at": origin}),
+                Choice("for a book in run-off", {"as_at": int(last)}),
             )
 
 
@@ -115,20 +135,10 @@ def _may_project(extract: Extract, options: ReadOptions) -> bool:
     return options.as_at is None and (wide or any(c.projected for c, _ in extract.amounts))
 
 
-def _nonzero(values: Floats) -> Bools:
-    nonzero: Bools = np.isfinite(values) & (values != 0)
-    return nonzero
-
-
-def _measured(content: Content, source: str, options: ReadOptions) -> Content:
+def _measured(content: Content, options: ReadOptions) -> Content:
     if content.measure not in (None, "other"):
         return content
-    if options.measure is None:
-        raise AmbiguousInput(
-            f"{source}: nothing says what the amounts are. Give --measure paid or --measure "
-            "incurred, or leave them out with --sheet or --range.",
-            "measure",
-        )
+    assert options.measure
     return replace(content, measure=options.measure, heading="")
 
 
@@ -163,9 +173,8 @@ def _known(
             and time.month[youngest, oldest] - time.begins[youngest] >= time.first + 12
         ):
             raise AmbiguousInput(
-                f"{source}: the block is filled to its last corner, so it may hold projections. "
-                f"Give the latest real valuation, as in --as-at {time.year[youngest]}.",
-                "as_at",
+                f"{source}: the block is filled to its last corner, so it may hold projections.",
+                Choice("if that is the latest real valuation", {"as_at": int(time.year[youngest])}),
             )
     last = valued[(held if (held & known).any() else filled) & known].max()
     if last >= 12 * time.year[youngest] + time.first + 12:
@@ -214,34 +223,36 @@ def _check_year_ends(
         notes.append("the part year after the last year end is left out")
 
 
-def _form(content: Content, values: Floats, source: str, options: ReadOptions) -> tuple[str, str]:
-    """Cumulative, incremental or a balance, and why."""
+def _form(
+    extract: Extract, content: Content, values: Floats, options: ReadOptions, some_fall: bool
+) -> tuple[str, str]:
+    """Cumulative, incremental or a balance, and why. `some_fall` is of the measures beside it."""
     # A title over several columns may not be meant for incurred.
-    if content.form and (
-        content.form != "incremental"
-        or content.role != "incurred"
-        or "incremental" in describe(content.heading).tags
-    ):
+    shared = content.role == "incurred" and "incremental" not in describe(content.heading).tags
+    if content.form and (content.form_is_sure or content.form == "cumulative" or not shared):
         return content.form, "as labelled"
-    steps, rises, falls, falling = trend(values, content.measure)
+    steps, rises, falls, falling, fades = trend(values, content.measure)
     if content.measure not in FLOWS:
         releases = (values < 0).sum() > np.isfinite(values).sum() / 5
         moves = options.incremental and (falling if content.measure == "booked" else releases)
         return ("incremental", "--incremental") if moves else ("balance", "as at each valuation")
     if options.incremental or content.form:
-        if not falls and rises > max(0.6 * steps, 20 if content.measure == "paid" else 8):
-            raise AmbiguousInput(
-                f"{source}: {content.role} builds up, so it looks cumulative. Drop --incremental, "
-                "or put 'cumulative' or 'incremental' in its own heading.",
-                "incremental",
-            )
-        return "incremental", "as labelled" if content.form else "--incremental"
-    if falling and not options.cumulative:
+        if falls or rises <= max(0.6 * steps, 8):
+            return "incremental", "as labelled" if content.form else "--incremental"
+        if some_fall:
+            return "cumulative", f"{content.role} builds up, unlike the increments beside it"
         raise AmbiguousInput(
-            f"{source}: {content.role} falls in {falls} of {steps} steps, as increments "
-            "would. Give --incremental, or --cumulative if these are totals to date.",
-            "incremental",
-            "cumulative",
+            f"{extract.source}: {content.role} builds up and never falls, so it looks cumulative "
+            "and not incremental.",
+            Choice("if these are totals to date", extract.labelled("cumulative")),
+        )
+    if falling and not options.cumulative:
+        totals = [Choice("if they are totals to date all the same", {"cumulative": True})]
+        raise AmbiguousInput(
+            f"{extract.source}: {content.role} falls in {falls} of {steps} steps, as increments "
+            "would.",
+            Choice("if amounts are the movements in each period", {"incremental": True}),
+            *([] if fades else totals),
         )
     return "cumulative", "--cumulative" if options.cumulative else "amounts build up"
 
@@ -251,15 +262,15 @@ def _settled(values: Floats, time: Timeline, padded: bool) -> Floats:
     zero = values == 0
     if not padded and not (zero.any() and np.signbit(values[zero]).any()):
         return values
-    nonzero, valued = _nonzero(values), time.valued[..., None]
+    amount, valued = nonzero(values), time.valued[..., None]
     dates = np.broadcast_to(valued, values.shape)
-    first = dates.min(axis=(0, 1), where=nonzero, initial=dates.max())
-    begun = np.logical_or.accumulate(nonzero, axis=1)
+    first = dates.min(axis=(0, 1), where=amount, initial=dates.max())
+    begun = np.logical_or.accumulate(amount, axis=1)
     # A dash is nil until the origin has had an amount, unless nothing at all was recorded then.
     unknown = np.signbit(values) & (begun | (valued < first))
     if padded:  # Zeros fill this table's future, so those that end a row are filler too.
-        last = dates.max(axis=(0, 1), where=nonzero, initial=0)
-        unknown |= ~_until_last(nonzero) & (begun | ((valued > last) & (last > 0)))
+        last = dates.max(axis=(0, 1), where=amount, initial=0)
+        unknown |= ~_until_last(amount) & (begun | ((valued > last) & (last > 0)))
     return np.where(zero & unknown, np.nan, values + 0.0)
 
 
@@ -300,13 +311,12 @@ def _accumulated(values: Floats, time: Timeline, notes: list[str]) -> Floats:
         last = np.full_like(last, last.max())
     if last.max() < time.cut < np.inf:
         last = np.minimum(last + 11, int(time.cut))
-    oldest = (time.month - time.begins[:, None])[given.any(axis=2)].max()
     known = ((12 * time.year[:, None] + ends)[..., None] <= last) & given.any(axis=1, keepdims=True)
-    known &= (ends - time.begins[:, None] < oldest + (12 if time.cut < np.inf else 1))[..., None]
+    known &= _within_reach(time, ends, given)[..., None]
     # Where records start years after an origin did, its early movements are lost, not nil.
     recorded = given & ((values != 0) | ~np.signbit(values))
     lost = 12 * time.year + time.first < valued.min(where=recorded, initial=valued.max())
-    lost &= _nonzero(values).any(axis=(1, 2))
+    lost &= nonzero(values).any(axis=(1, 2))
     if lost.any() and 12 * time.year[lost].min() + time.first + 12 < valued.min(
         where=recorded, initial=valued.max()
     ):
@@ -315,6 +325,17 @@ def _accumulated(values: Floats, time: Timeline, notes: list[str]) -> Floats:
         )
         known[lost] = False
     return np.where(known, totals + 0.0, np.nan)
+
+
+def _within_reach(time: Timeline, ends: Ints, given: Bools) -> Bools:
+    """The origins and year ends that the table's ages go as far as."""
+    ages, given = time.month - time.begins[:, None], np.logical_or.reduce(given, axis=2)
+    oldest = ages[given].max()
+    # Where every origin stops at one age the table was cut there, and later movements are unknown.
+    due = 12 * time.year + time.begins + oldest <= time.valued[given].max()
+    if (given & (ages == oldest)).any(axis=1)[due].all() and time.cut == np.inf:
+        return np.asarray(ends - time.begins[:, None] <= oldest)
+    return np.broadcast_to(ends < time.month[given].max() + 12, (len(ages), len(ends)))
 
 
 def _by_origin_year(values: Floats, time: Timeline, source: str) -> Floats:

@@ -12,7 +12,7 @@ from cdrtest.data import limits
 from cdrtest.data.layouts.extracts import Extract, nearest_first
 from cdrtest.data.parse.labels import Axis, Label, label
 from cdrtest.data.parse.vocabulary import AS_AT, YEAR_END
-from cdrtest.data.questions import AmbiguousInput
+from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.errors import InputError
 from cdrtest.options.reading import ReadOptions
 
@@ -191,9 +191,11 @@ def _ages(
         unit = max(fit, key=fit.__getitem__) if max(fit.values()) > 2 else grain
         if max(fit.values()) <= 2 and ages[-1] > 3 * len(start) + 10 and not stated:
             raise AmbiguousInput(
-                f"{extract.source}: ages run to {ages[-1]}, and nothing says what they count. "
-                "Give --age-unit years, quarters or months.",
-                "age_unit",
+                f"{extract.source}: ages run to {ages[-1]}, and nothing says what they count.",
+                *(
+                    Choice(f"if they count {each}", {"age_unit": each})
+                    for each in ("years", "quarters", "months")
+                ),
             )
     from_zero = "from zero" in axis.tags or (ages[0] == 0 and (step == 1 or held[:, 0].any()))
     months = (ages + from_zero * (step if unit == 1 and step else 1)) * unit
@@ -276,17 +278,15 @@ def _refuse_part_year(extract: Extract, stated: Label, latest: int) -> None:
     doubt = f"{extract.source}: the data are as at {day}, so the latest diagonal may be a part year"
     if extract.origins.kind == "split" and 0 <= short < 12:
         raise AmbiguousInput(
-            f"{doubt}. Leave it out with --as-at {day.year - 1}, or give --year-end {day.month} "
-            "if it is whole.",
-            "as_at",
-            "year_end",
+            f"{doubt}.",
+            Choice("to leave it out", {"as_at": day.year - 1}),
+            Choice("if it is whole", {"year_end": day.month}),
         )
     if 0 < short < 12 and not any(map(YEAR_END.search, extract.context["title"])):
         raise AmbiguousInput(
-            f"{doubt}. Leave it out with --as-at {day}, or give --year-end {day.month} if the "
-            "financial year ends then.",
-            "as_at",
-            "year_end",
+            f"{doubt}.",
+            Choice("to leave it out", {"as_at": str(day)}),
+            Choice("if the financial year ends then", {"year_end": day.month}),
         )
 
 

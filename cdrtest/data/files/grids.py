@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
+from math import isnan
 from pathlib import Path
 from typing import Any, cast
 
@@ -26,6 +27,13 @@ HEAD = 200
 """A table's header is looked for in this many rows."""
 
 
+def cell_name(row: int, column: int) -> str:
+    """As a spreadsheet names the cell, counting both from 0."""
+    from xlsxwriter.utility import xl_rowcol_to_cell
+
+    return str(xl_rowcol_to_cell(max(row, 0), max(column, 0)))
+
+
 @dataclass(frozen=True)
 class Grid:
     """One sheet. `head` holds its first rows, which for a workbook is all of them."""
@@ -43,11 +51,7 @@ class Grid:
         return f"{self.file}, sheet '{self.sheet}'" if self.sheet else self.file
 
     def address(self, row: int, column: int) -> str:
-        letters, column = "", column + self.corner[1] + 1
-        while column:
-            column, letter = divmod(column - 1, 26)
-            letters = chr(65 + letter) + letters
-        return f"{letters}{row + self.corner[0] + 1}"
+        return cell_name(row + self.corner[0], column + self.corner[1])
 
     def lines(self, rows: int, holding: re.Pattern[str] | None = None) -> tuple[str, ...]:
         """The text of the first rows, or of those among them with a cell `holding` this."""
@@ -55,6 +59,11 @@ class Grid:
         if holding:
             top = [r for r in top if holding.search(" ".join(x for x in r if type(x) is str))]
         return tuple(filter(None, (" ".join(filter(None, map(text_of, row))) for row in top)))
+
+    @property
+    def unread_cells(self) -> int:
+        """Roughly how many cells there are below `head`."""
+        return 0
 
     def cells(self) -> Cells:
         return self.head
@@ -64,10 +73,9 @@ class Grid:
         return list(self.head[start:].T)
 
     def within(self, rows: slice, columns: slice) -> "Grid":
+        corner = (self.corner[0] + rows.start, self.corner[1] + columns.start)
         cells = self.cells()[rows, columns]
-        return Grid(
-            self.file, cells, self.sheet, self.separator, corner=(rows.start, columns.start)
-        )
+        return Grid(self.file, cells, self.sheet, self.separator, corner=corner)
 
 
 @dataclass(frozen=True)
@@ -76,6 +84,10 @@ class _TextGrid(Grid):
 
     path: Path = Path()
     encoding: str = "utf-8"
+
+    @property
+    def unread_cells(self) -> int:
+        return self.path.stat().st_size // 8
 
     def records(self) -> Iterator[list[str]]:
         try:
@@ -173,6 +185,10 @@ def _whole(values: Cells) -> bool:
 class _FrameGrid(Grid):
     frame: pd.DataFrame = field(default_factory=pd.DataFrame)
 
+    @property
+    def unread_cells(self) -> int:
+        return self.frame.size
+
     def cells(self) -> Cells:
         return _frame_cells(self.frame)
 
@@ -202,7 +218,7 @@ def _cell(value: Any) -> Any:
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, float):
-        return value if value == value else ""
+        return "" if isnan(value) else value
     if value is None or value is pd.NA or value is pd.NaT:
         return ""
     if isinstance(value, int | np.number) and not isinstance(value, bool):

@@ -10,6 +10,7 @@ import numpy as np
 
 from cdrtest.arrays import Bools
 from cdrtest.data.files.grids import Grid
+from cdrtest.data.layouts.places import Area
 from cdrtest.data.parse.labels import Label, label, read_labels
 from cdrtest.data.parse.numbers import Cells, is_number, text_of
 from cdrtest.data.parse.vocabulary import MEASURES, UNITS, describe
@@ -30,10 +31,25 @@ class Block:
     """The other rows that belong to it, such as totals and factors."""
     beside: list[int] = field(default_factory=list)
     """The other columns that belong to it, such as keys and premium."""
+    shares_header: bool = False
+    shares_side: bool = False
     titles: list[str] = field(default_factory=list)
     own_titles: list[str] = field(default_factory=list)
     heading: str = ""
     """What its columns hold, when they alternate with those of another measure."""
+    grid: Grid = field(init=False)
+    """The cells that its rows and columns count in."""
+
+    def body(self) -> Cells:
+        return self.grid.head[np.ix_(self.rows, self.columns)]
+
+    def area(self) -> Area:
+        columns = [self.side, *self.columns, *self.beside]
+        # A block that shares the ages of the one above starts at its own first row.
+        top = self.rows[0] if self.shares_header else self.header
+        if self.heading or self.shares_side:
+            columns = self.columns
+        return Area(top, min(columns), self.rows[-1] + 1, max(columns) + 1)
 
 
 def find_blocks(cells: Cells) -> tuple[list[Block], Bools]:
@@ -53,10 +69,24 @@ def find_blocks(cells: Cells) -> tuple[list[Block], Bools]:
                 continue
             for block in _rows(cells, row, run, side):
                 block.beside, block.heading = _beside(cells, block, headers), heading
+                block.shares_side = bool(taken[block.rows[0], side])
                 lines = [row, *block.rows, *block.margin]
                 taken[np.ix_(lines, [side, *run, *block.beside])] = True
+                for column in block.beside:
+                    above = heading_row(cells, row, column)
+                    if describe(text_of(cells[above, column])).measure == "premium":
+                        taken[above, column] = True
                 blocks.append(block)
     return sorted(blocks, key=lambda block: (block.rows[0], block.columns[0])), taken
+
+
+def heading_row(cells: Cells, header: int, column: int) -> int:
+    """The row in which a column beside a block is headed. It may be higher than the ages."""
+    rows = range(header, max(header - 4, -1), -1)
+    filled = [row for row in rows if isinstance(cells[row, column], str) and cells[row, column]]
+    # A unit may stand between a heading and its column.
+    known = (row for row in filled if describe(cells[row, column]).measure)
+    return next(known, filled[0]) if filled else header
 
 
 def _alternating(cells: Cells, row: int, taken: Bools) -> list[tuple[str, list[int]]]:
@@ -170,7 +200,7 @@ def _rows(cells: Cells, header: int, run: list[int], side: int) -> Iterator[Bloc
             if cell in seen and not keyed and len(seen) > 2:
                 block.margin += [r for r in waiting if _count(cells[r, run])]
                 yield block
-                block, seen = Block(header, run, side, []), set()
+                block, seen = Block(header, run, side, [], shares_header=True), set()
             else:
                 block.margin += [r for r in waiting if block.rows or _count(cells[r, run])]
             block.rows.append(row)
@@ -227,59 +257,9 @@ def _beside(cells: Cells, block: Block, headers: set[int]) -> list[int]:
     return sorted(found)
 
 
-def add_titles(blocks: list[Block], cells: Cells, taken: Bools) -> None:
-    """Give each block the titles above it. As in an outline, it keeps those not replaced."""
-    above: dict[int, Block] = {}
-    previous = None
-    for block in blocks:
-        level = (
-            previous
-            if previous and previous.rows[0] <= block.rows[0] <= previous.rows[-1]
-            else None
-        )
-        left = level.columns[-1] + 1 if level else 0
-        over = next((above[c] for c in block.columns if c in above), None)
-        top = max(over.rows + over.margin) + 1 if over else 0
-        lines = {}
-        for row in range(top, block.rows[0]):
-            span = slice(left, block.columns[-1] + 1)
-            texts = [x for x in cells[row, span][~taken[row, span]].tolist() if x != ""]
-            if row == block.header:
-                texts += [cells[row, block.side]] if block.side >= left else []
-            line = " ".join(map(text_of, texts))
-            codes = row > block.header and len(texts) > 2
-            if not codes and _is_title(line) and sum(map(is_number, texts)) < 2:
-                lines[row] = line
-        # Text that hangs on the block above, apart from the next title, is a footnote.
-        if (
-            over
-            and top in lines
-            and top + 1 not in lines
-            and len(lines) > 1
-            and (cells[top + 1] == "").all()
-        ):
-            del lines[top]
-        own = list(lines.values())
-        parent = level if level and len(level.own_titles) > len(own) else over or previous
-        kept = parent.titles[: max(len(parent.titles) - len(own), 0)] if parent else []
-        if any(describe(line).measure for line in own):
-            kept = [line for line in kept if describe(line).measure not in MEASURES]
-        block.titles, block.own_titles = kept + own, own
-        above |= dict.fromkeys(block.columns, block)
-        previous = block
-
-
-def _is_title(line: str) -> bool:
-    meaning = describe(line)
-    if line.startswith("*") or "remark" in describe(" ".join(line.split()[:1])).tags:
-        return False
-    said = {"incremental", "cumulative", "ratio", "factor", "projected", "paid", "incurred"}
-    return bool(meaning.name or meaning.measure or meaning.tags & said)
-
-
-def check_edges(grid: Grid, cells: Cells, block: Block) -> None:
+def check_edges(block: Block) -> None:
     """Refuse a row or column that belongs to the triangle but has no usable label."""
-    body = cells[np.ix_(block.rows, block.columns)]
+    grid, cells, body = block.grid, block.grid.head, block.body()
 
     def refuse(row: int, column: int, inside: bool, count: int, near: Cells, far: Cells) -> None:
         text = text_of(cells[row, column])
@@ -293,7 +273,7 @@ def check_edges(grid: Grid, cells: Cells, block: Block) -> None:
             raise InputError(
                 f"{grid.source}, cell {grid.address(row, column)}: "
                 f"{repr(text) if text else 'a blank'} is not a year, date or age, but it labels "
-                "amounts in the triangle. Correct it, or choose the cells with --range."
+                "amounts in the triangle. Correct it."
             )
 
     first, last = block.rows[0], block.rows[-1]
@@ -314,18 +294,3 @@ def check_edges(grid: Grid, cells: Cells, block: Block) -> None:
                 near,
                 far,
             )
-
-
-def staircases(cells: Cells, taken: Bools) -> list[tuple[int, int]]:
-    """The top right corners of triangles of numbers that no block accounts for."""
-    loose = (cells != "") & ~taken
-    number = np.zeros((cells.shape[0] + 3, cells.shape[1] + 4), bool)
-    number[:-3, 3:-1][loose] = [is_number(cell, zero=False) for cell in cells[loose].tolist()]
-    rows, columns = cells.shape
-    corner = np.ones(cells.shape, bool)
-    for down in range(4):
-        for left in range(down - 1, 4):
-            here = number[down : down + rows, 3 - left : 3 - left + columns]
-            corner &= here if left >= down else ~here
-    corner[1:, :-1] &= ~corner[:-1, 1:].copy()
-    return [(int(row), int(column)) for row, column in np.argwhere(corner)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,16 @@ from cdrtest.data.parse.vocabulary import Meaning, describe, fold
 from cdrtest.options.reading import ReadOptions
 
 Context = dict[str, tuple[str, ...]]
-"""The file's name, the sheet's name and the titles, from the outermost in."""
+"""The file's name, the sheet's, the titles, the corner and the user's label, in that order."""
+NO_CONTEXT: Context = dict.fromkeys(("file", "sheet", "title", "corner", "label"), ())
 FLOWS = ("paid", "incurred", "reported")
 """The measures that may be cumulative or incremental. The others are balances."""
-_WORD_FOR = {"incurred": "reported", "bulk": "ibnr"}
+PART_YEAR_ORIGIN = "origin {} is only a part year, so its first links may be too high"
+_WORD_FOR = {"incurred": "reported", "bulk": "ibnr", "provision": "best estimate"}
+
+
+class UserWords(str):
+    """What the user says of a block with `--label`. It overrules the file's own titles."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,11 @@ class Content:
     projected: bool = False
     terms: dict[str, str] = field(default_factory=dict)
     """What the measures of one triangle must share, such as the unit, where it is stated."""
+    column: str = ""
+    """What `--column` would call it, if it is a column or a kind of row."""
+    measure_is_given: bool = False
+    form_is_sure: bool = False
+    """The form needs no check against the numbers."""
 
     @property
     def role(self) -> str:
@@ -53,6 +65,27 @@ class Extract:
     """Text among the amounts, by origin and development. It is harmless only in the future."""
     remarks: tuple[str, ...] = ()
     """Lines elsewhere in the file, as on a cover sheet, that give an as-at date."""
+    places: tuple[str, ...] = ()
+    """What `--label` would call it."""
+    beside: tuple[str, ...] = ()
+    """The headings of the unused numbers by origin beside a block."""
+    ibnr: float = 0.0
+    """The total of a column of IBNR beside a block, where no ultimate shows it to be extra."""
+
+    def labelled(self, words: str) -> dict[str, Any]:
+        """The option that says this of it, on top of what the user has said."""
+        earlier = " ".join(self.context["label"])
+        if words == "ignore":
+            earlier = ""
+        elif describe(words).measure:
+            earlier = describe(earlier).name
+        return {"label": dict.fromkeys(self.places, f"{earlier} {words}".strip())}
+
+    def taking(self, content: Content, role: str) -> dict[str, Any]:
+        """The option that gives these amounts another role."""
+        if content.column:
+            return {"column": {role: content.column}}
+        return self.labelled(_WORD_FOR.get(role, role))
 
 
 def nearest_first(context: Context) -> list[str]:
@@ -77,20 +110,25 @@ def content_of(lines: Sequence[str], options: ReadOptions, small: bool = False) 
     for line in lines:
         meaning = named(line, options)
         measure, tags = meaning.measure, meaning.tags
+        given = isinstance(line, UserWords) or meaning != describe(line)
         # "Reported claims" under "Claim counts" are counts, but "Reported losses" are not.
         counted = "count" in tags and "amount" not in describe(content.heading).tags
-        if counted or (measure == "other" and not content.measure) or ("factor" in tags and small):
+        other = measure == "other" and not content.measure
+        if not content.measure_is_given and (counted or other or ("factor" in tags and small)):
             return Content("other", line)
-        content = replace(content, projected=content.projected or "projected" in tags)
+        if "projected" in tags and not content.measure_is_given:
+            content = replace(content, projected=True)
         if content.measure and measure and content.role != Content(measure, line).role:
             continue
         forms = tags & {"incremental", "cumulative"}
         balance = content.measure not in (None, *FLOWS)
         if len(forms) == 1 and not content.form and not balance:
-            content = replace(content, form=min(forms))
+            content = replace(content, form=min(forms), form_is_sure=isinstance(line, UserWords))
         if measure and not content.measure:
-            content = replace(content, measure=measure, heading=line)
-        content = replace(content, ratio=content.ratio or ("ratio" in tags and not balance))
+            content = replace(content, measure=measure, heading=line, measure_is_given=given)
+        amounts = content.measure_is_given and "amount" in describe(content.heading).tags
+        if "ratio" in tags and not balance and not amounts:
+            content = replace(content, ratio=True)
     return content
 
 

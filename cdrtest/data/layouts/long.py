@@ -5,57 +5,79 @@ from dataclasses import replace
 
 import numpy as np
 
-from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.arrays import Floats, Ints
 from cdrtest.data import limits
 from cdrtest.data.layouts.extracts import (
     Content,
     Context,
     Extract,
+    key_codes,
     nearest_first,
     triangles_of,
 )
-from cdrtest.data.layouts.roles import amount_columns, key_columns, time_columns
+from cdrtest.data.layouts.ledgers import with_few_values
+from cdrtest.data.layouts.roles import (
+    Times,
+    amount_columns,
+    is_numeric,
+    key_columns,
+    refuse_doubtful_times,
+    time_columns,
+)
 from cdrtest.data.layouts.table import Table, blank
-from cdrtest.data.layouts.transactions import by_year, claim_movements
-from cdrtest.data.parse.codes import distinct, first_repeat
+from cdrtest.data.layouts.transactions import Ledger, by_year
+from cdrtest.data.parse.codes import combine, distinct, first_repeat
 from cdrtest.data.parse.labels import Axis, date_order, label, read_axis
 from cdrtest.data.parse.numbers import Cells, is_number, read_numbers, text_of
 from cdrtest.data.parse.vocabulary import describe, fold
-from cdrtest.data.questions import AmbiguousInput
+from cdrtest.data.questions import AmbiguousInput, Choice
+from cdrtest.data.shapes import trend
 from cdrtest.errors import InputError
 
 
-def read_long(table: Table, context: Context) -> Extract:
-    options = table.options
+class RepeatedCell(AmbiguousInput):
+    """Two rows hold the same cell."""
+
+
+def read_long(table: Table, context: Context, places: tuple[str, ...]) -> tuple[Extract, ...]:
+    """One extract, or two if some triangles have years for origins and others count from 1."""
     notes: list[str] = []
-    times = time_columns(table.columns, options, table.source)
+    times = time_columns(table.columns, table.options)
+    refuse_doubtful_times(table, times)
     table = _data_rows(table, times.origin[0], times.development[0], notes)
+    try:
+        return (replace(_read(table, times, dict(context), notes), places=places),)
+    except InputError:
+        codes, written = distinct(table.column(times.origin[0]))
+        counted = np.array([bool(x and x.kind == "number") for x in map(label, written)])
+        if min(counted.sum(), (~counted).sum()) < 3:
+            raise
+        parts = [table.take(rows) for rows in (counted[codes], ~counted[codes])]
+        extracts = [_read(part, times, dict(context), notes.copy()) for part in parts]
+        first, second = (set(zip(*x.keys.values(), strict=True)) for x in extracts)
+        if not first or first & second:
+            raise
+        return tuple(replace(extract, places=places) for extract in extracts)
+
+
+def _read(table: Table, times: Times, context: Context, notes: list[str]) -> Extract:
+    options = table.options
     origins, origin = _origins(table, times.origin)
     development, step, clock = _development(table, times.development, origins, origin, context)
     notes.append(f"origin from '{times.origin[0]}', development from '{clock}'")
     free = [name for name in table.columns if name not in times.origin + times.development]
-    lines = nearest_first(context)
-    chosen, kind = amount_columns(table, free, lines)
-    if times.claim and not (options.transactions or options.cumulative or options.incremental):
-        raise AmbiguousInput(
-            f"{table.source}: '{times.claim}' shows that the rows are single claims. Give "
-            "--transactions if amounts are movements, or --cumulative if they are totals to date.",
-            "transactions",
-            "cumulative",
-        )
-    summed = options.transactions or bool(times.claim)
-    used = {kind, times.claim, *(name for _, name, _ in chosen)}
     cell = origin * len(development)
     cell += step
     del origin, step  # A large table has memory for one position a row.
-    free = [name for name in free if name not in used]
+    claim = _claim_column(table, times.claim, free, cell, len(origins) * len(development))
+    summed = options.transactions or bool(claim)
+    free = [name for name in free if name != claim]
+    chosen, kind = amount_columns(table, free, nearest_first(context), summed)
+    free = [name for name in free if name not in {kind, *(name for _, name, _ in chosen)}]
     keys = key_columns(
         table, free, None if summed else cell, len(development), kind, times.origin[0]
     )
-    if unused := [name for name in free if name not in keys]:
-        notes.append(f"columns passed over: {', '.join(unused)}")
-    triangle, count, labels = triangles_of(keys, len(table))
-    del keys
+    free = [name for name in free if name not in keys]
 
     mark = table.decimal([name for _, name, _ in chosen])
     amounts, faults = [], {}
@@ -68,52 +90,82 @@ def read_long(table: Table, context: Context) -> Extract:
             faults[divmod(int(cell[row]), len(development))] = table.fault(row, name, "a number")
         values = read.values if rows is None else np.where(rows, read.values, np.nan)
         amounts.append((replace(content, ratio=content.ratio or read.percent), values))
-    extract = Extract(table.source, "long table", origins, development, [], labels, context, notes)
     if summed:
         origin, step = np.divmod(cell, len(development))
-        amounts = claim_movements(table, amounts, times.claim, clock, step, triangle, notes)
+        ledger = Ledger(table, claim, clock, step, keys, free, kind, notes)
+        amounts = ledger.movements(amounts)
+        keys, free = ledger.keys, ledger.unused()
+    if free:
+        notes.append(f"columns passed over: {', '.join(free)}")
+    if kind:
+        used = {content.column for content, _, _ in chosen}
+        if others := [x for x in key_codes(table.column(kind))[1] if x not in used]:
+            notes.append(f"rows passed over: {', '.join(others)}")
+    triangle, count, labels = triangles_of(keys, len(table))
+    del keys
+    extract = Extract(table.source, "long table", origins, development, [], labels, context, notes)
+    if summed:
         return by_year(extract, table, amounts, origin, step, triangle, clock)
     shape = (len(origins), len(development), count)
     limits.check_cells(table.source, *shape)
     cell *= count
     cell += triangle
     del triangle
-    dense = _scatter(
-        table,
-        amounts,
-        [rows for _, _, rows in chosen],
-        cell,
-        shape,
-        [times.origin[0], clock, *labels],
-    )
-    return replace(extract, amounts=dense, faults=faults)
-
-
-def _scatter(
-    table: Table,
-    amounts: list[tuple[Content, Floats]],
-    selections: list[Bools | None],
-    cell: Ints,
-    shape: tuple[int, int, int],
-    labels: list[str],
-) -> list[tuple[Content, Floats]]:
-    dense: list[tuple[Content, Floats]] = []
-    for (content, values), selection in zip(amounts, selections, strict=True):
-        rows = slice(None) if selection is None else selection
+    dense: dict[object, tuple[Content, Floats]] = {}
+    for (content, values), (_, _, selection) in zip(amounts, chosen, strict=True):
+        rows_of = slice(None) if selection is None else selection
         cells = np.full(shape, np.nan)
-        if (selection is not None or not dense) and (pair := first_repeat(cell[rows], cells.size)):
-            first, second = np.arange(len(table))[rows][list(pair)]
-            shown = ", ".join(f"{name} {text_of(table.column(name)[second])}" for name in labels)
-            raise AmbiguousInput(
-                f"{table.place(second)}: the cell with {shown} is already in {table.place(first)}. "
-                "Remove one, name the column that tells them apart with --key, or give "
-                "--transactions if rows are movements to be summed.",
-                "key",
-                "transactions",
-            )
-        cells.ravel()[cell[rows]] = values[rows]
-        dense.append((content, cells))
-    return dense
+        cells.ravel()[cell[rows_of]] = values[rows_of]
+        if (selection is not None or not dense) and first_repeat(cell[rows_of], cells.size):
+            shown = [times.origin[0], clock, *labels]
+            own = table if selection is None else table.take(selection)
+            raise _repeated(own, cell[rows_of], cells, shown, free)
+        # Columns that the user gives one role, such as indemnity and expenses, are added up.
+        same = content.measure if content.measure_is_given else id(content)
+        if same in dense:
+            notes.append(f"'{content.column}' is added to '{dense[same][0].column}'")
+            cells += dense[same][1]
+            content = replace(content, column=f"{dense[same][0].column}|{content.column}")
+        dense[same] = (content, cells)
+    return replace(extract, amounts=list(dense.values()), faults=faults)
+
+
+def _claim_column(
+    table: Table, claim: str | None, free: list[str], cell: Ints, cells: int
+) -> str | None:
+    """The column of claim numbers, unless it only numbers the cells or holds the amounts."""
+    if claim is None or any(role == "claim" for role, _ in table.options.named()):
+        return claim
+    if fold(claim) == "claim" and [x for x in free if is_numeric(table.column(x))] == [claim]:
+        return None
+    one_a_cell = cells / 3 < len(table) <= cells and not first_repeat(cell, cells)
+    return None if one_a_cell and len(distinct(table.column(claim))[1]) == len(table) else claim
+
+
+def _repeated(
+    table: Table, cell: Ints, amounts: Floats, shown: list[str], free: list[str]
+) -> RepeatedCell:
+    """The question about rows that share a cell. It offers summing only where that could fit."""
+    pair = first_repeat(cell, amounts.size)
+    assert pair
+    first, second = pair
+    keys = [] if table.options.key else shown[2:]
+    choices = [
+        Choice("if that column tells triangles apart", {"key": [*keys, name]})
+        for name, (codes, _) in with_few_values(table, free).items()
+        if combine([cell, codes], len(cell))[1] == len(cell)
+    ]
+    moves = trend(amounts)
+    totals = moves.steps > 4 and moves.falls < moves.steps / 10
+    repeats = len(cell) - len(np.unique(cell))
+    if not (totals or table.options.cumulative) and (repeats > 1 or moves.steps < len(cell) / 3):
+        choices.append(Choice("if rows are movements to be summed", {"transactions": True}))
+    labels = ", ".join(f"{name} {text_of(table.column(name)[second])}" for name in shown)
+    return RepeatedCell(
+        f"{table.place(second)}: the cell with {labels} is already in {table.place(first)}. "
+        "Remove one, or add a column that tells them apart.",
+        *choices,
+    )
 
 
 def _data_rows(table: Table, origin: str, development: str, notes: list[str]) -> Table:
@@ -135,7 +187,7 @@ def _data_rows(table: Table, origin: str, development: str, notes: list[str]) ->
         if fold(origin).startswith(fold(texts[origin]) or "-") and not all(again):
             raise InputError(
                 f"{table.place(row)}: a second table starts here, with other columns. "
-                "Read one with --range, or give each its own sheet."
+                "Give each its own sheet or file."
             )
         if (
             not texts[origin]
@@ -234,8 +286,9 @@ def _development(
             ):
                 raise AmbiguousInput(
                     f"{table.place(int(wrong.argmax()))}: '{name}' and '{other}' do not agree with "
-                    f"other rows. Correct them, or choose one, as in --column age='{other}'.",
-                    "column",
+                    "other rows. Correct them, or choose one.",
+                    Choice("if the valuations are right", {"column": {"valuation": name}}),
+                    Choice("if the ages are right", {"column": {"age": other}}),
                 )
     return axis, at, name
 

@@ -1,7 +1,7 @@
 """Which column of a long table is the origin, the age, an amount or a key."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import prod
 
 import numpy as np
@@ -13,7 +13,8 @@ from cdrtest.data.parse.codes import combine, distinct
 from cdrtest.data.parse.labels import label
 from cdrtest.data.parse.numbers import Cells, is_error, is_number, text_of
 from cdrtest.data.parse.vocabulary import MEASURES, TIMES, UNITS, describe, fold
-from cdrtest.data.questions import AmbiguousInput
+from cdrtest.data.questions import AmbiguousInput, Choice
+from cdrtest.errors import InputError
 from cdrtest.options.reading import ReadOptions
 
 
@@ -22,9 +23,13 @@ class Times:
     origin: list[str]
     development: list[str]
     claim: str | None
+    other_origins: list[str] = field(default_factory=list)
+    """Underwriting years that could be the origin in place of accident years."""
+    reported: str = ""
+    """The role, origin or valuation, for which nothing but a report date was found."""
 
 
-def time_columns(headings: Sequence[str], options: ReadOptions, source: str) -> Times:
+def time_columns(headings: Sequence[str], options: ReadOptions) -> Times:
     """The columns that give origin and development. Either list may be empty."""
     given = {fold(name): role for role, name in options.named()}
     given |= dict.fromkeys(map(fold, options.key), "key")
@@ -36,20 +41,57 @@ def time_columns(headings: Sequence[str], options: ReadOptions, source: str) -> 
     def first(*roles: str) -> list[str]:
         return next((found.pop(role) for role in roles if role in found), [])
 
-    rival = found.get("underwriting") if "origin" in found and "given origin" not in found else None
+    unsure = "origin" in found and "given origin" not in found
+    rivals = [x for x in found.get("underwriting", []) if unsure and "year" in describe(x).tags]
+    notices = found.get("notice", [])
     origin = first("given origin", "origin", "underwriting", "notice", "year")
     development = first("given valuation", "given age")
     if not development:
         development = first("payment", "valuation") + first("development")
     development = development or first("year", "period", "notice")
     origin = origin or first("period")
-    if rival and development and "year" in describe(rival[0]).tags:
+    claim = next(iter(first("given claim", "claim")), None)
+    roles = {"origin": origin, "valuation": development}
+    reported = next((role for role, names in roles.items() if names and names == notices), "")
+    return Times(origin, development, claim, rivals, reported)
+
+
+def refuse_doubtful_times(table: Table, times: Times) -> None:
+    origin, development = times.origin[0], times.development[0]
+    if times.other_origins:
         raise AmbiguousInput(
-            f"{source}: the origin could be '{origin[0]}' or '{rival[0]}'. "
-            f"Choose, as in --column origin='{origin[0]}'.",
-            "column",
+            f"{table.source}: the origin could be '{origin}' or '{times.other_origins[0]}'.",
+            Choice("for accident years", {"column": {"origin": origin}}),
+            Choice("for underwriting years", {"column": {"origin": times.other_origins[0]}}),
         )
-    return Times(origin, development, next(iter(first("given claim", "claim")), None))
+    if times.reported:
+        report = origin if times.reported == "origin" else development
+        others = [x for x in time_like(table) if x not in (origin, development)]
+        wanted = "the claim happened" if times.reported == "origin" else "the amount was booked"
+        raise AmbiguousInput(
+            f"{table.source}: '{report}' is when a claim was reported, and no heading says when "
+            f"{wanted}.",
+            *(Choice(f"if that is when {wanted}", {"column": {times.reported: x}}) for x in others),
+            Choice("only to go by the report date", {"column": {times.reported: report}}),
+        )
+
+
+def time_like(table: Table) -> dict[str, float]:
+    """The columns of years or dates, each with its mean in months, from the earliest."""
+    means = {}
+    for name, cells in zip(table.columns, table.cells, strict=True):
+        labels = [label(cell) for cell in cells[:: len(cells) // 50 + 1] if text_of(cell)]
+        dated = [x for x in labels if x and x.kind in ("year", "split", "dated")]
+        if len(set(dated)) > 1 and len(dated) > 0.9 * len(labels) and not _is_amount(name):
+            means[name] = float(
+                np.mean([x.value * (1 if x.kind == "dated" else 12) for x in dated])
+            )
+    return dict(sorted(means.items(), key=lambda item: item[1]))
+
+
+def _is_amount(heading: str) -> bool:
+    meaning = describe(heading)
+    return bool(meaning.measure or "amount" in meaning.tags) and not meaning.tags & UNITS
 
 
 def _time_role(heading: str) -> str:
@@ -78,7 +120,7 @@ def _time_role(heading: str) -> str:
     return "" if not (timed and meaning.plain) else "year" if "year" in tags else "period"
 
 
-def _numeric(cells: Cells) -> bool:
+def is_numeric(cells: Cells) -> bool:
     """Whether the column is one of numbers, judged on a spread of its filled cells."""
     if cells.dtype.kind != "O":
         return not blank(cells[:1]).all() or not blank(cells).all()
@@ -87,65 +129,88 @@ def _numeric(cells: Cells) -> bool:
     return sum(is_number(c) or is_error(c) for c in sample) > len(sample) / 3
 
 
+Amount = tuple[Content, str, Bools | None]
+"""A measure, its column, and its rows if they are not all."""
+
+
 def amount_columns(
-    table: Table, free: list[str], titles: list[str]
-) -> tuple[list[tuple[Content, str, Bools | None]], str | None]:
-    """Each measure with its column and rows, and the column that names each row's measure."""
+    table: Table, free: list[str], titles: list[str], summed: bool
+) -> tuple[list[Amount], str | None]:
+    """The amounts, and the column that names each row's measure, if one does."""
     options = table.options
-    given = {fold(name) for _, name in options.named()}
     free = [name for name in free if fold(name) not in map(fold, options.key)]
     meanings = {name: named(name, options, whole=True) for name in free}
+    numeric = [name for name in free if is_numeric(table.column(name))]
+    texts = [name for name in free if table.column(name).dtype.kind == "O" and name not in numeric]
+    contents = measure_columns(numeric, titles, options, table.source)
+    chosen: list[Amount] = [(content, content.column, None) for content in contents]
+    if any(content.measure in FLOWS for content in contents):
+        # A ledger may have one column for all amounts, and call it paid.
+        if summed and [content.measure for content in contents] == ["paid"]:
+            for kind in (name for name in texts if _names_reserves(table, name, chosen[0][1])):
+                return _by_row(table, kind, chosen[0][1], titles, summed), kind
+        return chosen, None
+
+    unnamed = [n for n in numeric if not meanings[n].measure]
+    unnamed = [n for n in unnamed if not meanings[n].tags & {"key", "code", "claim"}]
+    likely = {"amount", "filler", "cumulative", "incremental"}
+    unnamed = [n for n in unnamed if meanings[n].tags & likely] or unnamed
+    if len(unnamed) != 1:
+        if chosen and not unnamed:
+            return chosen, None
+        measures = [options.measure] if options.measure else ["paid", "incurred"]
+        raise AmbiguousInput(
+            f"{table.source}: no column is named as paid or incurred amounts. The columns are: "
+            f"{', '.join(table.columns)}.",
+            *(
+                Choice(f"if that column is {measure}", {"column": {measure: name}})
+                for name in (unnamed or numeric)[:6]
+                for measure in measures
+            ),
+            "column",
+        )
+    [name] = unnamed
+    for kind in texts:
+        if by_row := _by_row(table, kind, name, titles, summed):
+            return chosen + by_row, kind
+    content = content_of([name, *titles], options)
+    content = replace(content, heading=content.heading or name)
+    return [*chosen, (content, name, None)], None
+
+
+def measure_columns(
+    names: list[str], titles: list[str], options: ReadOptions, source: str
+) -> list[Content]:
+    """What these columns of numbers hold, by their headings. Each measure is taken once."""
+    given = {fold(name) for _, name in options.named()}
+    meanings = {name: named(name, options, whole=True) for name in names}
     rivals: dict[str, list[str]] = {}
     for name, meaning in meanings.items():
         measure = meaning.measure
         aside = meaning.tags & {"factor", "projected", "prior", "key", "code"}
-        if measure and measure != "other" and not aside and _numeric(table.column(name)):
+        if measure and measure != "other" and not aside:
             rivals.setdefault("incurred" if measure == "reported" else measure, []).append(name)
     # Titles can say how amounts are stated, but the column says what they are.
     general = [title for title in titles if describe(title).measure in (None, *FLOWS)]
-    chosen: list[tuple[Content, str, Bools | None]] = []
-    for role, names in rivals.items():
-        name = _best(role, [n for n in names if fold(n) in given] or names, table)
-        plain = options.model_copy(update={"column": {}})
-        content = content_of([name, *general], options if fold(name) in given else plain)
-        ratio = "ratio" in meanings[name].tags
-        if content.form is None and role in FLOWS:
-            stated = content_of(general, options)
-            content = replace(content, form=stated.form if stated.measure == role else None)
-        chosen.append((replace(content, ratio=ratio), name, None))
-    if rivals.keys() & set(FLOWS):
-        return chosen, None
-
-    unnamed = [n for n in free if not meanings[n].measure and _numeric(table.column(n))]
-    unnamed = [n for n in unnamed if not meanings[n].tags & {"key", "code", "claim"}]
-    unnamed = [
-        n for n in unnamed if meanings[n].tags & {"amount", "filler", "cumulative", "incremental"}
-    ] or unnamed
-    if len(unnamed) != 1:
-        if chosen and not unnamed:
-            return chosen, None
-        raise AmbiguousInput(
-            f"{table.source}: no column is named as paid or incurred amounts. Name one, as in "
-            f"--column paid=NAME. The columns are: {', '.join(table.columns)}.",
-            "column",
-        )
-    for kind in (name for name in free if table.column(name).dtype.kind == "O"):
-        if by_row := _by_row(table, kind, unnamed[0], titles):
-            return chosen + by_row, kind
-    content = content_of([unnamed[0], *titles], options)
-    return [
-        *chosen,
-        (replace(content, heading=content.heading or unnamed[0]), unnamed[0], None),
-    ], None
+    stated = content_of(general, options)
+    unnamed = options.model_copy(update={"column": {}})
+    contents = []
+    for role, held in rivals.items():
+        for name in [n for n in held if fold(n) in given] or [_best(role, rivals, source)]:
+            content = content_of([name, *general], options if fold(name) in given else unnamed)
+            if content.form is None and role in FLOWS and stated.role == role:
+                content = replace(content, form=stated.form)
+            contents.append(replace(content, ratio="ratio" in meanings[name].tags, column=name))
+    return contents
 
 
-def _best(role: str, names: list[str], table: Table) -> str:
+def _best(role: str, rivals: dict[str, list[str]], source: str) -> str:
     """Of several columns for one measure, the plainest. A tie is for the user to settle."""
+    names = rivals[role]
     if role == "premium":
-        basis = (
-            "gross" if any({"gross", "paid"} <= describe(c).tags for c in table.columns) else "net"
-        )
-        return max(names, key=lambda n: (basis in describe(n).tags, "earned" in describe(n).tags))
+        gross = any("gross" in describe(name).tags for name in rivals.get("paid", ()))
+        share = "gross" if gross else "net"
+        return max(names, key=lambda n: (share in describe(n).tags, "earned" in describe(n).tags))
 
     def rank(name: str) -> tuple[bool, ...]:
         meaning = describe(name)
@@ -157,39 +222,74 @@ def _best(role: str, names: list[str], table: Table) -> str:
             "cumulative" in meaning.tags,
         )
 
-    best, *tied = (name for name in names if rank(name) == max(map(rank, names)))
-    if tied:
+    def with_its_like(name: str) -> dict[str, str]:
+        """Gross paid goes with gross incurred."""
+        own = fold(describe(name).name)
+        alike = ((r, n) for r, held in rivals.items() if len(held) > 1 for n in held)
+        return {r: n for r, n in alike if own and fold(describe(n).name) == own} | {role: name}
+
+    tied = [name for name in names if rank(name) == max(map(rank, names))]
+    if len(set(tied)) < len(tied):
+        raise InputError(f"{source}: two columns are named '{tied[0]}'. Rename one.")
+    if len(tied) > 1:
         raise AmbiguousInput(
-            f"{table.source}: {role} could be '{best}' or '{tied[0]}'. "
-            f"Choose, as in --column {role}='{best}'.",
-            "column",
+            f"{source}: {role} could be {' or '.join(map(repr, tied))}.",
+            *(Choice(f"to read '{name}'", {"column": with_its_like(name)}) for name in tied),
         )
-    return best
+    return tied[0]
 
 
-def _by_row(
-    table: Table, kind: str, amount: str, titles: list[str]
-) -> list[tuple[Content, str, Bools | None]]:
-    """The measures, when this column says which each row holds."""
-    if len(distinct(table.column(kind))[1]) > 30:
-        return []
+def _has_few_values(cells: Cells) -> bool:
+    return all(len(distinct(part)[1]) <= 30 for part in (cells[:2000], cells))
+
+
+def _names_reserves(table: Table, kind: str, amount: str) -> bool:
+    """Whether this column marks some rows that have an amount as reserves."""
+    if "status" in fold(kind) or not _has_few_values(table.column(kind)):
+        return False
     codes, values = key_codes(table.column(kind))
-    meanings = [named(value, table.options, whole=True) for value in values]
-    if not any(meaning.measure in FLOWS for meaning in meanings):
+    reserves = np.array([bool(describe(x).tags & {"reserve", "case"}) for x in values])
+    return any(
+        is_number(x, zero=False) for x in table.column(amount)[reserves[codes]][:50].tolist()
+    )
+
+
+def _by_row(table: Table, kind: str, amount: str, titles: list[str], summed: bool) -> list[Amount]:
+    """The measures, when this column says which each row holds."""
+    if not _has_few_values(table.column(kind)):
         return []
-    chosen: list[tuple[Content, str, Bools | None]] = []
-    ignored = [fold(name) for role, name in table.options.named() if role == "ignore"]
+    options = table.options
+    codes, values = key_codes(table.column(kind))
+    meanings = [named(value, options, whole=True) for value in values]
+    all_paid = named(amount, options, whole=True).measure == "paid"
+    if not (all_paid or any(meaning.measure in FLOWS for meaning in meanings)):
+        return []
+    chosen: list[Amount] = []
+    ignored = [fold(name) for role, name in options.named() if role == "ignore"]
     for code, (value, meaning) in enumerate(zip(values, meanings, strict=True)):
+        reserve = "reserve" in meaning.tags
+        if fold(value) in ignored:
+            continue
         if meaning.measure not in (None, "other"):
-            content = content_of([value, amount, *titles], table.options)
-            chosen.append((content, amount, codes == code))
-        elif fold(value) not in ignored and (table.options.transactions or not meaning.measure):
+            content = content_of([value, amount, *titles], options)
+        elif summed and ("recovery" in meaning.tags or (all_paid and not reserve)):
+            content = content_of(["paid", amount, *titles], options)
+        elif summed or not meaning.measure:
+            answers = {"case": "case reserves"} if reserve else {"paid": "payments"}
+            answers |= {"recovery": "money back"} if summed and not reserve else {}
             raise AmbiguousInput(
                 f"{table.place(int((codes == code).argmax()))}: '{value}' under '{kind}' is not a "
-                f"known measure. Give --column paid='{value}', --column case='{value}' or "
-                f"--column ignore='{value}'.",
+                "known measure.",
+                *(
+                    Choice(f"if these rows are {what}", {"column": {role: value}})
+                    for role, what in (answers | {"ignore": "not wanted"}).items()
+                    if value
+                ),
                 "column",
             )
+        else:
+            continue
+        chosen.append((replace(content, column=value), amount, codes == code))
     return chosen
 
 
@@ -209,7 +309,7 @@ def key_columns(
             sure.add(name)
         elif cell is None or "remark" in tags:
             continue
-        elif _numeric(cells) and "code" not in tags:
+        elif is_numeric(cells) and "code" not in tags:
             ahead = table.columns.index(name) < table.columns.index(first)
             if not ahead or tags - {"filler", "name"} or not _codes_like(cells):
                 continue
@@ -274,8 +374,14 @@ def _refuse_projections(table: Table, keys: dict[str, tuple[Ints, Cells]]) -> No
     for name, (codes, texts) in keys.items():
         for code, text in enumerate(texts[:5]):
             if describe(text).plain and "projected" in describe(text).tags:
+                origin = time_columns(table.columns, table.options).origin[0]
                 raise AmbiguousInput(
                     f"{table.place(int((codes == code).argmax()))}: '{name}' marks this row as "
                     f"'{text}'. Give the latest real valuation with --as-at.",
+                    *(
+                        Choice("if that is the latest real valuation", {"as_at": last.value})
+                        for last in [max(filter(None, map(label, set(table.texts(origin)))))]
+                        if last.kind == "year"
+                    ),
                     "as_at",
                 )

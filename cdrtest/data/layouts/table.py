@@ -27,7 +27,7 @@ from cdrtest.data.parse.numbers import (
     text_of,
 )
 from cdrtest.data.parse.vocabulary import describe, fold
-from cdrtest.data.questions import AmbiguousInput
+from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.errors import InputError, suggest
 from cdrtest.options.reading import ReadOptions
 
@@ -102,13 +102,14 @@ class Table:
         self.refuse(~np.isin(words, [*_YES, *_NO])[codes], name, "yes or no (1 or 0)")
         return np.isin(words, list(_YES))[codes]
 
-    def dates(self, name: str) -> NDArray[np.datetime64]:
+    def dates(self, name: str, strict: bool = True) -> NDArray[np.datetime64]:
         """Days, NaT where blank. A year, quarter or month stands for its last day."""
         codes, cells = distinct(self.column(name))
         order = self.options.date_order or date_order(cells, f"{self.source}, column '{name}'")
         days = np.array([_day(cell, order) for cell in cells], dtype="datetime64[D]")
         written = np.array([text_of(cell) != "" for cell in cells], dtype=bool)
-        self.refuse((np.isnat(days) & written)[codes], name, "a date")
+        if strict:
+            self.refuse((np.isnat(days) & written)[codes], name, "a date")
         return days[codes]
 
     def refuse(self, bad: Bools, name: str, wanted: str) -> None:
@@ -127,14 +128,19 @@ class Table:
             return self
         return replace(self, cells=[cells[rows] for cells in self.cells], rows=self.rows[rows])
 
-    def join(self, other: "Table") -> "Table":
-        """This table with the rows of another that has the same columns."""
-        offset = int(self.rows[-1]) if len(self) else self.sources[-1][1]
+    @staticmethod
+    def joined(tables: Sequence["Table"]) -> "Table":
+        """One table with the rows of several that have the same columns."""
+        if len(tables) == 1:
+            return tables[0]
+        ends = np.cumsum([table.rows[-1] if len(table) else 0 for table in tables]).tolist()
+        starts = list(zip(tables, [0, *ends], strict=False))
+        columns = zip(*(table.cells for table in tables), strict=True)
         return replace(
-            self,
-            cells=[np.concatenate(pair) for pair in zip(self.cells, other.cells, strict=True)],
-            rows=np.concatenate([self.rows, other.rows + offset]),
-            sources=(*self.sources, (other.source, offset)),
+            tables[0],
+            cells=[np.concatenate(parts) for parts in columns],
+            rows=np.concatenate([table.rows + start for table, start in starts]),
+            sources=tuple((table.source, start) for table, start in starts),
         )
 
 
@@ -207,9 +213,8 @@ def read_table(
     (_, header, grid), *rivals = (entry for entry in found if entry[0] == best)
     if rivals:
         raise AmbiguousInput(
-            f"{grid.file}: sheets '{grid.sheet}' and '{rivals[0][2].sheet}' both hold a table. "
-            "Choose one with --sheet.",
-            "sheet",
+            f"{grid.file}: sheets '{grid.sheet}' and '{rivals[0][2].sheet}' both hold a table.",
+            *(Choice("to read it", {"sheet": x.sheet}) for x in (grid, *(r[2] for r in rivals))),
         )
     if header < 0:
         raise InputError(f"{grid.source}: there is no header. Add a row that names the columns.")

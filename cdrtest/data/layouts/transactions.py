@@ -1,6 +1,7 @@
 """Claim-level rows, summed to the movement in each year."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -8,73 +9,150 @@ import pandas as pd
 from cdrtest.arrays import Floats, Ints
 from cdrtest.data import limits
 from cdrtest.data.assemble.timeline import as_at
-from cdrtest.data.layouts.extracts import FLOWS, Content, Extract
+from cdrtest.data.layouts.extracts import FLOWS, PART_YEAR_ORIGIN, Content, Extract
+from cdrtest.data.layouts.ledgers import Coded, sort_rows, with_few_values
 from cdrtest.data.layouts.table import Table, blank
-from cdrtest.data.parse.codes import distinct
+from cdrtest.data.parse.codes import combine, distinct
 from cdrtest.data.parse.labels import Axis
-from cdrtest.data.parse.numbers import UNKNOWN
-from cdrtest.data.questions import AmbiguousInput
+from cdrtest.data.parse.numbers import UNKNOWN, is_number
+from cdrtest.data.parse.vocabulary import describe
+from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.errors import InputError
 
 Amounts = list[tuple[Content, Floats]]
 
 
-def claim_movements(
-    table: Table,
-    amounts: Amounts,
-    claim: str | None,
-    clock: str,
-    step: Ints,
-    triangle: Ints,
-    notes: list[str],
-) -> Amounts:
-    """The amounts as movements. A balance or a total to date is differenced claim by claim."""
-    movements: dict[str | None, tuple[Content, Floats]] = {}
-    for content, values in amounts:
-        if content.measure == "premium":
-            notes.append(f"passed over: '{content.heading}', which is no claims movement")
-            continue
-        if (values == UNKNOWN).any():
-            place = table.place(int((values == UNKNOWN).argmax()))
-            raise InputError(f"{place}: '{content.heading}' is not known. Give it, or blank it.")
-        flow = content.measure in (None, *FLOWS)
-        moves = not table.options.cumulative and (flow or (values < 0).mean() > 0.05)
-        if content.form == "cumulative" or not (content.form or moves):
-            if claim is None:
-                raise AmbiguousInput(
-                    f"{table.source}: '{content.heading}' is a balance, which cannot be summed "
-                    "without the claim's number. Give --column claim=NAME, or "
-                    f"--column ignore='{content.heading}'.",
-                    "column",
+@dataclass
+class Ledger:
+    """Rows that are single claims, with the columns that may bear on their sum."""
+
+    table: Table
+    claim: str | None
+    clock: str
+    step: Ints
+    keys: Coded
+    free: list[str]
+    kind: str | None
+    notes: list[str]
+    used: set[str] = field(default_factory=set)
+
+    def unused(self) -> list[str]:
+        return [name for name in self.free if name not in self.used | self.keys.keys()]
+
+    def movements(self, amounts: Amounts) -> Amounts:
+        """The amounts as movements. A balance or a total to date is differenced claim by claim."""
+        table, options = self.table, self.table.options
+        columns = with_few_values(table, [*self.free, *filter(None, [self.kind])])
+        keys, recoveries = sort_rows(table, columns, self.kind)
+        self.keys |= keys
+        self.used |= recoveries.keys()
+        if not (options.transactions or options.cumulative or options.incremental):
+            raise self._which_form(amounts)
+        movements: dict[str | None, tuple[Content, Floats]] = {}
+        for content, values in amounts:
+            if content.measure == "premium":
+                self.notes.append(f"passed over: '{content.heading}', which is no claims movement")
+                continue
+            if (values == UNKNOWN).any():
+                place = table.place(int((values == UNKNOWN).argmax()))
+                raise InputError(
+                    f"{place}: '{content.heading}' is not known. Give it, or blank it."
                 )
-            table.refuse(blank(table.column(claim)), claim, "a claim's number")
-            values = _differences(table, values, claim, clock, step, triangle)
-            notes.append(f"'{content.heading}' is each claim's standing amount")
-        if content.measure in movements:  # such as indemnity and expense payments
-            values = np.nansum([values, movements[content.measure][1]], axis=0)
-        movements[content.measure] = (replace(content, form="incremental"), values)
-    return list(movements.values())
+            flow = content.measure in (None, *FLOWS)
+            moves = not options.cumulative and (flow or _often_negative(values))
+            parts = list(recoveries)
+            if content.form == "cumulative" or not (content.form or moves):
+                parts = self._parts_of_claims(content, values)
+                values = self._differences(values, parts)
+                self.notes.append(f"'{content.heading}' is each claim's standing amount")
+            for name, rows in recoveries.items():
+                if flow and name in parts and np.nansum(values[rows]) > 0:
+                    values = np.where(rows, -values, values)
+                    self.notes.append(f"the rows that '{name}' marks as recoveries are subtracted")
+            if content.measure in movements:  # such as indemnity and expense payments
+                earlier, before = movements[content.measure]
+                values = np.nansum([values, before], axis=0)
+                content = replace(earlier, column=f"{earlier.column}|{content.column}")
+            content = replace(content, form="incremental", form_is_sure=True)
+            movements[content.measure] = (content, values)
+        return list(movements.values())
+
+    def _which_form(self, amounts: Amounts) -> AmbiguousInput:
+        """Movements or totals to date? Only what the numbers allow is offered."""
+        content, values = min(amounts, key=lambda pair: pair[0].measure != "paid")
+        changes = self._differences(values, self._parts_of_claims(content, values))
+        later = changes[(changes != values) & ~np.isnan(values)]  # not a claim's first row
+        falls = float((later < 0).mean()) if len(later) > 9 else 0.1
+        choices = []
+        if falls > 0.02:
+            choices.append(Choice("if each amount is a movement", {"transactions": True}))
+        if falls < (0.25 if content.measure == "paid" else 1) and len(later):
+            choices.append(Choice("if each is the claim's total to date", {"cumulative": True}))
+        return ClaimList(
+            f"{self.table.source}: '{self.claim}' shows that the rows are single claims. They are "
+            "summed to triangles only when you say how the amounts are stated.",
+            *choices,
+        )
+
+    def _parts_of_claims(self, content: Content, values: Floats) -> list[str]:
+        """The columns, such as a cover, under which one claim has several standing amounts.
+
+        Taken as one series, two of them jump up and down far more than each does alone.
+        """
+        if self.claim is None:
+            raise AmbiguousInput(
+                f"{self.table.source}: '{content.heading}' is a balance, which cannot be summed "
+                "without the claim's number. Name that with --column claim=NAME.",
+                Choice(
+                    "to leave it out", {"column": {"ignore": content.column or content.heading}}
+                ),
+            )
+        self.table.refuse(blank(self.table.column(self.claim)), self.claim, "a claim's number")
+        few = with_few_values(self.table, [name for name in self.free if name not in self.keys])
+        flow = content.measure in (None, *FLOWS)
+        parts: list[str] = []
+        least = np.abs(self._differences(values, parts)).sum() if few else 0
+        for name, (codes, texts) in few.items():
+            if not flow and any(
+                describe(x).measure or "reserve" in describe(x).tags for x in texts
+            ):
+                continue  # A claim has one reserve, whatever kind of movement changed it.
+            jumps = np.abs(self._differences(values, [*parts, name])).sum()
+            if jumps < (0.98 if content.measure == "paid" else 0.8) * least:
+                parts, least = [*parts, name], jumps
+                if name not in self.used and not any(map(is_number, texts)):
+                    self.keys[name] = (codes, texts)
+                self.used.add(name)
+                self.notes.append(f"a claim has an amount for each '{name}'")
+        return parts
+
+    @cached_property
+    def _in_order(self) -> Ints:
+        """The rows by date, down to the day where the file gives one."""
+        try:
+            days = self.table.dates(self.clock).astype(np.intp)
+        except InputError:
+            days = self.step
+        return np.lexsort((days, self.step))
+
+    def _differences(self, values: Floats, parts: list[str]) -> Floats:
+        assert self.claim
+        codes = [distinct(self.table.column(name))[0] for name in (self.claim, *parts)]
+        owner = combine([*codes, *(codes for codes, _ in self.keys.values())], len(values))[0]
+        rows = self._in_order[~np.isnan(values[self._in_order])]
+        rows = rows[np.argsort(owner[rows], kind="stable")]
+        opens = np.diff(owner[rows], prepend=-1) != 0
+        movements = np.zeros(len(values))
+        movements[rows] = np.where(opens, values[rows], np.diff(values[rows], prepend=0.0))
+        return movements
 
 
-def _days(table: Table, clock: str, step: Ints) -> Ints:
-    """Each row's date as a number that sorts, down to the day where the file gives one."""
-    try:
-        return table.dates(clock).astype(np.intp)
-    except InputError:
-        return step
+class ClaimList(AmbiguousInput):
+    """Rows of single claims, which the user has not asked to have summed."""
 
 
-def _differences(
-    table: Table, values: Floats, claim: str, clock: str, step: Ints, triangle: Ints
-) -> Floats:
-    rows = np.flatnonzero(~np.isnan(values))
-    owner = distinct(table.column(claim))[0] * (np.int64(triangle.max()) + 1) + triangle
-    rows = rows[np.lexsort((_days(table, clock, step)[rows], step[rows], owner[rows]))]
-    change = np.diff(values[rows], prepend=0.0)
-    opens = np.diff(owner[rows], prepend=-1) != 0
-    movements = np.zeros(len(values))
-    movements[rows] = np.where(opens, values[rows], change)
-    return movements
+def _often_negative(values: Floats) -> bool:
+    return bool((values < 0).sum() > 0.05 * np.count_nonzero(~np.isnan(values)))
 
 
 def by_year(
@@ -98,6 +176,7 @@ def by_year(
         months = development.values + development.spans - 1
         if origins.kind == "dated":
             table.refuse(months[step] < origins.values[origin], clock, "on or after the origin")
+            _note_part_year(origins.values - shift, np.bincount(origin), extract.notes)
             origins, origin = _years((origins.values - shift) // 12, origin, table)
         elif shift and (months[step] - shift < 12 * origins.values[origin]).any():
             shift -= 12  # These fiscal years are named by the year in which they end.
@@ -141,6 +220,16 @@ def _years(years: Ints, at: Ints, table: Table, last: int | None = None) -> tupl
     values = np.arange(years.min(), max(years.max(), last or 0) + 1)
     axis = Axis("year", values, np.ones_like(values), np.zeros_like(values))
     return axis, (years - years.min())[at]
+
+
+def _note_part_year(months: Ints, rows: Ints, notes: list[str]) -> None:
+    """The first origin starts late, if later years were busy before the month that it starts in."""
+    year, month = np.divmod(months, 12)
+    later = year > year[0]
+    if month[0] > 2 and later.any():
+        early = rows[later & (month < month[0])].sum() / rows[later].sum()
+        if early > 0.2 and (~later).sum() > 1 and early * rows[~later].sum() >= 5:
+            notes.append(PART_YEAR_ORIGIN.format(year[0]))
 
 
 def _last_whole_year(table: Table, clock: str, months: Ints, shift: int, notes: list[str]) -> int:

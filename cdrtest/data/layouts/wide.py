@@ -2,17 +2,18 @@
 
 import re
 from dataclasses import replace
+from string import digits
 
 import numpy as np
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.data import limits
 from cdrtest.data.files.grids import Grid
-from cdrtest.data.layouts.blocks import Block, add_titles, check_edges, find_blocks, staircases
+from cdrtest.data.layouts.blocks import Block, check_edges, heading_row
+from cdrtest.data.layouts.candidates import Candidate
 from cdrtest.data.layouts.extracts import (
     FLOWS,
     Content,
-    Context,
     Extract,
     content_of,
     key_codes,
@@ -23,106 +24,122 @@ from cdrtest.data.layouts.extracts import (
 from cdrtest.data.parse.codes import combine, first_repeat
 from cdrtest.data.parse.labels import Axis, date_order, label, read_axis
 from cdrtest.data.parse.numbers import (
-    UNCALCULATED,
     Cells,
     Numbers,
-    decimal_mark,
+    is_error,
     is_number,
     not_a_number,
     read_numbers,
     text_of,
 )
-from cdrtest.data.parse.vocabulary import AS_AT, MEASURES, describe, fold
-from cdrtest.data.questions import AmbiguousInput
-from cdrtest.data.triangles import Reading
+from cdrtest.data.parse.vocabulary import describe, fold
+from cdrtest.data.shapes import nonzero, typical_size
 from cdrtest.errors import InputError
 from cdrtest.options.reading import ReadOptions
 
 
-def read_wide(grid: Grid, context: Context, options: ReadOptions) -> list[Extract | Reading]:
-    """Each block on the sheet, or the reason why it was passed over."""
-    cells = grid.cells().copy()
-    blocks, taken = find_blocks(cells)
-    add_titles(blocks, cells, taken)
-    bodies = (cells[np.ix_(block.rows, block.columns)].ravel() for block in blocks)
-    mark = options.decimal or decimal_mark(bodies, grid.source, grid.separator)
-    # Lines that name nothing may still give the date of the whole sheet.
-    top = grid.lines(min((block.header for block in blocks), default=0), AS_AT)
-    dates = [line for line in top if not (describe(line).name or describe(line).measure)]
-    context = context | {"title": (*context["title"], *dates)}
-    found = [_read_block(grid, cells, block, context, options, mark) for block in blocks]
-    for row, column in staircases(cells, taken):
-        place = f"{grid.source}, near cell {grid.address(row, column)}"
-        above = [
-            x
-            for x in cells[max(row - 4, 0) : row, : column + 1].ravel()[::-1]
-            if isinstance(x, str) and x
+def read_block(candidate: Candidate, options: ReadOptions) -> None:
+    """Give the candidate its extract, or the reason why it holds no claims."""
+    block = candidate.block
+    assert block
+    cells, notes = block.grid.head, []
+    last = cells[block.header, block.columns[-1]]
+    amounts = sum(is_number(x, zero=False) for x in cells[block.rows, block.columns[-1]])
+    if text_of(last).endswith("+") and amounts != 1:
+        notes.append("the last column, which gathers later ages, is passed over")
+        block.columns = block.columns[:-1]
+    body = block.body()
+    numbers = read_numbers(body, options.decimal or ".")
+    keys, kinds, names = _row_keys(cells, block, options)
+    context = candidate.context | {"title": (*candidate.context["title"], *names)}
+    age = label(last)
+    affix = age.affix if age else ""
+    lines = [*context["label"][::-1], affix, *nearest_first(context | {"label": ()})]
+    content = content_of(lines, options, _small(numbers.values))
+    content = replace(content, projected=content.projected and is_number(body[-1, -1], zero=False))
+    if content.measure == "other" and candidate.picked:
+        content = Content(None, "")
+    own = (*context["label"], affix, block.heading, *block.own_titles)
+    candidate.content = content if kinds is None else Content("paid", "")
+    candidate.own_title = kinds is not None or bool(content.measure and content.heading in own)
+    if kinds is None and not candidate.picked:
+        candidate.reason = _why_no_claims(content, body, numbers)
+    if candidate.reason:
+        return
+    single = kinds is None and all(len(texts) == 1 for _, texts in keys.values())
+    candidate.values = numbers.values if single else None
+    _refuse_balance_sheet_years(candidate.source, block, lines)
+    check_edges(block)
+    groups = [(content, np.arange(len(block.rows)))]
+    if kinds is not None:
+        groups = [
+            (replace(kind, column=text), rows)
+            for code, text in enumerate(kinds[1])
+            if len(rows := np.flatnonzero(kinds[0] == code))
+            and (kind := content_of([text, *lines], options, _small(numbers.values[rows])))
         ]
-        small = _small(read_numbers(cells[row, column - 2 : column + 1], mark).values)
-        lines = [*above, *context["sheet"]]
-        if content_of(lines, options, small).measure != "other":
-            raise AmbiguousInput(
-                f"{place}: these numbers look like a triangle, but it has no row of ages with a "
-                "column of origins. Label it, read it with --range, or leave it out with --sheet.",
-                "range",
-                "sheet",
-            )
-        found.append(Reading(place, "passed over", notes=("it holds no claims amounts",)))
-    if not found and (lost := np.argwhere(cells == UNCALCULATED)).size:
-        title = content_of([*grid.lines(lost[0, 0]), *context["sheet"]], options)
-        if title.measure in MEASURES:
-            place = f"{grid.source}, cell {grid.address(*lost[0])}"
-            raise InputError(f"{place}: {not_a_number(UNCALCULATED)}")
-    return found
+        notes += [f"rows passed over: {c.heading}" for c, _ in groups if c.measure == "other"]
+        groups = [(kind, rows) for kind, rows in groups if kind.measure != "other"]
+    if not groups:
+        candidate.reason = "; ".join(notes)
+        return
+    extract = _extract(candidate.source, block, numbers, groups, keys, options, notes)
+    if candidate.unlabelled:
+        notes.append("the origins or ages that it lacks are counted from 1")
+    candidate.extracts = (replace(extract, context=context, places=(candidate.place,)),)
+    candidate.values = extract.amounts[0][1][..., 0] if single else None
+
+
+def _why_no_claims(content: Content, body: Cells, numbers: Numbers) -> str:
+    if content.measure == "other":
+        return f"'{content.heading}' is no claims amount"
+    if not (content.measure_is_given or content.ratio) and _link_ratios(numbers.values):
+        return "its values are those of link ratios"
+    words = sum(not (is_error(x) or text_of(x)[:1].isdigit()) for x in body[numbers.bad])
+    if words > nonzero(numbers.values).sum():
+        return "it holds text, not amounts"
+    return "" if nonzero(numbers.values).any() or numbers.bad.any() else "it is empty"
+
+
+def _refuse_balance_sheet_years(source: str, block: Block, lines: list[str]) -> None:
+    """An annual report may follow each year's whole reserve, which is no table by origin."""
+    cells = block.grid.head
+    ages = [cells[block.rows[0], block.side], cells[block.header, block.columns[0]]]
+    if not any(age and "later" in age.affix for age in map(label, ages)):
+        return
+    sides = cells[block.header : block.rows[0], block.side].tolist()
+    tags = {tag for line in (*lines, *sides) for tag in describe(text_of(line)).tags}
+    if "reserve" in tags and not tags & {"origin", "underwriting"}:
+        raise InputError(
+            f"{source}: these are balance-sheet years. Each follows the reserve for all earlier "
+            "origins together, so no triangle by origin can be made of them. Use the table by "
+            "accident year, or head the years 'Accident year' if they are such."
+        )
 
 
 def _small(values: Floats, limit: float = 10) -> bool:
-    values = values[np.isfinite(values) & (values != 0)]
-    return bool(len(values) and np.median(np.abs(values)) < limit)
+    return 0 < typical_size(values) < limit
 
 
 def _link_ratios(values: Floats) -> bool:
     """Whether these stay near or above 1, and come down to it along each row."""
-    rows = [
-        row for row in (row[np.isfinite(row) & (row != 0)] for row in values[:3]) if len(row) > 2
-    ]
+    rows = [row for row in (row[nonzero(row)] for row in values[:3]) if len(row) > 2]
     return bool(rows) and all(
         0.9 < row[-1] < 1.1 and row[-1] < row[0] < 50 and row.min() > 0.8 for row in rows
     )
 
 
-def _read_block(
-    grid: Grid, cells: Cells, block: Block, context: Context, options: ReadOptions, mark: str
-) -> Extract | Reading:
-    corners = (
-        grid.address(block.rows[0], block.columns[0]),
-        grid.address(block.rows[-1], block.columns[-1]),
-    )
-    source = f"{grid.source}, cells {':'.join(corners)}"
-    last = label(cells[block.header, block.columns[-1]])
-    affix = last.affix if last else ""
-    context = context | {"title": (*context["title"], *block.titles, block.heading)}
-    lines = [affix, *nearest_first(context)]
-    notes: list[str] = []
-    gathers = text_of(cells[block.header, block.columns[-1]]).endswith("+")
-    if gathers and sum(is_number(x, zero=False) for x in cells[block.rows, block.columns[-1]]) != 1:
-        notes.append("the last column, which gathers later ages, is passed over")
-        block = replace(block, columns=block.columns[:-1])
-    body = cells[np.ix_(block.rows, block.columns)]
-    numbers = read_numbers(body, mark)
-    content = content_of(lines, options, _small(numbers.values))
-    if options.range and options.measure:
-        content = replace(content, measure=None)
-    content = replace(content, projected=content.projected and is_number(body[-1, -1], zero=False))
-    if _link_ratios(numbers.values) and not any(describe(x).measure for x in block.own_titles):
-        return Reading(source, "passed over", notes=("its values are those of link ratios",))
-    keys, kinds = _row_keys(cells, block, options)
-    if content.measure == "other" and kinds is None:
-        return Reading(source, "passed over", notes=(f"'{content.heading}' is no claims amount",))
-    if not (np.nan_to_num(numbers.values, posinf=0).any() or numbers.bad.any()):
-        return Reading(source, "passed over", notes=("it is empty",))
-    check_edges(grid, cells, block)
-
+def _extract(
+    source: str,
+    block: Block,
+    numbers: Numbers,
+    groups: list[tuple[Content, Ints]],
+    keys: dict[str, tuple[Ints, Cells]],
+    options: ReadOptions,
+    notes: list[str],
+) -> Extract:
+    """`groups` are the measures, each with its rows."""
+    grid, cells, body = block.grid, block.grid.head, block.body()
     across, down, column, row = _axes(grid, cells, block, options)
     turned = _transposed(cells, block, across, down, column, row, numbers.values)
     if (ages := down if turned else across).kind == "number":
@@ -136,20 +153,9 @@ def _read_block(
         spread[row[rows, None], column, triangle[rows, None]] = values[rows]
         return np.ascontiguousarray(spread.swapaxes(0, 1)) if turned else spread
 
-    everything = np.arange(len(block.rows))
-    groups = [(content, everything)]
-    if kinds is not None:
-        groups = [
-            (content_of([text, *lines], options, _small(numbers.values[rows])), rows)
-            for code, text in enumerate(kinds[1])
-            if len(rows := np.flatnonzero(kinds[0] == code))
-        ]
-        notes += [f"rows passed over: {c.heading}" for c, _ in groups if c.measure == "other"]
-    premium = _premium(cells, block, turned, mark, options, notes)
+    premium, ibnr, beside = _margins(block, turned, options, notes)
     amounts, faults = [], {}
     for content, rows in groups:
-        if content.measure == "other":
-            continue
         if pair := first_repeat(row[rows] * count + triangle[rows], len(down) * count):
             first, second = (grid.address(block.rows[rows[i]], block.side) for i in pair)
             repeated = text_of(cells[block.rows[rows[pair[1]]], block.side])
@@ -169,16 +175,29 @@ def _read_block(
             premium is not None and _small(numbers.values, 2) and not _small(premium[1].values, 100)
         )
         ratio = content.measure != "premium" and (content.ratio or numbers.percent or tiny)
+        if ratio and not numbers.percent and typical_size(numbers.values[rows]) > 500:
+            ratio = False
+            notes.append("the values are too large for loss ratios, so they are amounts")
         amounts.append((replace(content, ratio=ratio), dense(numbers.values, rows)))
-    if not amounts:
-        return Reading(source, "passed over", notes=tuple(notes))
     if premium:
         values = np.broadcast_to(premium[1].values, body.shape)
         given = np.flatnonzero(~np.isnan(values).all(axis=1))
-        amounts.append((Content("premium", premium[0]), dense(values, given)))
+        amounts.append((Content("premium", premium[0], column=premium[0]), dense(values, given)))
     origins, development = (across, down) if turned else (down, across)
     layout = "wide, origins across" if turned else "wide, origins down"
-    return Extract(source, layout, origins, development, amounts, labels, context, notes, faults)
+    return Extract(
+        source,
+        layout,
+        origins,
+        development,
+        amounts,
+        labels,
+        {},
+        notes,
+        faults,
+        beside=beside,
+        ibnr=ibnr,
+    )
 
 
 def _axes(
@@ -238,19 +257,18 @@ def _check_steps(source: str, ages: Axis) -> None:
     usual = min(steps[0], np.bincount(steps).argmax())
     if (odd := steps % usual != 0).any():
         raise InputError(
-            f"{source}: age {ages.values[1:][odd][0]} breaks the steps of {usual}. Correct it, or "
-            "leave it out with --range. If the whole latest diagonal is a part year, leave that "
-            "out too with --as-at."
+            f"{source}: age {ages.values[1:][odd][0]} breaks the steps of {usual}. Correct it. If "
+            "the whole latest diagonal is a part year, give the table without it."
         )
 
 
 def _row_keys(
     cells: Cells, block: Block, options: ReadOptions
-) -> tuple[dict[str, tuple[Ints, Cells]], tuple[Ints, Cells] | None]:
-    """The columns beside a block that name each row's triangle, and the one for its measure."""
+) -> tuple[dict[str, tuple[Ints, Cells]], tuple[Ints, Cells] | None, list[str]]:
+    """What stands beside a block: the keys of its rows, their measures, and names for it all."""
     origin, origins = key_codes(cells[block.rows, block.side], fill=True)
     repeats = len(np.unique(origin)) < len(origin)
-    keys, kinds = {}, None
+    keys, kinds, titles = {}, None, []
     for column in block.beside:
         written = cells[block.rows, column]
         heading = text_of(cells[block.header, column])
@@ -276,17 +294,9 @@ def _row_keys(
             continue
         if len(present) < 30 and any(named(text, options).measure in FLOWS for text in present):
             kinds = (codes, texts)
-            names = [named(text, options).name for text in texts]
-            if (
-                len(
-                    {
-                        n
-                        for n, t in zip(names, texts, strict=True)
-                        if named(t, options).measure in FLOWS
-                    }
-                )
-                > 1
-            ):
+            meanings = [named(text, options) for text in texts]
+            names = [meaning.name for meaning in meanings]
+            if len({meaning.name for meaning in meanings if meaning.measure in FLOWS}) > 1:
                 keys[heading or "segment"] = key_codes(np.array(names, dtype=object)[codes])
         elif chosen or (
             not options.key
@@ -298,32 +308,44 @@ def _row_keys(
             if chosen or repeats or heading:
                 keys[heading or f"key {len(keys) + 1}"] = (codes, texts)
             else:
-                block.titles.append(present[0])
-    return keys, kinds
+                titles.append(present[0])
+    return keys, kinds, titles
 
 
-def _premium(
-    cells: Cells, block: Block, turned: bool, mark: str, options: ReadOptions, notes: list[str]
-) -> tuple[str, Numbers] | None:
-    """The premium by origin, shaped to spread over the block. Other margins are noted."""
-    columns = {text_of(cells[block.header, c]): cells[block.rows, c][:, None] for c in block.beside}
-    rows = {text_of(cells[r, block.side]): cells[r, block.columns][None] for r in block.margin}
+def _margins(
+    block: Block, turned: bool, options: ReadOptions, notes: list[str]
+) -> tuple[tuple[str, Numbers] | None, float, tuple[str, ...]]:
+    """The premium, shaped to spread over the block, the total IBNR, and the unknown headings."""
+    grid, cells, mark = block.grid, block.grid.head, options.decimal or "."
+    columns, rows = {}, {}
+    for at in block.beside:
+        heading = text_of(cells[heading_row(cells, block.header, at), at])
+        if named(own := text_of(cells[block.header, at]), options).measure:
+            heading = own
+        columns[heading or grid.address(0, at).rstrip(digits)] = cells[block.rows, at][:, None]
+    for at in block.margin:
+        heading = text_of(cells[at, block.side]) or str(at + grid.corner[0] + 1)
+        rows[heading] = cells[at, block.columns][None]
     margins = rows if turned else columns
-    found = [name for name in margins if named(name, options).measure == "premium"]
+    meanings = {name: named(name, options) for name in margins}
+    # A premium that the user named comes first, then earned premium.
     best = max(
-        found, key=lambda n: (not describe(n).measure, "earned" in describe(n).tags), default=None
+        (name for name, meaning in meanings.items() if meaning.measure == "premium"),
+        key=lambda name: (meanings[name] != describe(name), "earned" in describe(name).tags),
+        default=None,
     )
     for what, lines in (("columns", columns), ("rows", rows)):
-        unused = [
-            n for n, x in lines.items() if n and n != best and any(map(is_number, x.ravel()[:50]))
-        ]
-        if unused:
-            notes.append(f"{what} passed over: {', '.join(unused[:8])}")
+        numeric = (name for name, x in lines.items() if any(map(is_number, x.ravel()[:50])))
+        if unused := [name for name in numeric if name != best]:
+            notes.append(f"{what} passed over: {', '.join(unused)}")
+    ibnr = next((name for name, meaning in meanings.items() if "ibnr" in meaning.tags), None)
+    projects = any(meaning.tags & {"booked", "factor"} for meaning in meanings.values())
+    total = np.nansum(read_numbers(margins[ibnr], mark).values) if ibnr and not projects else 0
+    unknown = tuple(name for name, m in meanings.items() if not m.measure and len(name) > 2)
     if best is None:
-        return None
+        return None, float(total), unknown
     numbers = read_numbers(margins[best], mark)
     if numbers.bad.any():
-        notes.append(
-            f"'{text_of(margins[best][numbers.bad][0])}' under '{best}' is taken as unknown"
-        )
-    return best, numbers
+        text = text_of(margins[best][numbers.bad][0])
+        notes.append(f"'{text}' under '{best}' is taken as unknown")
+    return (best, numbers), float(total), unknown

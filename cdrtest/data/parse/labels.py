@@ -16,7 +16,7 @@ import numpy as np
 from cdrtest.arrays import Ints
 from cdrtest.data.parse.numbers import text_of
 from cdrtest.data.parse.vocabulary import describe, fold
-from cdrtest.data.questions import AmbiguousInput
+from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.errors import InputError
 
 Kind = Literal["number", "year", "split", "relative", "dated"]
@@ -183,9 +183,9 @@ def date_order(cells: Iterable[object], source: str, periods: bool = False) -> s
     if "." in doubt or (periods and {1} in (first, second)):
         return "dmy" if "." in doubt or first == {1} else "mdy"
     raise AmbiguousInput(
-        f"{source}: '{doubt}' could have the day or the month first. "
-        "Give --date-order dmy or --date-order mdy.",
-        "date_order",
+        f"{source}: '{doubt}' could have the day or the month first.",
+        Choice("if the day comes first", {"date_order": "dmy"}),
+        Choice("if the month comes first", {"date_order": "mdy"}),
     )
 
 

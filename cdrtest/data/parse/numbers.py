@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from math import inf, isfinite, nan
+from math import inf, isfinite, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cdrtest.arrays import Bools, Floats
-from cdrtest.data.questions import AmbiguousInput
+from cdrtest.data.questions import AmbiguousInput, Choice
 
 Cells = NDArray[Any]
 
@@ -121,9 +121,11 @@ def decimal_mark(columns: Iterable[Cells], source: str, separator: str) -> str:
     # Where the comma is the decimal mark, spreadsheets separate fields with semicolons.
     if mark is None and doubt and ("." in doubt or separator == ";"):
         raise AmbiguousInput(
-            f"{source}: the mark in '{doubt}' could be for thousands or for decimals. "
-            "Give the decimal mark: --decimal . or --decimal ,",
-            "decimal",
+            f"{source}: the mark in '{doubt}' could be for thousands or for decimals.",
+            *(
+                Choice(f"if it is {_value(_tidy(doubt), each):.12g}", {"decimal": each})
+                for each in ".,"
+            ),
         )
     return mark or "."
 
@@ -157,7 +159,7 @@ def _read(cell: object, mark: str) -> float | None:
 def text_of(cell: object) -> str:
     """A cell as the user sees it."""
     if isinstance(cell, float):
-        return "" if cell != cell else str(int(cell)) if cell.is_integer() else str(cell)
+        return "" if isnan(cell) else str(int(cell)) if cell.is_integer() else str(cell)
     text = unicodedata.normalize("NFC", str(cell)).strip()
     # Undo the apostrophe that keeps a spreadsheet from running exported text.
     return text[1:] if text[:1] == "'" and text[1:2] in tuple("=+-@") else text

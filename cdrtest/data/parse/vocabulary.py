@@ -10,36 +10,38 @@ WORDS = {
     # What is measured
     "paid": "paid, payment, payments, pmt, pmts, zahlung, zahlungen, bezahlt, gezahlt, paye, "
     "payes, paiement, paiements, reglement, reglements, regles, pagado, pagados, pagos, pagato, "
-    "pagati, pagamenti, betaald, betalingen",
+    "pagati, pagamenti, betaald, betalingen, pago, pagamento, pagamentos",
     "incurred": "incurred, incur, incd, aufwand, aufwendungen, charge, charges, incurrido, "
-    "incurridos, encourus, schadelast",
-    "reported": "reported, rptd, notified, gemeldet",
+    "incurridos, encourus, schadelast, incorrido, incorridos",
+    "reported": "reported, rptd, rpt, rptg, notified, gemeldet",
     "case": "case, outstanding, outstandings, os, o s, oslr, osr, ocr, rbns, "
     "reported but not settled, einzelreserve, einzelreserven, einzelschadenreserve, "
-    "einzelschadenreserven, dossier, pendiente, riservato",
+    "einzelschadenreserven, dossier, sap, psap, a payer, pendiente, riservato",
     "bulk": "bulk",
     "ibnr": "ibnr, incurred but not reported",
     "provision": "best estimate",
     "booked": "booked, ultimate, ultimates, ult, estimate of cumulative, ultime, endschaden",
+    "on the books": "booked",
     "premium": "premium, premiums, prem, gwp, nwp, gep, nep, ep, pramie, pramien, beitrag, "
     "beitrage, prime, primes, prima, primas, premi, premie",
     "ratio": "loss ratio, loss ratios, claims ratio, claims ratios, lr, ulr, %, as a %, percent, "
     "percentage, schadenquote",
     "factor": "factor, factors, link, ldf, ldfs, cdf, ata, age to age, ratio, ratios, faktor, "
     "faktoren, facteur, facteurs, coefficients, pattern, tail",
-    "count": "count, counts, cnt, number, numbers, no of, claim numbers, anzahl, nombre, "
-    "frequency, severity, severities, average, averages, avg, per claim, residual, residuals, "
-    "ignore",
-    "other": "mean, median, salvage, subrogation, recovery, recoveries, exposure, exposures, "
-    "unpaid, difference, diff, variance, ytd, year to date, weights, paid to incurred, "
-    "paid to reported",
+    "count": "count, counts, cnt, number, numbers, no of, claim numbers, anzahl, nombre, nombres, "
+    "nb, ouvertures, numero, aantal, frequency, severity, severities, average, averages, avg, "
+    "per claim, residual, residuals, ignore",
+    "other": "mean, median, exposure, exposures, unpaid, difference, diff, variance, ytd, "
+    "year to date, weights, paid to incurred, paid to reported",
+    "recovery": "recovery, recoveries, recovered, salvage, subrogation, subro, refund, refunds, "
+    "receipt, receipts, regress, regresse, recours, recobro, recobros, recuperi, verhaal",
     # These mean something only among known words: not in "Open market" or "Acme Inc".
     "other?": "closed, open, rate, index, check",
     "incurred?": "inc",
     "reserve": "reserve, reserves, provision, provisions, estimate, estimates, ruckstellung",
     "projected": "projected, projection, projections, forecast, expected, fitted, completed, "
     "predicted, future, budget",
-    "amount": "amount, amounts, amt, value, values, loss, losses, betrag, montant, importe",
+    "amount": "amount, amounts, amt, value, values, loss, losses, betrag, montant, importe, valor",
     # How it is stated
     "incremental": "incremental, increment, increments, incr, non cumulative, not cumulative, "
     "non cumules, movement, movements, mvmt, change, changes, in year, in the year, in period, "
@@ -48,17 +50,17 @@ WORDS = {
     "kumulierte, cumule, cumules, cumulees, acumulado, acumulados, cumulato, cumulatief",
     "without": "excluding, excludes, excl, ex, without, less, minus, before, net of, gross of",
     "with": "including, includes, incl, plus, with, +",
-    "gross": "gross, brutto, brut, direct, dir",
-    "net": "net, netto",
+    "gross": "gross, gross of reinsurance, gross of ri, brutto, brut, direct, dir",
+    "net": "net, net of reinsurance, net of ri, netto",
     "earned": "earned, nep, gep, ep, verdiente, acquises",
     # Time
     "origin": "origin, orig, accident, acc, ay, aq, occurrence, cohort, loss year, loss date, "
     "loss month, loss quarter, loss period, date of loss, year of loss, dol, incurred year, "
-    "incurred month, incurred date, claim year, event, injury, anfall, schadenjahr, schadendatum, "
-    "survenance, ocurrencia, origen, accadimento, generazione, schadejaar",
+    "incurred month, incurred date, claim year, event, incident, injury, anfall, schadenjahr, "
+    "schadendatum, survenance, ocurrencia, origen, accadimento, generazione, schadejaar",
     "underwriting": "underwriting, uw, u w, uwy, uy, policy, py, yoa, year of account, treaty, "
     "inception, vintage, zeichnung, zeichnungs, souscription",
-    "notice": "report, notification, notice",
+    "notice": "report, notification, notice, aviso, declaration, meldung, meldedatum",
     "development": "development, develop, devel, dev, dy, dq, lag, age, delay, maturity, duration, "
     "elapsed, later, abwicklung, abwicklungs, entwicklungs, developpement, deroulement, "
     "desarrollo, sviluppo, ontwikkeling, ontwikkelings",
@@ -78,17 +80,17 @@ WORDS = {
     "claim": "claim no, claim number, claim id, claim ref, claim reference, claim nr, claim num, "
     "claim key, schadennummer",
     "key": "segment, lob, line, class, company, entity, group, gr, portfolio, product, region, "
-    "country, currency, ccy, coverage, peril, triangle id, insurer, syndicate, business, file, "
-    "sparte, branche, ramo",
+    "country, currency, ccy, cover, coverage, peril, triangle id, insurer, syndicate, business, "
+    "file, sparte, branche, ramo",
     "code": "code, id, naic",
     "name": "name",
     "remark": "note, notes, source, comment, comments, remark, remarks",
-    "filler": "claim, claims, base case, case study, triangle, triangles, tri, data, table, sheet, "
-    "actual, historical, basis, run off, written, of, by, in, and, the, at, for, as, to, "
-    "end, all, figures, are, row labels, column labels, sum of, thousand, thousands, "
-    "million, millions, m, k, mn, mio, eur, usd, gbp, chf, cad, aud, teur, schaden, "
-    "dreieck, tabelle, sinistre, sinistres, siniestros, sinistri, feuil, de, des, du, en, "
-    "d",
+    "filler": "undiscounted, absolute amount, "
+    "claim, claims, base case, case study, triangle, triangles, tri, data, table, sheet, "
+    "actual, historical, basis, run off, written, of, by, in, and, the, at, for, as, to, end, all, "
+    "figures, are, row labels, column labels, sum of, thousand, thousands, million, millions, m, "
+    "k, mn, mio, eur, usd, gbp, chf, cad, aud, teur, schaden, dreieck, tabelle, sinistre, "
+    "sinistres, siniestros, sinistri, feuil, de, des, du, en, d",
 }
 MEASURES = ("paid", "incurred", "reported", "case", "bulk", "ibnr", "provision", "booked")
 UNITS = frozenset({"year", "quarter", "month", "period"})
@@ -115,7 +117,11 @@ EITHER_WAY = re.compile(
 )
 """Words for the reinsurers' share that also name business accepted from other insurers."""
 _OF_REINSURANCE = re.compile(r"\b(gross|net) of (reinsur\w+|ceded|r/?i\b)", re.IGNORECASE)
-SHORT = {"pd": ("paid", "inc incurred rptd reported os"), "inc": ("incurred", "paid pd")}
+SHORT = {
+    "pd": ("paid", "inc incd incurred rpt rptd reported os"),
+    "inc": ("incurred", "paid pd"),
+    "incd": ("incurred", "paid pd"),
+}
 """Words that are a measure only in a tab whose twin has one of these others in their place."""
 _IN_NAMES = {"gross", "net", "key", "code", "name", "total", "prior"}
 _WEAK = {"filler", "amount", "with", "without"}
@@ -123,8 +129,15 @@ _WEAK = {"filler", "amount", "with", "without"}
 _TAGS: dict[tuple[str, ...], set[str]] = {}
 for _tag, _phrases in WORDS.items():
     for _phrase in _phrases.split(", "):
-        _TAGS.setdefault(tuple(_phrase.split()), set()).add(_tag)
-_PARTS = {word for phrase in _TAGS for word in phrase if len(word) > 2} | {"yr", "of", "no", "gr"}
+        _also = {"other"} if _tag == "recovery" else set()
+        _TAGS.setdefault(tuple(_phrase.split()), set()).update({_tag}, _also)
+_PARTS = {word for phrase in _TAGS for word in phrase if len(word) > 2} | {
+    "yr",
+    "of",
+    "no",
+    "gr",
+    "id",
+}
 
 # Dates, units, form codes and numbering say nothing about which segment a title means.
 _NOISE = re.compile(
@@ -175,13 +188,19 @@ class Meaning:
         found = self.tags & set(MEASURES)
         if self.tags & {"other", "count"}:
             return "other"
+        if found == {"booked"} and self.tags >= {"reserve", "on the books"}:
+            return "provision"
         if len(found) < 2:
             return next(iter(found), "premium" if "premium" in self.tags else None)
-        if self.tags & {"ratio", "factor"}:
+        if self.tags & {"ratio", "factor"} and not found <= {"case", "incurred", "reported"}:
             return "other"
         reported = found & {"incurred", "reported"} or found >= {"paid", "case"}
-        if found & {"ibnr", "bulk"}:
-            return "booked" if reported or "booked" in found else max(found - {"case"}, key=len)
+        if reserve := found & {"ibnr", "bulk"}:
+            # "Booked IBNR" is a reserve, and "booked including IBNR" an ultimate.
+            whole = reported or ("booked" in found and "with" in self.tags)
+            return "booked" if whole else "provision" if "provision" in found else max(reserve)
+        if found in ({"booked", "case"}, {"booked", "provision"}):
+            return min(found - {"booked"})
         if "booked" in found:
             return "other" if "paid" in found else "booked"
         if "case" in found and reported:
@@ -259,9 +278,9 @@ def _tags(phrases: list[set[str]]) -> frozenset[str]:
         if "without" in tags and tags & set(MEASURES):
             if phrase & {"ibnr", "bulk"} and "incurred" in tags:
                 tags.add("reported")
-            phrase = {"other"} if "paid" in phrase else phrase - {*MEASURES, "other"}
+            phrase = {"other"} if "paid" in phrase else phrase - {*MEASURES, "other", "recovery"}
         elif tags & {"with", "without"}:
-            phrase = phrase - {"other"}
+            phrase = phrase - {"other", "recovery"}
         tags |= phrase
     if "case" in tags and tags & {"ibnr", "bulk"} and not tags & {"paid", "incurred", "reported"}:
         tags = tags - {"case", "ibnr", "bulk"} | {"provision"}

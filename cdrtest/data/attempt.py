@@ -1,0 +1,141 @@
+"""One reading of the sheets under one set of options: the triangles, or what stops them."""
+
+from dataclasses import dataclass, replace
+
+from cdrtest.data.assemble.annual import Annual, refuse_projections, to_years
+from cdrtest.data.assemble.assembly import assemble
+from cdrtest.data.doubts import nothing_found, what_are_they
+from cdrtest.data.files.grids import Grid
+from cdrtest.data.layouts.candidates import Candidate
+from cdrtest.data.layouts.contents import read_contents
+from cdrtest.data.layouts.extracts import FLOWS, nearest_first
+from cdrtest.data.layouts.long import RepeatedCell
+from cdrtest.data.layouts.roles import time_columns
+from cdrtest.data.layouts.transactions import ClaimList
+from cdrtest.data.layouts.workings import pass_over_workings
+from cdrtest.data.obeying import check_names, check_used
+from cdrtest.data.parse.labels import label
+from cdrtest.data.parse.vocabulary import describe
+from cdrtest.data.questions import AmbiguousInput
+from cdrtest.data.triangles import Reading, TriangleSet
+from cdrtest.errors import InputError
+from cdrtest.options.reading import ReadOptions
+
+
+@dataclass(frozen=True)
+class Attempt:
+    candidates: list[Candidate]
+    triangles: TriangleSet | None = None
+    fault: InputError | None = None
+
+
+def attempt(grids: list[tuple[Grid, str]], options: ReadOptions) -> Attempt:
+    candidates = read_contents(grids, options)
+    try:
+        return Attempt(candidates, _triangles(candidates, options))
+    except InputError as fault:
+        return Attempt(candidates, fault=fault)
+
+
+def _triangles(candidates: list[Candidate], options: ReadOptions) -> TriangleSet:
+    check_names(candidates, options)
+    pass_over_workings(candidates)
+    _pass_over_projections([each for each in candidates if not each.reason])
+    parts = _in_years([each for each in candidates if not each.reason], options)
+    _pass_over_summaries(parts)
+    _pass_over_side_tables([each for each in candidates if not each.reason], parts)
+    live = [each for each in candidates if not each.reason]
+    if not live:
+        raise nothing_found(candidates, options)
+    for each in live:
+        if each.fault:
+            raise each.fault
+    if any(each.doubtful for each in live):
+        raise what_are_they(live, options)
+    used = list({id(part): part for each in live for part in parts[each]}.values())
+    refuse_projections(used)
+    triangles = assemble(used, options)
+    check_used(triangles, candidates, options)
+    return replace(triangles, readings=(*triangles.readings, *_passed_over(candidates)))
+
+
+def _pass_over_projections(live: list[Candidate]) -> None:
+    projected = [x for x in live if x.content and x.content.projected and not x.picked]
+    for each in projected if len(projected) < len(live) else ():
+        each.reason = "it holds projections"
+
+
+def _in_years(live: list[Candidate], options: ReadOptions) -> dict[Candidate, list[Annual]]:
+    """The parts of each candidate that can be read. The others get a fault, or are doubtful."""
+    sure = any(each.measure and not each.unlabelled for each in live)
+    done: dict[int, list[Annual]] = {}  # Tables that were joined share their extracts.
+    parts = {}
+    for each in live:
+        if each.fault:
+            continue
+        unnamed = any(c.measure in (None, "other") for x in each.extracts for c, _ in x.amounts)
+        reserves = any("reserve" in describe(x).tags for x in nearest_first(each.context)[:3])
+        if unnamed:
+            each.doubtful = not options.measure or (reserves and len(live) > 1)
+        each.doubtful |= each.unlabelled and not each.picked and (sure or len(live) > 1)
+        if each.doubtful:
+            continue
+        try:
+            if id(each.extracts) not in done:
+                done[id(each.extracts)] = [to_years(x, options) for x in each.extracts]
+            parts[each] = done[id(each.extracts)]
+        except InputError as fault:
+            each.fault = fault
+    return parts
+
+
+def _pass_over_summaries(parts: dict[Candidate, list[Annual]]) -> None:
+    """A table of one diagonal, which wide triangles already reach, sums up their results."""
+    reached = {part.reading.as_at for each, held in parts.items() if each.block for part in held}
+    for each, (part, *_) in parts.items():
+        beside = each.table and not each.picked and part.reading.as_at in reached
+        if beside and part.is_one_diagonal():
+            each.reason = "it is a summary of the latest diagonal"
+
+
+def _pass_over_side_tables(live: list[Candidate], parts: dict[Candidate, list[Annual]]) -> None:
+    """What cannot be read stops the rest only if it is labelled as a triangle of claims."""
+    others = {x for x in live if not x.fault or (isinstance(x.fault, AmbiguousInput) and x.measure)}
+    has_triangles = any(each.measure in FLOWS for each in parts)
+    for each in live:
+        if each.picked:
+            continue
+        if (each.fault or each.doubtful) and _has_a_row_an_origin(each) and others - {each}:
+            each.reason = "it has one row for each origin, as a summary does"
+        if each.reason or not each.fault or each.extracts:
+            continue
+        listed = isinstance(each.fault, ClaimList) or (
+            isinstance(each.fault, RepeatedCell) and "transactions" in each.fault.options
+        )
+        if listed and has_triangles:
+            each.reason = "it lists single claims, which are summed only with --transactions"
+        elif others and not (each.measure or listed):
+            each.reason = f"it is not labelled as claims, and cannot be read: {each.trouble}"
+
+
+def _has_a_row_an_origin(candidate: Candidate) -> bool:
+    if not (table := candidate.table):
+        return False
+    origin = time_columns(table.columns, table.options).origin[0]
+    labels = [x for x in map(label, table.cells[table.columns.index(origin)][:500]) if x]
+    return len(set(labels)) == len(labels) and not any(x.kind == "dated" for x in labels)
+
+
+def _passed_over(candidates: list[Candidate]) -> list[Reading]:
+    """One reading for each sheet and reason."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for each in candidates:
+        if each.reason:
+            areas = groups.setdefault((each.grid.source, each.reason), [])
+            areas += [str(each.area)] if each.area else []
+    return [
+        Reading(
+            f"{sheet}, cells {', '.join(areas)}" if areas else sheet, "passed over", notes=(why,)
+        )
+        for (sheet, why), areas in groups.items()
+    ]
