@@ -58,7 +58,7 @@ class Choice:
 
     def then(self, other: "Choice") -> "Choice":
         """This answer together with one to the question that follows it."""
-        when = f"{self.when}, and {other.when.removeprefix('if ')}"
+        when = self.when if other.when in self.when else f"{self.when}; {other.when}"
         return Choice(when, other.added_to(self.options) | _dropped(other.options))
 
     def added_to(self, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from cdrtest.options.reading import ReadOptions
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS)
+_NO_NUMBER = re.compile(r"[A-DF-Za-df-z]|\d+([-/.])\d+\1\d")
 HEAD = 200
 """A table's header is looked for in this many rows."""
 
@@ -84,6 +85,8 @@ class _TextGrid(Grid):
 
     path: Path = Path()
     encoding: str = "utf-8"
+    spaced: bool = True
+    """Spaces may come before a quote or pad the columns. Skipping them slows the parser."""
 
     @property
     def unread_cells(self) -> int:
@@ -117,8 +120,8 @@ class _TextGrid(Grid):
             for i, cells in enumerate(sample)
             if not all(map(plain.fullmatch, cells)) or (marks[i][1] and not sure[i])
         ]
-        # pandas finds text sooner than it obeys an order to keep it, so words are left to it.
-        words = [i for i in text if any(re.match("[A-DF-Za-df-z]", cell) for cell in sample[i])]
+        # pandas finds text sooner than it obeys an order to keep it, so words and dates are left.
+        words = [i for i in text if any(map(_NO_NUMBER.match, sample[i]))]
         body = self._parse(start, text, words, decimal=mark)
 
         def settled(i: int, column: pd.Series) -> bool:
@@ -130,7 +133,7 @@ class _TextGrid(Grid):
         # Text further down, or a mark that the first rows did not explain, needs a closer look.
         if again := [i for i, column in body.items() if not settled(i, column)]:
             body |= self._parse(start, again, [], usecols=again)
-        return [_compact(body.pop(i)) for i in list(body)]
+        return [compact(body.pop(i)) for i in list(body)]
 
     def _parse(
         self, start: int, text: list[int], words: list[int], **how: Any
@@ -148,7 +151,7 @@ class _TextGrid(Grid):
                     skiprows=start,
                     names=list(names),
                     dtype={i: "str" for i in text if i not in words} or None,
-                    skipinitialspace=True,
+                    skipinitialspace=self.spaced,
                     skip_blank_lines=False,
                     keep_default_na=False,
                     na_values={i: [""] for i in names if i not in text},  # type: ignore[misc]
@@ -160,17 +163,23 @@ class _TextGrid(Grid):
         return {i: body.pop(i) for i in list(body)}
 
 
-def _compact(column: pd.Series) -> Cells:
-    """Keys as codes and years as short integers, which later steps pass over more quickly."""
-    if isinstance(column.dtype, pd.StringDtype) and column[:HEAD].nunique() < HEAD / 4:
-        # Sorted rows repeat their keys, and comparing neighbours is quicker than hashing.
-        changes = np.append(True, column.array[1:] != column.array[:-1])
-        codes, texts = pd.factorize(column.array[changes])
-        runs = np.diff(np.flatnonzero(changes), append=len(column))
-        coded = pd.Categorical.from_codes(
-            codes.astype(np.int32).repeat(runs), pd.Index(texts, dtype=object), validate=False
-        )
-        return cast(Cells, coded)
+def compact(column: pd.Series) -> Cells:
+    """Keys and dates as codes and years as short integers, which later steps pass over quickly."""
+    if isinstance(column.dtype, pd.StringDtype):
+        texts = column.array
+        if (texts[1:HEAD] != texts[:HEAD][:-1]).mean() < 0.25:
+            # Sorted rows repeat their keys, and comparing neighbours is quicker than hashing.
+            changes = np.append(True, texts[1:] != texts[:-1])
+            codes, values = pd.factorize(texts[changes])
+            codes = codes.astype(np.int32).repeat(
+                np.diff(np.flatnonzero(changes), append=len(texts))
+            )
+        elif len((sample := texts[:20_000]).unique()) < 0.6 * len(sample):
+            codes, values = pd.factorize(texts)
+        else:  # Claim numbers are seldom needed, and are slow to turn into Python's strings.
+            return cast(Cells, texts)
+        kinds = pd.Index(values, dtype=object)
+        return cast(Cells, pd.Categorical.from_codes(codes, kinds, validate=False))
     cells = column.to_numpy()
     if cells.dtype == np.int64 and -(2**15) < cells.min(initial=0) <= cells.max(initial=0) < 2**15:
         return cells.astype(np.int16)
@@ -200,6 +209,8 @@ class _FrameGrid(Grid):
 def _frame_column(column: pd.Series) -> Cells:
     if column.dtype.kind in "iuf":
         return column.to_numpy(float if column.hasnans else None, na_value=np.nan)
+    if isinstance(column.dtype, pd.StringDtype) and len(column) > HEAD:
+        return compact(column.fillna("").str.strip().astype("str"))
     codes, distinct = pd.factorize(column)
     return np.array([*map(_cell, distinct), ""], dtype=object)[codes]
 
@@ -250,8 +261,12 @@ def read_grids(path: Path, options: ReadOptions) -> list[Grid]:
     if start.startswith(b"PAR1"):
         return [_parquet(path)]
     encoding = _encoding(path)
-    separator = _separator(start.decode(encoding, "ignore"))
-    grid = _TextGrid(path.name, np.empty(0), separator=separator, path=path, encoding=encoding)
+    text = start.decode(encoding, "ignore")
+    separator = _separator(text)
+    spaced = separator == " " or f"{separator} " in text
+    grid = _TextGrid(
+        path.name, np.empty(0), separator=separator, path=path, encoding=encoding, spaced=spaced
+    )
     head = _rectangle(islice(grid.records(), HEAD), path.name)
     return [replace(grid, head=head) if len(head) == HEAD else Grid(path.name, head, "", separator)]
 

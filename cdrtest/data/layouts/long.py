@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.data import limits
+from cdrtest.data.files.grids import compact
 from cdrtest.data.layouts.extracts import (
     Content,
     Context,
@@ -27,7 +29,7 @@ from cdrtest.data.layouts.roles import (
 from cdrtest.data.layouts.table import Table, blank
 from cdrtest.data.layouts.transactions import Ledger, by_year
 from cdrtest.data.parse.codes import combine, distinct, first_repeat
-from cdrtest.data.parse.labels import Axis, date_order, label, read_axis
+from cdrtest.data.parse.labels import CLOCK, Axis, date_order, label, read_axis
 from cdrtest.data.parse.numbers import Cells, is_number, read_numbers, text_of
 from cdrtest.data.parse.vocabulary import describe, fold
 from cdrtest.data.questions import AmbiguousInput, Choice
@@ -44,6 +46,7 @@ def read_long(table: Table, context: Context, places: tuple[str, ...]) -> tuple[
     notes: list[str] = []
     times = time_columns(table.columns, table.options)
     refuse_doubtful_times(table, times)
+    table = _without_clock_times(table, [*times.origin, *times.development])
     table = _data_rows(table, times.origin[0], times.development[0], notes)
     try:
         return (replace(_read(table, times, dict(context), notes), places=places),)
@@ -68,9 +71,10 @@ def _read(table: Table, times: Times, context: Context, notes: list[str]) -> Ext
     free = [name for name in table.columns if name not in times.origin + times.development]
     cell = origin * len(development)
     cell += step
-    del origin, step  # A large table has memory for one position a row.
     claim = _claim_column(table, times.claim, free, cell, len(origins) * len(development))
     summed = options.transactions or bool(claim)
+    if not summed:
+        del origin, step  # A large table has memory for one position a row.
     free = [name for name in free if name != claim]
     chosen, kind = amount_columns(table, free, nearest_first(context), summed)
     free = [name for name in free if name not in {kind, *(name for _, name, _ in chosen)}]
@@ -91,7 +95,6 @@ def _read(table: Table, times: Times, context: Context, notes: list[str]) -> Ext
         values = read.values if rows is None else np.where(rows, read.values, np.nan)
         amounts.append((replace(content, ratio=content.ratio or read.percent), values))
     if summed:
-        origin, step = np.divmod(cell, len(development))
         ledger = Ledger(table, claim, clock, step, keys, free, kind, notes)
         amounts = ledger.movements(amounts)
         keys, free = ledger.keys, ledger.unused()
@@ -168,6 +171,17 @@ def _repeated(
     )
 
 
+def _without_clock_times(table: Table, names: list[str]) -> Table:
+    """With their times of day, no two dates would be alike, and each would be read by itself."""
+    columns = list(table.cells)
+    for place, cells in enumerate(columns):
+        text = table.columns[place] in names and isinstance(cells.dtype, pd.StringDtype)
+        if text and any(map(CLOCK.search, cells[:20])):
+            dates: pd.Series[str] = pd.Series(cells, dtype="str")
+            columns[place] = compact(dates.str.replace(CLOCK.pattern, "", regex=True))
+    return replace(table, cells=columns)
+
+
 def _data_rows(table: Table, origin: str, development: str, notes: list[str]) -> Table:
     """The table without totals, prior years, notes, units and repeats of its header."""
     odd = np.zeros(len(table), bool)
@@ -175,7 +189,8 @@ def _data_rows(table: Table, origin: str, development: str, notes: list[str]) ->
         cells = table.column(name)
         if cells.dtype.kind == "O":
             codes, written = distinct(cells)
-            odd |= np.array([_aside(cell) for cell in written], dtype=bool)[codes]
+            if any(unread := [label(cell, None) is None for cell in written]):
+                odd |= np.array(unread)[codes]
         elif cells.dtype.kind == "f":
             odd |= blank(cells)
     cells = table.column(origin).copy() if odd.any() else table.column(origin)
@@ -213,13 +228,6 @@ def _data_rows(table: Table, origin: str, development: str, notes: list[str]) ->
         raise InputError(table.fault(filled[0], origin, "a date"))
     columns = [cells if c == origin else v for c, v in zip(table.columns, table.cells, strict=True)]
     return replace(table, cells=columns).take(keep)
-
-
-def _aside(cell: object) -> bool:
-    # Dates with clock times are many, and are checked with the rest of their column.
-    if isinstance(cell, str) and cell[:1].isdigit() and ":" in cell:
-        return False
-    return label(cell) is None
 
 
 def _axis(table: Table, name: str, cells: Cells | None = None) -> tuple[Axis, Ints]:

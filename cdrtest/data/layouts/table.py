@@ -154,7 +154,7 @@ def _day(cell: object, order: str | None) -> date | None:
 
 
 def blank(cells: Cells) -> Bools:
-    empty: Bools = cells == "" if cells.dtype.kind == "O" else cells != cells
+    empty: Bools = cells == "" if cells.dtype.kind == "O" else np.isnan(cells)
     return empty
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.data import limits
@@ -13,7 +12,7 @@ from cdrtest.data.layouts.extracts import FLOWS, PART_YEAR_ORIGIN, Content, Extr
 from cdrtest.data.layouts.ledgers import Coded, sort_rows, with_few_values
 from cdrtest.data.layouts.table import Table, blank
 from cdrtest.data.parse.codes import combine, distinct
-from cdrtest.data.parse.labels import Axis
+from cdrtest.data.parse.labels import label
 from cdrtest.data.parse.numbers import UNKNOWN, is_number
 from cdrtest.data.parse.vocabulary import describe
 from cdrtest.data.questions import AmbiguousInput, Choice
@@ -164,6 +163,7 @@ def by_year(
     triangle: Ints,
     clock: str,
 ) -> Extract:
+    """The movements summed by year. `origin`, `step` and `triangle` give each row's position."""
     options, origins, development = table.options, extract.origins, extract.development
     shift = (options.year_end or 12) % 12
     complete = None
@@ -175,36 +175,31 @@ def by_year(
             )
         months = development.values + development.spans - 1
         if origins.kind == "dated":
-            table.refuse(months[step] < origins.values[origin], clock, "on or after the origin")
+            early = (months < origins.values[:, None])[origin, step]
+            table.refuse(early, clock, "on or after the origin")
             _note_part_year(origins.values - shift, np.bincount(origin), extract.notes)
             origins, origin = _years((origins.values - shift) // 12, origin, table)
         elif shift and (months[step] - shift < 12 * origins.values[origin]).any():
             shift -= 12  # These fiscal years are named by the year in which they end.
-        complete = _last_whole_year(table, clock, months[step], shift, extract.notes)
+        complete = _last_whole_year(table, clock, months - shift, step, shift, extract.notes)
         development, step = _years((months - shift) // 12, step, table, complete)
     elif origins.kind == "dated" and development.kind != "number":
         origins, origin = _years((origins.values - shift) // 12, origin, table)
     shape = (len(origins), len(development), int(triangle.max()) + 1)
     limits.check_cells(table.source, *shape)
-    cell = np.ravel_multi_index((origin, step, triangle), shape)
+    cell = ((origin * shape[1] + step) * shape[2] + triangle).astype(np.intp, copy=False)
     moved = np.bincount(cell, minlength=np.prod(shape)).reshape(shape) > 0
     if development.kind == "year" and origins.kind != "number":
         # A year without a movement is a nil year, from the first record to the last whole year.
         years = development.values[None, :, None]
-        early = moved & (years < origins.values[:, None, None])
-        moved = early | (
-            moved.any(axis=1, keepdims=True) & (years >= origins.values[:, None, None])
-        )
+        begun = years >= origins.values[:, None, None]
+        moved = np.where(begun, moved.any(axis=1, keepdims=True), moved)
         moved &= years <= (complete or years.max())
-    summed = [
-        (
-            content,
-            np.where(
-                moved, np.bincount(cell, np.nan_to_num(values), moved.size).reshape(shape), np.nan
-            ),
-        )
-        for content, values in amounts
-    ]
+    summed = []
+    for content, values in amounts:
+        given = np.nan_to_num(values) if np.isnan(values.sum()) else values
+        totals = np.bincount(cell, given, moved.size).reshape(shape)
+        summed.append((content, np.where(moved, totals, np.nan)))
     return replace(
         extract, layout="transactions", origins=origins, development=development, amounts=summed
     )
@@ -219,7 +214,7 @@ def _years(years: Ints, at: Ints, table: Table, last: int | None = None) -> tupl
         )
     values = np.arange(years.min(), max(years.max(), last or 0) + 1)
     axis = Axis("year", values, np.ones_like(values), np.zeros_like(values))
-    return axis, (years - years.min())[at]
+    return axis, (years - years.min()).astype(np.int32)[at]
 
 
 def _note_part_year(months: Ints, rows: Ints, notes: list[str]) -> None:
@@ -232,21 +227,24 @@ def _note_part_year(months: Ints, rows: Ints, notes: list[str]) -> None:
             notes.append(PART_YEAR_ORIGIN.format(year[0]))
 
 
-def _last_whole_year(table: Table, clock: str, months: Ints, shift: int, notes: list[str]) -> int:
-    """The last year that the records cover to its end."""
+def _last_whole_year(
+    table: Table, clock: str, months: Ints, step: Ints, shift: int, notes: list[str]
+) -> int:
+    """The last year that the records cover to its end. `step` is each row's place in `months`."""
     if given := as_at(table.options.as_at):
         if given.kind != "dated":
             return given.value
         return (given.value + given.span - (0 < given.day < 28) - shift) // 12 - 1
-    year, month = np.divmod(months - shift, 12)
-    last = year == year.max()
-    reached = month[last].max()
+    year, month = np.divmod(months, 12)
+    rows, last = np.bincount(step), year == year.max()
     # The year is cut short if earlier years were busy after the point at which it stops.
-    later = (month[~last] > reached).mean() if not last.all() else 0.0
-    cut_short = later > 0 and (reached < 9 or later * last.sum() >= 3)
-    if reached == 11 and last.sum() > 200:
-        days = pd.DatetimeIndex(table.take(last & (month == 11)).dates(clock)).day
-        cut_short = days.nunique() > 3 and days.max() < 20
+    later = rows[~last & (month > month[-1])].sum() / max(rows[~last].sum(), 1)
+    cut_short = later > 0 and (month[-1] < 9 or later * rows[last].sum() >= 3)
+    if month[-1] == 11 and rows[last].sum() > 200:
+        dates = distinct(table.column(clock)[np.flatnonzero(step == len(months) - 1)])[1]
+        readings = (label(x, order) for x in dates for order in ("dmy", "mdy"))
+        days = {x.day for x in readings if x and x.value == months[-1] + shift}
+        cut_short = len(days) > 3 and max(days) < 20
     if cut_short:
         notes.append(f"{year.max()} is left out as a part year; if it is whole, give --as-at")
     return int(year.max()) - int(cut_short)

@@ -20,8 +20,10 @@ def distinct(cells: Cells) -> tuple[Ints, list[Any]]:
         codes, used = distinct(cells.codes)
         return codes, cells.categories[used].tolist()
     starts = _run_starts([cells])
-    if isinstance(starts, slice) and cells.dtype == np.int16:  # years and ages, by look-up
+    if isinstance(starts, slice) and cells.dtype in (np.int8, np.int16):  # by look-up
         values, places = pd.unique(cells), np.zeros(2**16, _NARROW)
+        if np.array_equal(values, np.arange(len(values))):  # already codes
+            return cells.astype(_NARROW), values.tolist()
         places[values] = np.arange(len(values))
         return places[cells], values.tolist()
     codes, values = pd.factorize(cells[starts])

@@ -39,7 +39,8 @@ _MONTHS = (
 )
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d\d|\d{4})")
-_CLOCK = re.compile(r"[ t]\d\d?:\d\d.*", re.IGNORECASE)
+_ISO_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+CLOCK = re.compile(r"[ Tt]\d\d?:\d\d.*")
 _AFFIXES = {"m": "months", "q": "quarters", "y": "years"}
 
 
@@ -67,7 +68,7 @@ def _year(digits: str) -> int:
 def _dated(year: int, month: int, day: int | None = None, span: int = 1) -> Label | None:
     if not (1800 <= year <= 2200 and 1 <= month <= 12):
         return None
-    if day is not None and not 1 <= day <= monthrange(year, month)[1]:
+    if day is not None and not (1 <= day <= 28 or 28 < day <= monthrange(year, month)[1]):
         return None
     return Label("dated", year * 12 + month - 1, span, day or 0)
 
@@ -87,7 +88,11 @@ def label(cell: object, order: str | None = None, splits: bool = True) -> Label 
     """The cell as a point in time, or None. `splits` reads 2011-12 as a year, not a month."""
     if isinstance(cell, date):
         return _dated(cell.year, cell.month, cell.day)
-    text = _CLOCK.sub("", unicodedata.normalize("NFKC", text_of(cell)).lower())
+    if isinstance(cell, str) and (iso := _ISO_DATE.fullmatch(cell)):  # A ledger has thousands.
+        return _dated(int(iso[1]), int(iso[2]), int(iso[3]))
+    if isinstance(cell, str) and _NUMERIC_DATE.fullmatch(cell):
+        return _period(cell, order, splits)
+    text = CLOCK.sub("", unicodedata.normalize("NFKC", text_of(cell)).lower())
     text = re.sub(r"[*†]+$| *\([a-z\d]\)$", "", text.replace("–", "-").replace("−", "-"))
     if len(text) > 60:
         return None
@@ -171,8 +176,8 @@ def _period(text: str, order: str | None, splits: bool) -> Label | None:
 
 def date_order(cells: Iterable[object], source: str, periods: bool = False) -> str | None:
     """Whether day or month comes first. Periods start on the 1st, which can settle it."""
-    texts = (_CLOCK.sub("", cell) for cell in cells if isinstance(cell, str))
-    dates = [m for m in map(_NUMERIC_DATE.search, texts) if m and not m.string[:4].isdigit()]
+    texts = (cell for cell in cells if isinstance(cell, str) and not cell[:4].isdigit())
+    dates = list(filter(None, map(_NUMERIC_DATE.search, texts)))
     first, second = ({int(m[part]) for m in dates} for part in (1, 3))
     doubt = next((m[0] for m in dates if int(m[1]) != int(m[3])), None)
     if doubt is None:
@@ -191,9 +196,8 @@ def date_order(cells: Iterable[object], source: str, periods: bool = False) -> s
 
 def read_labels(cells: Sequence[object], order: str | None = None) -> list[Label | None]:
     """Labels that belong together, which decides whether 2011-12 is a year or a month."""
-    cells = [_CLOCK.sub("", cell) if isinstance(cell, str) else cell for cell in cells]
     labels = [label(cell, order) for cell in cells]
-    for i, (cell, after) in enumerate(pairwise(cells)):
+    for i, (cell, after) in enumerate(pairwise(cells[:500])):
         if isinstance(after, str) and after.replace(" ", "") == f"{cell}+1":  # N, N+1, N+2
             labels[i] = Label("number", 0)
     kinds = Counter(found.kind for found in labels if found)
@@ -239,7 +243,7 @@ def read_axis(
                 f"{f' under {heading!r}' if heading else ''}. Correct it or remove it."
             )
         read.append(found)
-    values, spans, days = np.array([found[1:4] for found in read], dtype=np.intp).T
+    values, spans, days = np.array(list(zip(*read, strict=True))[1:4], dtype=np.intp)
     _, first, positions = np.unique(
         (values + spans) * 16 - spans, return_index=True, return_inverse=True
     )
