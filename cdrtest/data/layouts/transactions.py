@@ -12,7 +12,7 @@ from cdrtest.data.layouts.extracts import FLOWS, PART_YEAR_ORIGIN, Content, Extr
 from cdrtest.data.layouts.ledgers import Coded, sort_rows, with_few_values
 from cdrtest.data.layouts.table import Table, blank
 from cdrtest.data.parse.codes import combine, distinct
-from cdrtest.data.parse.labels import label
+from cdrtest.data.parse.labels import Axis, label
 from cdrtest.data.parse.numbers import UNKNOWN, is_number
 from cdrtest.data.parse.vocabulary import describe
 from cdrtest.data.questions import AmbiguousInput, Choice
