@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from cdrtest.cli.terminal import say, show, show_notices
@@ -10,26 +11,39 @@ if TYPE_CHECKING:
     from cdrtest.evidence.document import Table
     from cdrtest.study.study import Study
 
+SHORTER = {
+    "Worst year: year": "Worst year",
+    "Worst year: loss": "Its loss",
+    "Worst year: 1 in 200": "Its 1 in 200",
+}
+
 
 def show_page_one(study: Study) -> None:
-    from cdrtest.evidence.sections import summary
     from cdrtest.evidence.sections.context import Context
+    from cdrtest.evidence.sections.page_one.actions import actions
+    from cdrtest.evidence.sections.page_one.tables import lines_table, scores_table
+    from cdrtest.evidence.sections.page_one.verdict import banner
+    from cdrtest.study.analyses.reported import Reported
 
-    context = Context(study)
-    show_notices(summary.notices(context))
-    for table in (summary.lines_table(context), summary.scores_table(context)):
+    context = Context(Reported(study))
+    first, rest = context.cautions
+    _say([*banner(context).sentences, ""])
+    show_notices([*first, *rest])
+    for table in (lines_table(context), scores_table(context)):
         _show(table)
-    verdict = summary.banner(context)
-    lines = [f"Verdict: {verdict.word}. {verdict.headline}", verdict.text, ""]
-    lines += [f"{k}. {action}" for k, action in enumerate(summary.first_actions(context), 1)]
+    _say([f"{k}. {action}" for k, action in enumerate(actions(context), 1)])
+
+
+def _say(lines: list[str]) -> None:
     say("\n".join(lines).replace("\N{NO-BREAK SPACE}", " "))
 
 
 def _show(table: Table) -> None:
     import pandas as pd
 
-    # The page wraps its headings, which a terminal cannot.
-    short = {"One-in-200 loss": "1 in 200", "Worst outcome": "Worst"}
-    header = [short.get(text, text).removeprefix("Status on ") for text in table.header]
+    labels = [label.replace("\N{NO-BREAK SPACE}", " ") for label in table.labels]
+    header = [
+        SHORTER.get(label, re.sub(r"^For \d+: ", "", label).capitalize()) for label in labels
+    ]
     right = {text: "" for text, numeric in zip(header, table.numeric, strict=True) if numeric}
     show(pd.DataFrame(list(table.rows), columns=header), table.title, right)

@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable
+from math import ceil
 from threading import Lock
 from typing import Any
 
@@ -12,8 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
-from cdrtest.evidence import words
-from cdrtest.plots.style import GREY, NAVY
+from cdrtest.evidence.sections.context import Context
+from cdrtest.plots.style import GREY, KEY_COLUMNS, NAVY
 from cdrtest.study.study import Study
 
 STYLE = {
@@ -51,7 +52,8 @@ def panel(
         figure = Figure((WIDTH, height))
         ax = chart(study, figure.add_axes((0, 0, 1, 1)), **options)
         bottom = 0.38 if ax.get_xlabel() else 0.2
-        top = 0.06 + (0.16 if title else 0) + (0.15 if ax.get_legend() else 0)
+        entries = len(ax.get_legend_handles_labels()[1])
+        top = 0.08 + (0.16 if title else 0) + 0.14 * ceil(entries / KEY_COLUMNS)
         wide, tall = WIDTH - left - 0.16, height - bottom - top
         ax.set_position((left / WIDTH, bottom / height, wide / WIDTH, tall / height))
         ax.xaxis.set_label_coords(0.5, -0.22 / tall)
@@ -69,11 +71,6 @@ def panel(
     return re.sub(r"\s+", " ", re.sub(r"<style.*?</style>", "", markup))
 
 
-def panels(chart: Callable[..., Axes], study: Study, **options: Any) -> list[str]:
+def panels(chart: Callable[..., Axes], c: Context, **options: Any) -> list[str]:
     """One for each basis."""
-    titles = {name: words.capital(words.basis(name)) for name in study.bases}
-    if len(titles) == 1:
-        titles = dict.fromkeys(titles, "")
-    return [
-        panel(chart, study, title=title, basis=name, **options) for name, title in titles.items()
-    ]
+    return [panel(chart, c.study, title=c.basis_heading(k), basis=k, **options) for k in c.bases]

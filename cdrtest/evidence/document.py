@@ -1,8 +1,9 @@
 """The one document that is rendered as HTML, PDF and Markdown. All its text is plain text."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from itertools import groupby, zip_longest
+from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
@@ -21,8 +22,9 @@ VERDICT_COLOURS = {
 }
 BLANK = "–"
 Format = Callable[[Any], str]
+F = TypeVar("F", bound=Callable[..., str])
 Columns = dict[str, tuple[str, Format]]
-"""The heading and the format of each column that a table shows."""
+"""The heading and the format of each column. Of two lines, the upper spans like neighbours."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Paragraph:
     text: str
     lead: str = ""
     """Opening words in bold."""
-    look: Literal["plain", "small", "notice", "commentary"] = "plain"
+    look: Literal["plain", "small", "note", "notice", "commentary"] = "plain"
+    """A note belongs to the table above it."""
     kind: str = "paragraph"
 
 
@@ -47,8 +50,13 @@ class Banner:
     word: str
     colour: str
     headline: str
-    text: str
+    points: Sequence[tuple[str, str]]
+    """Opening words in bold, and the rest."""
     kind: str = "banner"
+
+    @property
+    def sentences(self) -> list[str]:
+        return [f"Verdict: {self.word}. {self.headline}", *map(" ".join, self.points)]
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,7 @@ class KeyFigures:
 class Bullets:
     items: Sequence[str]
     numbered: bool = False
+    small: bool = False
     kind: str = "bullets"
 
 
@@ -86,7 +95,21 @@ class Table:
     """The last row is the total."""
     form: bool = False
     """Rows are tall enough to write in."""
+    groups: Sequence[str] = ()
+    """By column: a heading that it shares with its neighbours, if any has one."""
+    heat_map: bool = False
     kind: str = "table"
+
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        """Each shared heading, and how many columns it stands over."""
+        return [(group, len(list(columns))) for group, columns in groupby(self.groups)]
+
+    @property
+    def labels(self) -> list[str]:
+        """The headings in one row."""
+        pairs = zip_longest(self.groups, self.header)
+        return [f"{group}: {heading.lower()}" if group else heading for group, heading in pairs]
 
 
 @dataclass(frozen=True)
@@ -152,48 +175,45 @@ class Document:
     annex: Sequence[Section] = ()
 
 
+def text_format(form: F) -> F:
+    """Marks a format whose column aligns left."""
+    vars(form)["is_text"] = True
+    return form
+
+
+@text_format
 def status(word: Any) -> str:
     """As a column's format, it also tints the cells."""
     return str(word)
-
-
-TEXT_FORMATS: set[Format] = {str, status}
-
-
-def text_format(form: Format) -> Format:
-    """Marks a format whose column aligns left."""
-    TEXT_FORMATS.add(form)
-    return form
 
 
 def cell(value: Any, form: Format) -> str:
     return BLANK if pd.isna(value) else form(value)
 
 
+def grouped(group: str, columns: Columns) -> Columns:
+    """The same columns, under one heading."""
+    return {name: (f"{group}\n{heading}", form) for name, (heading, form) in columns.items()}
+
+
 def table(
-    title: str,
-    frame: pd.DataFrame,
-    columns: Mapping[str, tuple[str, Format]],
-    note: str = "",
-    total: bool = False,
+    title: str, frame: pd.DataFrame, columns: Columns, note: str = "", total: bool = False
 ) -> Table:
     """Any format but text aligns right. A column with nothing in it is left out."""
-    columns = {name: each for name, each in columns.items() if frame[name].notna().any()}
-    header, forms = zip(*columns.values(), strict=True)
-    cells = (
-        [cell(value, form) for value in frame[name].tolist()]
-        for name, form in zip(columns, forms, strict=True)
+    header, numeric, groups, texts, tints = [], [], [], [], []
+    for name, (headings, form) in columns.items():
+        cells = [cell(value, form) for value in frame[name].tolist()]
+        if any(text != BLANK for text in cells):
+            group, _, heading = headings.rpartition("\n")
+            header.append(heading)
+            numeric.append(not (form is str or hasattr(form, "is_text")))
+            groups.append(group)
+            texts.append(cells)
+            tints.append([STATUS_TINTS.get(text, "") if form is status else "" for text in cells])
+    rows, shades = (list(zip(*each, strict=True)) for each in (texts, tints))
+    return Table(
+        title, header, rows, numeric, note, shades, total, groups=groups if any(groups) else ()
     )
-    rows = list(zip(*cells, strict=True))
-    tints = [
-        [
-            STATUS_TINTS.get(text, "") if form is status else ""
-            for text, form in zip(row, forms, strict=True)
-        ]
-        for row in rows
-    ]
-    numeric = [form not in TEXT_FORMATS for form in forms]
-    return Table(title, header, rows, numeric, note, tints, total)
 
 
 def listing(

@@ -4,6 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -18,12 +19,12 @@ from cdrtest.evidence.integrity import comparing, inputs
 from cdrtest.evidence.integrity.folder import previous_pack, publish
 from cdrtest.evidence.integrity.inputs import Files
 from cdrtest.evidence.integrity.manifest import NAME, Manifest, creation_time, software
-from cdrtest.evidence.report import page_one, report
+from cdrtest.evidence.report import report
 from cdrtest.evidence.sections.context import Context
-from cdrtest.evidence.sections.summary import in_words
+from cdrtest.evidence.sections.page_one import in_words
 from cdrtest.output import csv_text, json_text
-from cdrtest.study.analyses.adequacy import adequacy, standing
 from cdrtest.study.analyses.changes import changes
+from cdrtest.study.analyses.reported import Reported
 from cdrtest.study.config import Config
 from cdrtest.study.engine.forecasting import Progress, silent
 from cdrtest.study.study import Study
@@ -92,10 +93,9 @@ def render(
     study: Study, manifest: Manifest, locked: register.Evidence | None, previous: Files
 ) -> tuple[dict[str, bytes], str]:
     """Every file but the manifest, and the characters for which the PDF has no font."""
-    tables = tables_of(study)
-    files, computed = results(study, tables), set(tables)
+    reported = Reported(study)
+    files, tables, since = _results(Context(reported)), {}, None
     study.progress("Writing the pack")
-    since = None
     if previous:
         now = comparing.edition(files | inputs.stored(study) | {NAME: _text(manifest)}, study)
         since = changes(comparing.edition(previous), now)
@@ -104,37 +104,35 @@ def render(
     if locked:
         tables["register"] = locked.scores
         files[inputs.REGISTER] = json_text(locked.content()).encode()
-    texts = {f"tables/{k}.csv": csv_text(tables[k]) for k in tables.keys() - computed}
-    document = report(Context(study, manifest, locked, since))
+    document = report(Context(reported, manifest, locked, since))
     with ThreadPoolExecutor(1) as pool:  # Typst lets other threads run
         typeset = pool.submit(pdf, document, manifest.created)
-        texts["report.html"] = html(document)
-        texts["summary.html"] = html(page_one(document))
-        texts["summary.md"] = markdown(document)
+        texts = _as_csv(tables) | {
+            "report.html": html(document),
+            "summary.html": html(replace(document, sections=(), annex=())),
+            "summary.md": markdown(document),
+        }
         files |= {name: text.encode() for name, text in texts.items()}
-        files["workbook.xlsx"] = workbook(study, tables, document, manifest.created)
+        files["workbook.xlsx"] = workbook(reported, tables, document, manifest.created)
         files |= inputs.stored(study)
         files["report.pdf"], spelt = typeset.result()
     return files, spelt
 
 
-def tables_of(study: Study) -> dict[str, pd.DataFrame]:
-    if study.capital.market:
-        return dict(study.tables)
-    origins = study.backtest.by_origin(study.cases[study.cases["origins"] > 0])
-    return {"page_one": adequacy(study), **study.tables, "by_origin": origins}
+def _as_csv(tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
+    return {f"tables/{name}.csv": csv_text(table) for name, table in tables.items()}
 
 
-def results(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
+def _results(c: Context) -> dict[str, bytes]:
     """The cases, the summary, the tables and the selection records."""
-    texts = {f"tables/{name}.csv": csv_text(table) for name, table in tables.items()}
+    study, texts = c.study, _as_csv(c.reported.tables)
     texts |= study.summary.files(
         title=study.config.report.title,
         model=study.model,
         verdict=study.verdict,
         verdicts=study.capital.verdicts,
-        capital=standing(study),
-        **in_words(study),
+        capital=c.reported.standing,
+        **in_words(c),
         tests=study.tests,
         coverage=study.coverage,
     )

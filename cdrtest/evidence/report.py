@@ -6,14 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from cdrtest.evidence import words as w
-from cdrtest.evidence.document import Block, Document, Figure, Paragraph, Section, Table
+from cdrtest.evidence.document import Beside, Block, Document, Figure, Paragraph, Section, Table
 from cdrtest.evidence.sections import (
     closing,
     comparison,
     misses,
     next_year,
     since_last_year,
-    summary,
     tested,
     worst_year,
 )
@@ -27,7 +26,8 @@ from cdrtest.evidence.sections.annex import (
     scores,
     tests,
 )
-from cdrtest.evidence.sections.context import ANNEX, REPORT, Context
+from cdrtest.evidence.sections.context import ANNEX, LONGEST_TABLE, REPORT, Context
+from cdrtest.evidence.sections.page_one import page_one
 
 WRITERS: dict[str, Callable[[Context], Iterable[Block]]] = {
     "scope": tested.tested,
@@ -50,8 +50,8 @@ WRITERS: dict[str, Callable[[Context], Iterable[Block]]] = {
     "lines": lines.lines,
     "checking": assurance.checking,
 }
-LONGEST, SHORTENED = 14, 10
-"""A table of the main report with more rows than the first is cut to the second."""
+SHORTENED = 10
+"""The rows that the main report keeps of a long table."""
 
 
 def report(c: Context) -> Document:
@@ -62,7 +62,7 @@ def report(c: Context) -> Document:
     in_full = []
     for topic in (topic for topic in REPORT if topic in blocks and topic != "limits"):
         for k, block in enumerate(blocks[topic]):
-            if isinstance(block, Table) and len(block.rows) > LONGEST:
+            if isinstance(block, Table) and len(block.rows) > LONGEST_TABLE:
                 blocks[topic][k] = _shortened(block, c.place("lines"))
                 in_full.append(block)
     blocks["lines"][:0] = in_full
@@ -75,26 +75,39 @@ def report(c: Context) -> Document:
         titles["surprises"] = "Year by year"
 
     def numbered(block: Block) -> Block:
+        if isinstance(block, Beside):
+            return Beside(numbered(block.left), numbered(block.right))
         if not isinstance(block, Table | Figure) or not block.title:
             return block
         counts[block.kind] += 1
         return replace(block, title=f"{block.kind.title()} {counts[block.kind]}. {block.title}")
 
-    sections = {k: Section(n, titles[k], [*map(numbered, blocks[k])]) for k, n in c.numbers.items()}
+    sections = {
+        k: Section(n, titles[k], [*map(numbered, _paired(blocks[k]))]) for k, n in c.numbers.items()
+    }
     tested_on = w.some(c.lines, "triangle" if c.market else "line")
     return Document(
         study.config.report.title,
         study.config.report.entity,
         f"{tested_on}, tested on {w.years(study.cases['valuation'] + 1)}",
         f"issued {c.manifest.created:%Y-%m-%d}",
-        [*summary.summary(c), *_commentary(c, "summary")],
+        [*page_one(c), *_commentary(c, "summary")],
         [section for topic, section in sections.items() if topic in REPORT],
         [section for topic, section in sections.items() if topic in ANNEX],
     )
 
 
-def page_one(document: Document) -> Document:
-    return replace(document, sections=(), annex=())
+def _paired(blocks: Iterable[Block]) -> list[Block]:
+    """Two figures of half a page each share one row."""
+    paired: list[Block] = []
+    for block in blocks:
+        if paired and all(
+            isinstance(x, Figure) and len(x.panels) == 1 for x in (paired[-1], block)
+        ):
+            paired[-1] = Beside(paired[-1], block)
+        else:
+            paired.append(block)
+    return paired
 
 
 def _commentary(c: Context, topic: str) -> Iterator[Paragraph]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdrtest.evidence.document import Format, text_format
+from cdrtest.evidence.document import BLANK, Format, text_format
 
 NO_BREAK = "\N{NO-BREAK SPACE}"
 FORECASTERS = {
@@ -24,7 +24,7 @@ FORECASTERS = {
     "external": ("Own model", "the undertaking’s own model"),
     "recalibrated": (
         "Recalibrated",
-        "the model under test, loaded each year from earlier outcomes",
+        "the same model with a loading learned from its earlier misses",
     ),
     "calibrated": ("Learned from this book", "a model learned from this study’s earlier years"),
     "industry": ("Learned from the US market", "a model learned from the US Schedule P market"),
@@ -51,12 +51,6 @@ def without_code_names(text: str) -> str:
 @text_format
 def basis(name: Any) -> str:
     return {"incurred_ibnr": "incurred (IBNR only)", "own": "own outcomes"}.get(name, str(name))
-
-
-@text_format
-def line(name: str) -> str:
-    """A file of one triangle gives it no name."""
-    return "All business" if name == "all" else name
 
 
 def year(valuation: Any) -> str:
@@ -186,16 +180,16 @@ def one_in(probability: float) -> str:
     return "<1 in 10,000" if probability < 1e-4 else f"1 in {float(f'{1 / probability:.2g}'):,.0f}"
 
 
-def interval(low: float, high: float, form: Format) -> str | None:
-    """None where the data can set no bound, as when one lies beyond −500%."""
-    return f"{form(low)} to {form(high)}" if low >= -5 and high < math.inf else None
+def interval(low: float, high: float, form: Format) -> str:
+    """Blank where the data can set no bound, as when one lies beyond −500%."""
+    return f"{form(low)} to {form(high)}" if low >= -5 and high < math.inf else BLANK
 
 
-def intervals(frame: pd.DataFrame, name: str, form: Format) -> list[str | None]:
+def intervals(frame: pd.DataFrame, name: str, form: Format) -> list[str]:
     """A column of them. If most are unbounded it is all blank, and so is left out."""
     bounds = (frame[f"{name}_{end}".lstrip("_")] for end in ("low", "high"))
     found = [interval(low, high, form) for low, high in zip(*bounds, strict=True)]
-    return found if 2 * found.count(None) <= len(found) else [None] * len(found)
+    return found if 2 * found.count(BLANK) <= len(found) else [BLANK] * len(found)
 
 
 def right(text: Any) -> str:
@@ -207,10 +201,9 @@ def reasons(ledger: pd.DataFrame) -> str:
     return "; ".join(f"{why} ({n:,})" for why, n in ledger["reason"].value_counts().items())
 
 
-def gathered(frame: pd.DataFrame, column: str) -> pd.DataFrame:
-    """Rows that share a label, brought together in the order in which the labels first appear."""
-    return frame.iloc[np.argsort(pd.factorize(frame[column])[0], kind="stable")]
-
-
 def rows(frame: pd.DataFrame) -> list[Any]:
     return list(frame.itertuples(index=False))
+
+
+def by_basis(frame: pd.DataFrame) -> dict[str, Any]:
+    return {row.basis: row for row in rows(frame)}

@@ -48,6 +48,13 @@ class Report(Options):
     unit: str = _words("Unit", "What amounts are in, such as `EUR thousands`.")
     preparer: str = _words("Prepared by", "Named in the report and beside its signature.")
     reviewer: str = _words("Reviewed by", "Named in the report and beside its signature.")
+    line_names: dict[str, str] = option(
+        {},
+        "Names of lines",
+        "What the report calls a line or a key value that the data give as a code.",
+        metavar="CODE=NAME",
+        flag="line-name",
+    )
     commentary: dict[Topic, str] = option(
         {},
         "Commentary",

@@ -44,7 +44,7 @@ def decomposition(study: Study, ax: Axes | None = None, *, basis: str | None = N
 
 
 def murphy(study: Study, ax: Axes | None = None, *, basis: str | None = None) -> Axes:
-    """The mean loss of one who acts whenever the probability passes a trigger (Ehm et al., 2016)."""
+    """The mean loss from acting whenever the probability passes a trigger (Ehm et al., 2016)."""
     ax, loss = axes(ax), study.bases[chosen(study, basis)].sample.score.murphy_diagram
     ax.plot(loss["theta"], loss["baseline"], label="Unskilled baseline", **DASHED)
     ax.plot(loss["theta"], loss["forecast"], color=BLUE, label="Model")

@@ -1,11 +1,14 @@
 """Forecasts and outcomes in money, and where a year's result came from."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 
 from cdrtest.errors import InputError
 from cdrtest.plots import style
 from cdrtest.plots.style import BLUE, GREY, NAVY, RED, SKY, axes, chosen, key
+from cdrtest.study.analyses.reported import Reported
 from cdrtest.study.study import Study
 
 MOST_STEPS = 7
@@ -13,24 +16,42 @@ LONGEST_NAME = 52
 
 
 def totals(study: Study, ax: Axes | None = None, *, basis: str | None = None) -> Axes:
-    """The total's forecast range and its outcome, year by year. A loss is positive."""
+    """The total's forecast range and its outcome, year by year. A loss is positive.
+
+    Next year's forecast comes last, with its one-in-200 loss after any loading.
+    """
     if study.capital.market:
         raise InputError("A market has no one total. Select a company, or plot the breaches.")
-    rows = study.totals
-    rows = rows[(rows["basis"] == chosen(study, basis)) & (rows["forecaster"] == study.model)]
-    rows = rows.sort_values(["valuation", "lines"]).drop_duplicates("valuation", keep="last")
-    ax, year, breach = axes(ax), rows["valuation"] + 1, rows["cdr"] > rows["q995"]
+    reported, basis = Reported(study), chosen(study, basis)
+    rows = pd.concat([reported.totals, reported.totals_ahead]).sort_values(
+        "valuation", ignore_index=True
+    )
+    rows = rows[(rows["basis"] == basis) & (rows["forecaster"] == study.model)]
+    ax, year = axes(ax), rows["valuation"] + 1
     ax.axhline(0, color=GREY, linewidth=0.4)
-    ax.bar(year, rows["q95"] - rows["q05"], 0.45, rows["q05"], color=SKY, label="90% range")
     ax.use_sticky_edges = False
-    ax.hlines(rows["q995"], year - 0.3, year + 0.3, color=NAVY, label="One in 200")
-    ax.plot(year[~breach], rows["cdr"][~breach], "o", color="black", label="Outcome")
+    ax.hlines(rows["q995"], year - 0.3, year + 0.3, color=NAVY, label="1 in 200")
+    for total in reported.standing[reported.standing["basis"] == basis].to_dict("records"):
+        if total["loading"] > 0:
+            ends = total["valuation"] + 0.7, total["valuation"] + 1.3
+            ax.hlines(total["q995_after"], *ends, color=RED, label="After loading")
+            ax.vlines(
+                total["valuation"] + 1,
+                total["q995"],
+                total["q995_after"],
+                RED,
+                "dotted",
+                linewidth=0.8,
+            )
+    within, breach = rows["cdr"] <= rows["q995"], rows["cdr"] > rows["q995"]
+    ax.plot(year[within], rows["cdr"][within], "o", color="black", label="Outcome")
     if breach.any():
         ax.plot(year[breach], rows["cdr"][breach], "D", color=RED, label="Breach")
+    ax.bar(year, rows["q95"] - rows["q05"], 0.45, rows["q05"], color=SKY, label="90% range")
     ax.set(xlim=(year.min() - 0.6, year.max() + 0.6), ylabel="Loss")
-    style.whole_numbers(ax.xaxis)
+    style.whole_numbers(ax.xaxis, most=7)
     style.amounts(ax.yaxis)
-    return key(ax, columns=4)
+    return key(ax)
 
 
 def by_line(
@@ -38,6 +59,7 @@ def by_line(
 ) -> Axes:
     """A waterfall of one year's result by line. By default that is the worst year."""
     parts = study.attribution(valuation, chosen(study, basis)).lines.set_index("triangle")["cdr"]
+    parts = parts.rename(index=Reported(study).name)
     if len(parts) > MOST_STEPS:
         large = parts.index.isin(parts.abs().nlargest(MOST_STEPS - 1).index)
         rest = pd.Series({f"The other {(~large).sum():,} lines": parts[~large].sum()})
@@ -45,11 +67,16 @@ def by_line(
     ax, names = axes(ax), [*parts.index, "Total"]
     starts, sizes, colours = _steps(parts)
     ax.barh(range(len(names)), sizes, 0.3, starts, color=colours)
+    money = style.amounts_like(sizes)
     # Names go above the bars, where a long one has the whole width.
     for k, (name, size) in enumerate(zip(names, sizes, strict=True)):
-        place = {"y": k - 0.3, "transform": ax.get_yaxis_transform(), "parse_math": False}
+        place: dict[str, Any] = {
+            "y": k - 0.3,
+            "transform": ax.get_yaxis_transform(),
+            "parse_math": False,
+        }
         ax.text(0, s=_fitted(name), **place)
-        ax.text(1, s=style.amount(size), ha="right", **place)
+        ax.text(1, s=money(size), ha="right", **place)
     ax.set(ylim=(len(names) - 0.6, -0.8), yticks=[], xlabel="Loss")
     ax.spines["left"].set_visible(False)
     style.amounts(ax.xaxis, most=4)

@@ -1,18 +1,24 @@
 """What the charts share: colours, axes, labels and the key."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from cdrtest.errors import InputError
-from cdrtest.study.analyses.adequacy import deciding_basis
+from cdrtest.study.analyses.reported import Reported
 from cdrtest.study.study import Study
 
 # From Okabe and Ito's palette, which the colour-blind can tell apart.
-BLUE, RED, SKY, PEACH = "#0072b2", "#d55e00", "#9fcdea", "#f8d0ad"
+BLUE, RED, SKY = "#0072b2", "#d55e00", "#9fcdea"
 NAVY, GREY, BAND = "#12395b", "#555d68", "#dde1e6"
+KEY_COLUMNS = 4
 DASHED: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "dashes": (4, 3)}
+_KEY: dict[str, Any] = {
+    **{"loc": "lower right", "bbox_to_anchor": (1, 1.02), "borderaxespad": 0, "borderpad": 0},
+    **{"columnspacing": 1, "handlelength": 1.3, "handletextpad": 0.5, "labelspacing": 0.25},
+}
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -29,7 +35,7 @@ def chosen(study: Study, basis: str | None) -> str:
     """The basis to draw: by default the one that decides the verdict."""
     if basis is not None and basis not in study.bases:
         raise InputError(f"No case was scored on '{basis}'. Choose from {', '.join(study.bases)}.")
-    return basis or deciding_basis(study)
+    return basis or Reported(study).basis
 
 
 def percentages(*axis: Any) -> None:
@@ -38,8 +44,8 @@ def percentages(*axis: Any) -> None:
         each.set_major_formatter(FuncFormatter(lambda x, _: _minus(f"{round(100 * x, 4):zg}%")))
 
 
-def whole_numbers(axis: Any) -> None:
-    axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+def whole_numbers(axis: Any, most: int = 6) -> None:
+    axis.set_major_locator(MaxNLocator(most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     axis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:z.0f}"))
 
 
@@ -56,11 +62,14 @@ def amount(value: float) -> str:
     return _minus(f"{value:z,.0f}" if abs(value) >= 100 else f"{round(value, 12):z.3g}")
 
 
-def key(ax: Axes, columns: int = 3) -> Axes:
+def amounts_like(sizes: Sequence[float]) -> Callable[[float], str]:
+    """Beside thousands, a small amount needs no decimals."""
+    return (lambda x: amount(round(x))) if max(map(abs, sizes)) >= 1000 else amount
+
+
+def key(ax: Axes) -> Axes:
     """Above the plot, where it can hide no data."""
-    spacing = {"columnspacing": 1, "handlelength": 1.3, "handletextpad": 0.5, "labelspacing": 0.25}
-    place = {"loc": "lower right", "bbox_to_anchor": (1, 1.02), "borderaxespad": 0, "borderpad": 0}
-    ax.legend(ncols=columns, frameon=False, fontsize="small", **spacing, **place)
+    ax.legend(ncols=KEY_COLUMNS, frameon=False, fontsize="small", **_KEY)
     return ax
 
 

@@ -69,7 +69,7 @@ def live_case(book: Any, worked: WorkedCase, config: Config) -> dict[str, str]:
 def _results(sheet: Sheet, worked: WorkedCase, config: Config) -> None:
     case, last = worked.case, xl_col_to_name(worked.cells.shape[1])
     total = {name: f"SUM(B{r}:{last}{r})" for name, r in ROW.items()}
-    beyond = f"+{case['beyond_horizon']:.17G}" * config.method.extend_horizon
+    beyond = f"+{case['beyond_horizon']:.17G}" if config.method.extend_horizon else ""
     own = config.threshold_on == "own"
     limit = f"{case['threshold']:.17G}*B3" if own else f"{case['threshold_amount']:.17G}"
     results = [

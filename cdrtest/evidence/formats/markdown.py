@@ -26,17 +26,18 @@ def _block(block: Block) -> str:
             return f"## {_text(text)}"
         case Paragraph(text, lead):
             return f"**{_text(lead)}** {_text(text)}" if lead else _text(text)
-        case Banner(word, _, headline, text):
-            return f"**Verdict: {word}. {_text(headline)}** {_text(text)}"
+        case Banner(points=points):
+            said = (_block(Paragraph(text, lead)) for lead, text in points)
+            return _joined(f"**{_text(block.sentences[0])}**", *said)
         case KeyFigures(items):
             return "\n".join(f"- {_text(label)}: **{_text(figure)}**" for figure, label in items)
         case Bullets(items, numbered):
             return "\n".join(f"{'1.' if numbered else '-'} {_text(item)}" for item in items)
         case Beside(left, right):
             return _joined(_block(left), _block(right))
-        case Table(title, header, rows, numeric, note):
+        case Table(title, _, rows, numeric, note):
             rule = ["---:" if right else "---" for right in numeric]
-            lines = [map(_text, header), rule, *(map(_text, row) for row in rows)]
+            lines = [map(_text, block.labels), rule, *(map(_text, row) for row in rows)]
             grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
             return _joined(title and f"## {_text(title)}", grid, _text(note))
     return ""

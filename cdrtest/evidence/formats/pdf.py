@@ -109,7 +109,9 @@ def _layout(table: Table, line: float) -> dict[str, Any]:
     scale = min(line / widths.sum(), roomy, 1)
     # Room to spare evens out the columns of figures.
     evenly = np.where(table.numeric, wishes[0].max(where=table.numeric, initial=0), wishes[0])
-    if any(table.numeric):
+    if table.heat_map:
+        wishes = [wishes[0], evenly, evenly + 20 * np.array(table.numeric)]
+    elif any(table.numeric):
         wishes = [wishes[0], evenly, evenly + 5]
     for wish in wishes:
         # Columns that want little get it in full, and the rest share what is left.
@@ -118,6 +120,7 @@ def _layout(table: Table, line: float) -> dict[str, Any]:
         widths = np.minimum(wish, widths + np.interp(line / scale, totals, caps) * shares)
     lines = [np.ceil(np.divide(list(map(len, row)), widths - 2)).max() for row in table.rows]
     return {
+        "spans": table.spans,
         "widths": [1] * len(sizes) if table.form else widths.tolist(),
         "scale": scale,
         "lines": int(sum(lines)),

@@ -13,25 +13,25 @@ from cdrtest.evidence.document import Banner, Bullets, Document, KeyFigures, Par
 from cdrtest.evidence.formats.live_case import live_case
 from cdrtest.evidence.formats.live_scores import live_scores
 from cdrtest.evidence.formats.sheets import FIGURE, MONEY, SHARE, WHOLE, Sheet
-from cdrtest.study.analyses.worked_case import worked_case
-from cdrtest.study.study import Study
+from cdrtest.study.analyses.reported import Reported
 
-MOST_CASES = 200_000
+MOST_CASES = 20_000
 MOST_ROWS = 5_000
 _FORMATS = {
     r".*_difference": "0.0E+00",
     r"(.*_)?(reserve|cdr|sd|se)|reserve_(scored|left_out)|mean|q\d+|sd_error|q995_error|value"
     r"|paid_in_year|actual_vs_expected|re_estimation|beyond_horizon|threshold_amount"
-    r"|(worst_)?q995(_.*)?|loading|diversification|prudence_cost|limit|change|share_(before|after)": MONEY,
+    r"|(worst_)?q995(_.*)?|loading|diversification|prudence_cost|limit|change|share_(before|after)"
+    r"|loss(_low|_high)?|amount|(paid|case)_(actual|expected)|common|specific": MONEY,
     r"(.*_)?(share|rate|skill)(_.*)?|qps|uncertainty|reliability|resolution|remainder|threshold"
     r"|probability|percentile|worst_percentile|level|usp|(tail|bias)(_low|_high)?|far_.*": SHARE,
 }
 
 
 def workbook(
-    study: Study, tables: Mapping[str, pd.DataFrame], document: Document, created: datetime
+    reported: Reported, more: Mapping[str, pd.DataFrame], document: Document, created: datetime
 ) -> bytes:
-    content = io.BytesIO()
+    study, content = reported.study, io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         book.set_properties({"title": document.title, "created": created})
         front, notes = Sheet(book, "Summary", [42, 110]), dict[str, str]()
@@ -39,9 +39,9 @@ def workbook(
             notes |= live_scores(book, study)
         else:
             notes["Cases"] = "Too many for a sheet of formulas. See cases.csv."
-        if case := worked_case(study):
+        if case := reported.worked:
             notes |= live_case(book, case, study.config)
-        for name, table in tables.items():
+        for name, table in {**reported.tables, **more}.items():
             title = name.replace("_", " ").capitalize().replace("Scores", "All forecasters")
             if len(table) > MOST_ROWS:
                 notes[title] = f"{len(table):,} rows, so only in tables/{name}.csv."
@@ -58,8 +58,8 @@ def _front(sheet: Sheet, document: Document, notes: Mapping[str, str]) -> None:
     lines: list[tuple[str, ...]] = []
     for block in document.front:
         match block:
-            case Banner(word, _, headline, text):
-                lines += [(f"Verdict: {word}", headline), ("", text)]
+            case Banner(word, _, headline, points):
+                lines += [(f"Verdict: {word}", headline), *points]
             case KeyFigures(items):
                 lines += [(label, figure) for figure, label in items]
             case Paragraph(text, lead):
@@ -77,8 +77,10 @@ def _values(book: Any, title: str, table: pd.DataFrame) -> None:
     sheet = Sheet(book, title, [min(max(size, 12) + 3, 60) for size in longest])
     texts = [k for k, dtype in enumerate(table.dtypes) if dtype.kind not in "fi"]
     sheet.header([name.replace("_", " ") for name in columns], len(table), texts)
-    for column, (name, values) in enumerate(columns.items()):
-        number = _number_format(name) if table[name].dtype.kind == "f" else WHOLE
+    for column, ((name, values), dtype) in enumerate(
+        zip(columns.items(), table.dtypes, strict=True)
+    ):
+        number = _number_format(name) if dtype.kind == "f" else WHOLE
         for row, value in enumerate(values, 1):
             sheet.put(row, column, value, number)
 

@@ -60,7 +60,7 @@ def _differences(
 def _scores(cases: pd.DataFrame, scores: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
     """This holds for every forecaster, however it has changed."""
     keys = ["forecaster", "threshold", "basis"]
-    figures = {
+    figures: dict[str, Any] = {
         "scored": 1,
         "events": cases["event"],
         "qps": (cases["probability"] - cases["event"]) ** 2,
@@ -70,5 +70,5 @@ def _scores(cases: pd.DataFrame, scores: Sequence[Mapping[str, Any]]) -> Iterato
     sums["qps"] /= sums["scored"]
     stated = pd.DataFrame(scores).set_index(keys)[list(figures)]
     sums, stated = sums.align(stated)
-    for forecaster, _, basis in sums.index[~np.isclose(sums, stated, 1e-6, 1e-9).all(axis=1)]:
+    for forecaster, _, basis in sums[~np.isclose(sums, stated, 1e-6, 1e-9).all(axis=1)].index:
         yield "summary.json", f"the scores of {forecaster} on {basis} are not those of cases.csv"

@@ -61,7 +61,9 @@ class Matcher:
             matcher = self if right.get("forecaster", FITTED) == FITTED else exact
             for name, value in zip(header, row, strict=True):
                 # A mean or a quantile may lie near zero, so it is judged against the sd.
-                slack = 1e-5 * float(right.get("sd") or 0) * bool(re.fullmatch(r"mean|q\d+", name))
+                slack = (
+                    1e-5 * float(right.get("sd") or 0) if re.fullmatch(r"mean|q\d+", name) else 0
+                )
                 renamed = name == "triangle" and value != right[name]
                 if renamed or not matcher._same(value, right[name], slack):
                     place = f"line {line} ({', '.join(other[:3])}), {name}"

@@ -27,7 +27,7 @@ from cdrtest.evidence.integrity.manifest import (
 )
 from cdrtest.evidence.integrity.matching import FITTED, Matcher
 from cdrtest.evidence.integrity.recording import NeedsCode
-from cdrtest.evidence.pack import render, results, tables_of
+from cdrtest.evidence.pack import render
 from cdrtest.register import Evidence
 from cdrtest.study.config import Config
 from cdrtest.study.engine.forecasting import Progress, silent
@@ -73,7 +73,7 @@ class Verification:
         hashes = f"All {self.hashed} files match their hashes"
         unseen = "A result that was edited together with its hash cannot be ruled out."
         if self.doubts:
-            some = f"only {self.recomputed}" if self.recomputed else "none"
+            some = "only some" if self.recomputed else "none"
             return f"The pack is not confirmed. {hashes}, but {some} could be reproduced. {unseen}"
         if not self.recomputed:
             return f"{hashes}. Nothing was recomputed. {unseen}"
@@ -132,16 +132,15 @@ def verify(
 
 
 def _recompute(folder: Path, manifest: Manifest, found: Verification, progress: Progress) -> None:
-    config = Config.checked(manifest.settings, NAME)
     stored = {name: path.read_bytes() for name in manifest.files if (path := held(folder, name))}
     if not any(name.startswith(inputs.FOLDER) for name in stored):
-        if not config.report.withhold_inputs:
+        if not manifest.config["report"]["withhold_inputs"]:
             raise ValueError("it lacks its inputs")
         found.doubts.append((inputs.FOLDER, "withheld, so no result can be worked out again"))
     elif manifest.format_version == 1:
-        _first_format(stored, manifest, config, found, progress)
+        _first_format(stored, manifest, found)
     else:
-        _compare(stored, manifest, _again(stored, manifest, config, progress), found)
+        _compare(stored, manifest, _again(stored, manifest, progress), found)
         if given := [name for name in stored if name.startswith(f"{inputs.FOLDER}forecaster")]:
             found.notes.append(
                 f"A forecaster was the preparer’s own code, which a pack does not hold. Its "
@@ -150,36 +149,27 @@ def _recompute(folder: Path, manifest: Manifest, found: Verification, progress: 
             )
 
 
-def _first_format(
-    stored: Files, manifest: Manifest, config: Config, found: Verification, progress: Progress
-) -> None:
-    again: Files = {}
-    with suppress(InputError, NeedsCode):  # today's release refuses some studies that it once ran
-        books = inputs.books(stored)
+def _first_format(stored: Files, manifest: Manifest, found: Verification) -> None:
+    books = inputs.books(stored)
+    with suppress(InputError):  # today's release refuses some studies that it once ran
+        config = Config.checked(manifest.settings, NAME)
         found.faults += islice(format_1.faults(stored, config, books), MOST_NAMED)
-        study = inputs.restore(config, stored, progress)
-        again = results(study, tables_of(study)) | inputs.stored(study)
-    for name, content in stored.items():
-        if name in again and not _differences(name, content, again[name], _EXACT):
-            found.recomputed += 1
-        elif not name.startswith(inputs.FOLDER):
-            found.doubts.append((name, "not as this release would write it"))
+        found.recomputed = 1
+    found.doubts.append((NAME, "format 1, whose tests and report are no longer made"))
+    checked = "Its reserves, outcomes, Merz-Wüthrich forecasts and scores were worked out again"
     found.notes.insert(
         0,
-        f"This pack of format 1 was made with other software, cdrtest "
-        f"{manifest.software.get('cdrtest')}, whose tests and report have since changed. Only its "
-        "reserves, outcomes, Merz-Wüthrich forecasts and scores could show a fault. To confirm "
-        "the rest, verify it with the release that made it.",
+        f"{checked if found.recomputed else 'This release would refuse its settings'}. To confirm "
+        f"the rest, verify it with cdrtest {manifest.software.get('cdrtest')}, which made it.",
     )
 
 
-def _again(stored: Files, manifest: Manifest, config: Config, progress: Progress) -> Files:
-    locked = None
+def _again(stored: Files, manifest: Manifest, progress: Progress) -> Files:
+    config, locked = Config.checked(manifest.settings, NAME), None
     if config.report.register_file:
         locked = Evidence.from_content(json.loads(stored[inputs.REGISTER]))
-    return render(inputs.restore(config, stored, progress), manifest, locked, previous_in(stored))[
-        0
-    ]
+    study = inputs.restore(config, stored, progress)
+    return render(study, manifest, locked, previous_in(stored))[0]
 
 
 def _compare(stored: Files, manifest: Manifest, again: Files, found: Verification) -> None:
@@ -240,4 +230,4 @@ def _differences(name: str, stored: bytes, again: bytes, matcher: Matcher) -> li
         faults = list(islice(matcher.differences(name, stored, again), MOST_NAMED + 1))
     except _UNREADABLE:
         return ["cannot be read"]
-    return faults[:MOST_NAMED] + ["and more"] * (len(faults) > MOST_NAMED)
+    return [*faults[:MOST_NAMED], "and more"] if len(faults) > MOST_NAMED else faults

@@ -1,1 +1,1 @@
-"""The report, a file for each of the reader's questions. Sections word figures, and compute none."""
+"""A file for each of the reader's questions. Sections word figures, and compute none."""

@@ -5,11 +5,24 @@ from collections.abc import Iterator
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import STATUS_TINTS, Block, Bullets, Paragraph, Table
 from cdrtest.evidence.sections.context import Context
+from cdrtest.evidence.sections.page_one.verdict import banner
 from cdrtest.options.report import Finding
 
 OPEN = "to be agreed"
 LONG_TAIL = 0.02
 """Development past the oldest age, over the reserve, that is worth a figure."""
+FAULTS = {
+    "bias": "the forecast is off centre",
+    "spread": "outcomes lie too far from the forecast",
+    "upper_tail": "the upper tail is too light",
+    "total": "the total does not hold",
+    "lines": "not every line holds",
+    "tail": "the one-in-200 loss is exceeded too often",
+    "uniformity": "the distribution has the wrong shape",
+    "events": "large losses do not come as often as forecast",
+    "calibration": "large losses do not follow the odds given",
+    "skill": "the odds are worse than the unskilled baseline’s",
+}
 _UNANSWERED = Finding(finding="")
 
 
@@ -32,7 +45,10 @@ def sign_off(c: Context) -> Table:
     report = c.study.config.report
     roles = {"Prepared by": report.preparer, "Reviewed by": report.reviewer, "Approved by": ""}
     rows = [(role, name, "", "") for role, name in roles.items()]
-    note = "This report was generated unsigned. A name above is not a signature."
+    note = (
+        f"What is signed: “{banner(c).sentences[0]}” This report was generated unsigned, and a "
+        "name above is not a signature."
+    )
     return Table(
         "Sign-off", ["Role", "Name", "Signature", "Date"], rows, [False] * 4, note, form=True
     )
@@ -42,13 +58,14 @@ def _limits(c: Context) -> Iterator[str]:
     study = c.study
     years = study.cases["valuation"].nunique()
     yield (
-        f"The outcomes come from {w.some(years, 'year')}. A kind of shock that "
-        f"{'it' if years == 1 else 'they'} did not hold is untested"
+        f"The outcomes come from {w.some(years, 'year')}. A kind of shock that did not occur then "
+        "is untested"
         + ("." if c.market else ", and the one-in-200 level is inferred from lesser outcomes.")
     )
     yield (
         "Only reserve risk is tested. Amounts are taken as given, with no discounting or allowance "
-        "for currency, reinsurance or changes in claims handling, and are not reconciled to the accounts."
+        "for currency, reinsurance or changes in claims handling, and are not reconciled "
+        "to the accounts."
     )
     if c.projected:
         yield (
@@ -63,11 +80,16 @@ def _limits(c: Context) -> Iterator[str]:
             f"{word} on {w.bases(rows['basis'].unique())}"
             for word, rows in changed.groupby("verdict", sort=False)
         )
-        yield f"Under some other conventions the verdict becomes {w.joined(moves, 'or')} ({c.place('sensitivity')})."
-    made = "the forecasts were made, or " if study.model == "external" else ""
+        yield (
+            f"Under some other conventions the verdict becomes {w.joined(moves, 'or')} "
+            f"({c.place('sensitivity')})."
+        )
+    made = "the criteria were chosen"
+    if study.model == "external":
+        made = f"the forecasts were made, or {made},"
     locked = f" ({c.place('register')})" if c.applies("register") else ""
     yield (
-        f"This report cannot show that {made}the criteria were chosen{',' if made else ''} before the outcomes were "
+        f"This report cannot show that {made} before the outcomes were "
         f"known. Only forecasts locked in advance can{locked}."
     )
 
@@ -75,13 +97,12 @@ def _limits(c: Context) -> Iterator[str]:
 def _beyond(c: Context) -> str:
     if c.study.config.method.tail != 1:
         return ""
-    sums = c.study.movement.groupby("basis", sort=False)[
-        ["beyond_horizon", "opening_reserve"]
-    ].sum()
-    shares = sums["beyond_horizon"] / sums["opening_reserve"]
+    shares = c.reported.beyond_oldest_age
     added = [f"{w.percent(x)}{c.on(str(name))}" for name, x in shares.items() if x >= LONG_TAIL]
     return (
-        f" One more year of it would have added {w.joined(added)} to the reserves." if added else ""
+        f" One more year of it would have raised the reserves by {w.joined(added)}."
+        if added
+        else ""
     )
 
 
@@ -95,16 +116,14 @@ def _findings(c: Context) -> Iterator[tuple[str, str, Finding]]:
             raised.add(name)
             state = "fail" if (rows["verdict"] == "fail").any() else "amber"
             bases = f" on {w.bases(rows['basis'])}" if len(c.bases) > 1 else ""
-            text = f"{rows['purpose'].iloc[0]} {'No' if state == 'fail' else 'In doubt'}{bases}."
+            fault = f"{FAULTS[str(name)]}{bases}."
+            text = w.capital(fault) if state == "fail" else f"There are signs that {fault}"
             for each in [each for each in given if each.test == name] or [_UNANSWERED]:
-                yield text + (each.finding and f" Preparer: {each.finding}"), state, each
+                yield f"{text} Preparer: {each.finding}" if each.finding else text, state, each
     if study.verdict == "inconclusive":
         yield "The data are too few to rule out a material fault.", "inconclusive", _UNANSWERED
     checks = {
-        "misses": (
-            "Unusual results to explain",
-            0 if c.market else len(study.findings[~study.findings["is_total"] | (c.lines > 1)]),
-        ),
+        "misses": ("Unusual results to explain", 0 if c.market else len(c.findings)),
         "assumptions": (
             "Flags on the chain ladder’s assumptions",
             study.assumptions.triangles["flagged"].sum(),

@@ -33,12 +33,14 @@ def comparison(c: Context) -> Iterator[Block]:
     yield _by_line(c, advice)
     explained = advice.head(min(decided.sum(), MOST_REASONS) or int(c.lines == 1))
     if len(explained):
-        yield Bullets([f"{w.line(row.triangle)}: {row.reason}" for row in w.rows(explained)])
+        yield Bullets(
+            [f"{c.line(row.triangle)}: {w.with_minus(row.reason)}" for row in w.rows(explained)]
+        )
 
 
 def _by_line(c: Context, advice: pd.DataFrame) -> Table:
     record = c.study.by_line.drop_duplicates(["triangle", "basis"]).set_index("triangle")
-    columns: Columns = {"triangle": ("Line", w.line)}
+    columns: Columns = {"triangle": ("Line", c.line)}
     for figure, heading, form in (
         ("bias", "Bias", w.signed_percent),
         ("error", "Error", w.percent),
@@ -46,13 +48,14 @@ def _by_line(c: Context, advice: pd.DataFrame) -> Table:
         for name in PAIR:
             own = record.loc[record["basis"] == name, figure].rename(name + figure)
             advice = advice.join(own, on="triangle")
-            columns[name + figure] = f"{heading} on {name}", form
-    columns["ultimate_gap"] = "Paid less incurred today", w.signed_percent
-    columns["recommendation"] = "Use", str
+            columns[name + figure] = f"{heading}\n{name.title()}", form
+    columns["ultimate_gap"] = "Gap today", w.signed_percent
+    columns["recommendation"] = "Record favours", str
     note = (
         "All are shares of the reserve. Bias is the mean loss, so a positive one means that "
-        "reserves were too low. Error is the mean size of a year’s movement, either way. The last "
-        "figure is the gap between the two estimates now. tables/recommendations.csv gives each reason."
+        "reserves were too low. Error is the mean size of a year’s movement, either way. The gap "
+        "is today’s estimate on paid less that on incurred. tables/recommendations.csv "
+        "gives each reason."
     )
     advice = advice.replace({"recommendation": {"the data cannot tell": "cannot tell"}})
     return table("The record of each basis", advice, columns, note)
@@ -68,7 +71,8 @@ def overall(c: Context) -> Iterator[Block]:
         yield Figure(
             "Each case’s surprise on the two bases",
             [charts.panel(plots.paid_and_incurred, c.study, height=2.2)],
-            "A point far from the dashed line missed on one basis alone. Beyond 5 sds is drawn at 5.",
+            "A point far from the dashed line missed on one basis alone. Beyond 5 sds is "
+            "drawn at 5.",
         )
     yield table(
         "The two bases’ forecasts, on the cases that both can score",
@@ -97,7 +101,8 @@ def _better_basis(views: pd.DataFrame) -> str:
         ]
         found.append(", while ".join(wins) or "neither is clearly better")
     own, *equal = found
-    text = f"As a forecast of risk, on the {w.some(views['cases'].iloc[0], 'case')} common to both, {own}."
+    cases = w.some(views["cases"].iloc[0], "case")
+    text = f"As a forecast of risk, on the {cases} common to both, {own}."
     for other in equal:
         text += (
             f" On equal terms, with a tail on paid, {'the same holds' if other == own else other}."

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from string import ascii_uppercase
+from typing import Any
 
 import pandas as pd
 
@@ -10,8 +12,8 @@ from cdrtest.evidence import words as w
 from cdrtest.evidence.document import Columns, Format, text_format
 from cdrtest.evidence.integrity.manifest import Manifest
 from cdrtest.register import Evidence
-from cdrtest.study.analyses.adequacy import adequacy, deciding_basis, standing
 from cdrtest.study.analyses.changes import Changes
+from cdrtest.study.analyses.reported import Reported
 from cdrtest.study.study import Study
 
 REPORT = {
@@ -34,26 +36,45 @@ ANNEX = {
     "register": "Forecasts locked in advance",
     "recomputation": "Independent recomputation",
     "rules": "Articles and standards",
-    "lines": "Tables in full",
+    "lines": "Line by line",
     "checking": "Checking this pack",
 }
+ONE_IN_200 = w.NO_BREAK.join(("1", "in", "200"))
+"""The heading of a narrow column."""
 MOST_LISTED = 15
+LONGEST_TABLE = 14
+"""In the main report. A longer one is cut short, and given whole in the annex."""
 FEWEST_FOR_SKILL = 30
 """On fewer cases, a skill score is mostly chance."""
 YEAR: Columns = {"valuation": ("Year", text_format(lambda valuation: w.year(valuation)))}
 
 
+KINDS = {
+    "above": "Loss above the 99.5th",
+    "below": "Below the 0.5th",
+    "adverse_run": "Worse than expected each year",
+    "favourable_run": "Better than expected each year",
+}
+"""Of finding, the gravest first."""
+CAUTION_ROOM = 450
+"""On page one, in characters."""
+
+
 @dataclass(frozen=True, eq=False)
 class Context:
-    study: Study
+    reported: Reported
     manifest: Manifest | None = None
     register: Evidence | None = None
     changes: Changes | None = None
 
-    @cached_property
+    @property
+    def study(self) -> Study:
+        return self.reported.study
+
+    @property
     def basis(self) -> str:
         """The one that decides the verdict."""
-        return deciding_basis(self.study)
+        return self.reported.basis
 
     @cached_property
     def bases(self) -> list[str]:
@@ -61,12 +82,47 @@ class Context:
         return list(dict.fromkeys([self.basis, *self.study.bases]))
 
     @cached_property
-    def standing(self) -> pd.DataFrame:
-        return standing(self.study).set_index("basis")
+    def standing(self) -> dict[str, Any]:
+        return w.by_basis(self.reported.standing)
 
     @cached_property
-    def adequacy(self) -> pd.DataFrame:
-        return adequacy(self.study)
+    def scores(self) -> dict[str, Any]:
+        return w.by_basis(self.reported.scores)
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """One insurer's, the gravest first. One line's total would only repeat it."""
+        found = self.study.findings
+        found = found[~found["is_total"]] if self.lines == 1 else found
+        order = found.assign(
+            kind=found["kind"].map(list(KINDS).index),
+            basis=found["basis"].map(self.bases.index),
+            cdr=-(found["cdr"] - found["limit"].fillna(0)).abs(),
+        )
+        return found.loc[order.sort_values(["kind", "basis", "cdr"], kind="stable").index]
+
+    @cached_property
+    def cautions(self) -> tuple[list[str], list[str]]:
+        """Those that page one has room for, and the rest."""
+        study = self.study
+        caveats = study.backtest.forecasters[study.model].caveats()
+        said = dict.fromkeys([*self._partial_total(), *study.notices, *caveats])
+        texts = [w.without_code_names(text) for text in said]
+        fitting = max(sum(end <= CAUTION_ROOM for end in accumulate(map(len, texts))), 1)
+        return texts[:fitting], texts[fitting:]
+
+    def _partial_total(self) -> list[str]:
+        if self.market:
+            return []
+        totals = pd.concat([self.reported.totals, self.reported.totals_ahead])
+        shown = self.standing[self.basis]
+        totals = totals[(totals["basis"] == self.basis) & (totals["valuation"] == shown.valuation)]
+        return [
+            f"The total for {w.year(row.valuation)} leaves out {w.some(row.lines_missing, 'line')} "
+            f"with no forecast, and so covers {w.portion(row.reserve_covered)} of the reserve."
+            for row in w.rows(totals[totals["forecaster"] == self.study.model])
+            if row.lines_missing
+        ]
 
     @property
     def market(self) -> bool:
@@ -79,6 +135,9 @@ class Context:
     @cached_property
     def money(self) -> Format:
         return w.money(self.study.cases["opening_reserve"])
+
+    def signed_money(self, value: float) -> str:
+        return ("+" if value > 0 else "") + self.money(value)
 
     def in_currency(self, value: float) -> str:
         return w.in_currency(value, self.study.config.report.unit)
@@ -99,11 +158,29 @@ class Context:
         """Names the basis, if there is more than one."""
         return f" on {w.basis(basis)}" if len(self.bases) > 1 else ""
 
+    def basis_heading(self, basis: str) -> str:
+        """Blank, if there is only one."""
+        return w.capital(w.basis(basis)) if len(self.bases) > 1 else ""
+
+    def by_basis(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The same rows, with those of the deciding basis first."""
+        ranks = {name: k for k, name in enumerate(self.bases)}
+        return rows.sort_values("basis", key=lambda names: names.map(ranks), kind="stable")
+
+    @text_format
+    def line(self, name: Any) -> str:
+        return self.reported.name(str(name))
+
+    @text_format
+    def result(self, text: str) -> str:
+        """A test's result, which may end with the name of a line."""
+        before, colon, name = text.partition(" lines: ")
+        return w.with_minus(before) + (colon + self.line(name) if colon else "")
+
     @property
     def line_column(self) -> Columns:
-        return (
-            {"triangle": ("Triangle" if self.market else "Line", w.line)} if self.lines > 1 else {}
-        )
+        heading = "Triangle" if self.market else "Line"
+        return {"triangle": (heading, self.line)} if self.lines > 1 else {}
 
     @property
     def basis_column(self) -> Columns:
@@ -128,7 +205,9 @@ class Context:
             case "assumptions":
                 return not study.assumptions.summary.empty
             case "sensitivity":
-                return bool((study.sensitivity["setting"] != "none").any())
+                # One insurer's verdict does not rest on the threshold or the bins.
+                idle = ["none"] if self.market else ["none", "threshold", "bins"]
+                return not study.sensitivity["setting"].isin(idle).all()
             case "challengers":
                 return len(study.config.forecasters) > 1 or bool(study.backtest.caveats)
             case "recomputation":

@@ -1,24 +1,37 @@
 """Where it missed: the questions asked, the heat map of lines by years, and the named findings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from cdrtest.evidence import words as w
-from cdrtest.evidence.document import Block, Columns, Format, Paragraph, Table, cell, status, table
-from cdrtest.evidence.sections.context import MOST_LISTED, YEAR, Context
+from cdrtest.evidence.document import (
+    Beside,
+    Block,
+    Columns,
+    Format,
+    Paragraph,
+    Table,
+    cell,
+    grouped,
+    status,
+    table,
+)
+from cdrtest.evidence.sections.context import KINDS, LONGEST_TABLE, MOST_LISTED, YEAR, Context
 
 HEAT = ("#5fa8d8", "#a9d0ea", "#e3eff8", "", "#fceadb", "#f6c197", "#e98c47")
 PERCENTILES = (0.005, 0.05, 0.25, 0.75, 0.95, 0.995)
 SDS = (-2, -1, -0.5, 0.5, 1, 2)
-MOST_YEARS = 16
-KINDS = {
-    "above": "Loss above the 99.5th",
-    "below": "Below the 0.5th",
-    "adverse_run": "Worse than expected each year",
-    "favourable_run": "Better than expected each year",
+MOST_YEARS, MOST_YEARS_OF_MONEY = 16, 10
+FIGURES = {
+    "percentile": "Percentile of each outcome",
+    "cdr": "Each outcome",
+    "q995": "Each year’s one-in-200 loss",
 }
+HALF_PAGE = 58
+"""In characters of a table."""
 
 
 def misses(c: Context) -> Iterator[Block]:
@@ -29,9 +42,24 @@ def misses(c: Context) -> Iterator[Block]:
         yield _largest(c)
         return
     # A long book's other bases are in the annex.
-    for name in c.bases if c.lines <= MOST_LISTED else c.bases[:1]:
-        yield from heat_map(c, name)
+    shown = c.bases if c.lines <= MOST_LISTED else c.bases[:1]
+    yield from side_by_side([part for name in shown for part in heat_map(c, name)])
+    yield Paragraph(
+        "Orange is worse than forecast, deepening at 75, 95 and 99.5; blue is better. A column of "
+        "one colour suggests a bad year for all, and a row of one colour a biased line.",
+        look="note",
+    )
     yield _findings(c)
+
+
+def side_by_side(maps: list[Table]) -> list[Block]:
+    """Two narrow ones share the width of the page."""
+    widths = [
+        sum(max(map(len, column)) + 2 for column in zip(*each.rows, each.header, strict=True))
+        for each in maps
+    ]
+    narrow = len(maps) == 2 and max(widths) <= HALF_PAGE and len(maps[0].rows) <= LONGEST_TABLE
+    return [Beside(maps[0], maps[1])] if narrow else [*maps]
 
 
 def _questions(c: Context) -> Table:
@@ -44,42 +72,39 @@ def _questions(c: Context) -> Table:
     )
     columns: Columns = {
         "purpose": ("Question", str),
-        "result": (f"Result{c.on(c.basis)}", w.with_minus),
+        "result": (f"Result{c.on(c.basis)}", c.result),
     }
-    columns |= {name: (f"Status{c.on(name)}", status) for name in c.bases}
     note = (
         "An sd is the forecast’s standard deviation, and brackets give the range that the data "
         "leave open. A fail is more than chance could explain, and amber is a sign of a fault. "
         f"{w.capital(c.place('tests'))} has the criteria."
     )
+    statuses: Columns = {name: (c.basis_heading(name) or "Status", status) for name in c.bases}
+    columns |= grouped("Status", statuses) if len(statuses) > 1 else statuses
     return table("The questions asked of the model", rows, columns, note)
 
 
-def heat_map(c: Context, basis: str) -> Iterator[Table]:
-    study = c.study
-    cases = study.cases[study.cases["basis"] == basis]
-    grid = cases.pivot(index="triangle", columns="valuation", values="percentile")
-    order = c.adequacy.query("basis == @basis and not is_total")["triangle"]
-    grid = grid.loc[order[order.isin(grid.index)]].rename(index=w.line)
-    if c.lines > 1:
-        totals = study.totals.query("basis == @basis and forecaster == @study.model")
-        totals = totals.sort_values("lines").drop_duplicates("valuation", keep="last")
-        grid = pd.concat([grid, totals.set_index("valuation")["percentile"].to_frame("Total").T])
-    note = (
-        "Orange is worse than forecast, deepening at 75, 95 and 99.5; blue is better. A column of "
-        "one colour suggests a bad year for all, and a row of one colour a biased line."
-    )
-    title = f"Percentile of each outcome{c.on(basis)}"
-    for part in by_columns(grid, MOST_YEARS):
-        yield _tinted(
-            title,
-            "Line",
-            part,
-            PERCENTILES,
-            w.percentile,
-            note if basis == c.basis else "",
-            c.lines > 1,
+def heat_map(c: Context, basis: str, figure: str = "percentile") -> Iterator[Table]:
+    """One figure of each case, by line and year. The colours follow the percentiles."""
+    lines, totals = c.reported.lines, c.reported.totals
+    order = lines.loc[(lines["basis"] == basis) & ~lines["is_total"], "triangle"]
+    cases, total = c.study.cases, totals[totals["basis"] == basis].set_index("valuation")
+
+    def grid(name: str) -> pd.DataFrame:
+        table = cases[cases["basis"] == basis].pivot(
+            index="triangle", columns="valuation", values=name
         )
+        table = table.loc[order[order.isin(table.index)]].rename(index=c.line)
+        return pd.concat([table, total[name].to_frame("Total").T]) if c.lines > 1 else table
+
+    title = f"{FIGURES[figure]}{c.on(basis)}"
+    form = w.percentile if figure == "percentile" else c.money
+    most = MOST_YEARS if figure == "percentile" else MOST_YEARS_OF_MONEY
+    for part, shade in zip(
+        by_columns(grid(figure), most), by_columns(grid("percentile"), most), strict=True
+    ):
+        shades = _shades(shade, PERCENTILES) if figure != "q995" else ()
+        yield replace(_grid(title, "Line", part, form), tints=shades, total=c.lines > 1)
 
 
 def _market_map(c: Context, basis: str) -> Iterator[Table]:
@@ -89,28 +114,19 @@ def _market_map(c: Context, basis: str) -> Iterator[Table]:
     note = "Orange is worse than forecast and blue better, deepening at 0.5, 1 and 2."
     by = w.capital(c.study.surprises.segmented_by)
     for part in by_columns(grid.loc[cells["segment"].unique()], MOST_YEARS):
-        yield _tinted(title, by, part, SDS, w.signed, note if basis == c.basis else "", False)
+        plain = _grid(title, by, part.rename(index=c.line), w.signed)
+        yield replace(plain, tints=_shades(part, SDS), note=note if basis == c.basis else "")
 
 
-def _tinted(
-    title: str,
-    corner: str,
-    grid: pd.DataFrame,
-    steps: tuple[float, ...],
-    form: Format,
-    note: str,
-    total: bool,
-) -> Table:
+def _grid(title: str, corner: str, grid: pd.DataFrame, form: Format) -> Table:
+    rows = [[k or "none", *(cell(x, form) for x in row)] for k, *row in grid.itertuples()]
+    numeric = [False, *[True] * grid.shape[1]]
+    return Table(title, [corner, *map(w.year, grid.columns)], rows, numeric, heat_map=True)
+
+
+def _shades(grid: pd.DataFrame, steps: tuple[float, ...]) -> list[list[str]]:
     shades = np.searchsorted(steps, grid.fillna(np.mean(steps)).to_numpy())
-    return Table(
-        title,
-        [corner, *map(w.year, grid.columns)],
-        [[str(k) or "none", *(cell(x, form) for x in row)] for k, row in grid.iterrows()],
-        [False, *[True] * grid.shape[1]],
-        note,
-        [["", *(HEAT[k] for k in row)] for row in shades],
-        total,
-    )
+    return [["", *(HEAT[k] for k in row)] for row in shades]
 
 
 def by_columns(grid: pd.DataFrame, most: int) -> Iterator[pd.DataFrame]:
@@ -120,33 +136,25 @@ def by_columns(grid: pd.DataFrame, most: int) -> Iterator[pd.DataFrame]:
 
 
 def _findings(c: Context) -> Block:
-    found = c.study.findings
-    found = found[~found["is_total"]] if c.lines == 1 else found
-    if found.empty:
+    if c.findings.empty:
         return Paragraph(
             "No outcome lay above its 99.5th percentile or below its 0.5th, and no line ran to one "
             "side of its forecast year after year.",
             "Unusual results.",
         )
-    found = found.assign(
-        order=found["kind"].map(list(KINDS).index),
-        size=-(found["cdr"] - found["limit"].fillna(0)).abs(),
-        what=found["kind"].map(KINDS),
-        when=[
-            w.year(row.valuation)
-            if row.years == 1
-            else f"{w.year(row.first_valuation)}–{w.year(row.valuation)}"
-            for row in w.rows(found)
-        ],
-    ).sort_values(["order", "size"], kind="stable")
+    years = [
+        dict.fromkeys(map(w.year, (x.first_valuation, x.valuation))) for x in w.rows(c.findings)
+    ]
+    found = c.findings.assign(what=c.findings["kind"].map(KINDS), when=list(map("–".join, years)))
     columns: Columns = c.line_column | c.basis_column | {"when": ("Year", str)}
     columns |= {"what": ("What happened", str), "cdr": ("Outcome", c.money)}
-    columns |= {"limit": ("That percentile", c.money), "chance": ("Chance", w.one_in)}
-    columns |= {"chance_anywhere": ("Chance anywhere", w.one_in)}
+    columns["limit"] = "Limit", c.money
+    odds: Columns = {"chance": ("Here", w.one_in), "chance_anywhere": ("Anywhere", w.one_in)}
+    columns |= grouped("Chance", odds)
     note = (
-        f"{c.unit}A negative outcome is a release. The chance is that of this result if the model "
-        "is right; the chance anywhere is that of one like it somewhere in the book. None of "
-        "these decides the verdict alone, but each needs an explanation."
+        f"{c.unit}A negative outcome is a release. The limit is the percentile that it passed. The "
+        "chances are those of a right model: of this result, and of one like it in any line or "
+        "year. None of these decides the verdict alone, but each needs an explanation."
     )
     return table("Unusual results", found, columns, note)
 

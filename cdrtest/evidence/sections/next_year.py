@@ -2,117 +2,175 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from cdrtest.evidence import words as w
-from cdrtest.evidence.document import Block, Columns, Paragraph, Table, status, table
-from cdrtest.evidence.sections.context import YEAR, Context
-from cdrtest.study.analyses.usp import specific_parameters
+from cdrtest.evidence.document import (
+    BLANK,
+    Block,
+    Columns,
+    Paragraph,
+    Table,
+    grouped,
+    status,
+    table,
+)
+from cdrtest.evidence.sections.context import ONE_IN_200, YEAR, Context
+from cdrtest.study.analyses.reverse_stress import ReverseStress
 
 LARGEST = 10
+MOST_SIGNALS = 2
+MOST_WARNINGS = 3
 
 
 def next_year(c: Context) -> Iterator[Block]:
     study, ahead = c.study, c.study.outlook
-    if c.market and len(ahead.forecasts):
+    if not c.market:
+        yield _totals(c)
+    elif len(ahead.forecasts):
         yield _largest(c)
-    elif not c.market:
-        yield from _totals(c)
     left_out = ahead.exclusions[ahead.exclusions["forecaster"] == study.model]
     if len(left_out):
         yield Paragraph(f"Cases that the model cannot forecast: {w.reasons(left_out)}.")
     if further := [text for text in ahead.caveats if text not in study.backtest.caveats]:
-        yield Paragraph(w.without_code_names(" ".join(further)), "Caution.")
-    if not c.market and (c.lines > 1 or study.config.report.stress_loss):
-        yield from _reverse_stress(c)
-    yield from _specific_parameters(c)
+        yield Paragraph(w.without_code_names(" ".join(further)), "Caution.", "notice")
+    yield from _signals(c)
+    if stress := c.reported.stress:
+        yield from _reverse_stress(c, stress)
+    if not c.market:
+        yield from _specific_parameters(c)
 
 
-def _totals(c: Context) -> Iterator[Block]:
-    study, totals = c.study, c.study.next_year.totals
+def _totals(c: Context) -> Block:
+    totals = c.reported.totals_ahead
     if totals.empty:
-        yield Paragraph(
+        return Paragraph(
             "No forecast was given for next year, so page one shows the last year tested."
         )
-        return
-    totals = totals[totals["valuation"] == totals["valuation"].max()]
-    totals = totals.sort_values("lines", kind="stable")
-    totals = totals.drop_duplicates(["basis", "forecaster"], keep="last").sort_index()
-    record = study.ranking[["basis", "forecaster", "verdict"]]
-    totals = w.gathered(totals.merge(record, how="left"), "basis")
+    totals = c.by_basis(totals.merge(c.study.ranking[["basis", "forecaster", "verdict"]], "left"))
     totals["q995_after"] = totals["q995_after"].where(totals["loading"] > 0)
-    columns: Columns = {"forecaster": ("Model", w.forecaster)} | c.basis_column
+    columns: Columns = {"forecaster": ("Model", w.forecaster)}
+    columns |= c.basis_column
     columns |= {"lines": ("Lines", w.count)} if totals["lines"].nunique() > 1 else {}
     columns["opening_reserve"] = "Reserve", c.money
-    if c.lines > 1:
-        columns["q995_undiversified"] = "Sum of the lines", c.money
-        columns["diversification"] = "Less diversification", c.money
-    columns |= {"q995": ("One-in-200 loss", c.money), "q995_after": ("After loading", c.money)}
-    columns["verdict"] = "Past record", status
+    losses: Columns = {"q995_undiversified": ("Lines summed", c.money)} if c.lines > 1 else {}
+    losses["q995"] = "Diversified" if c.lines > 1 else "Modelled", c.money
+    losses["q995_after"] = "After loading", c.money
+    columns |= grouped("One-in-200 loss", losses) | {"verdict": ("Past record", status)}
     ways = w.joined(totals["dependence"].unique(), "or")
     note = c.unit + (f"Lines are joined by {ways}. " if c.lines > 1 else "")
     if totals["forecaster"].nunique() > 1:
-        note += "Other models are challengers, which were put to the same tests."
-    title = f"The total’s one-in-200 loss for {w.year(totals['valuation'].iloc[0])}"
-    yield table(title, totals, columns, note.strip())
+        note += "The other models are challengers, which were put to the same tests."
+    for name in c.study.config.forecasters:
+        if name not in set(totals["forecaster"]):
+            note += f" There is no forecast from {w.model(name)}."
+    title = f"The total for {w.year(totals['valuation'].iloc[0])}"
+    return table(title, totals, columns, note.strip())
+
+
+def _latest(c: Context) -> pd.DataFrame:
+    """Next year's forecasts on the deciding basis, the largest reserve first."""
+    rows = c.study.outlook.forecasts
+    rows = rows[(rows["threshold"] == c.study.config.thresholds[0]) & (rows["basis"] == c.basis)]
+    return rows.sort_values(["valuation", "reserve"], ascending=False, kind="stable")
 
 
 def _largest(c: Context) -> Table:
-    study, rows = c.study, c.study.outlook.forecasts
-    rows = rows[(rows["threshold"] == study.config.thresholds[0]) & (rows["basis"] == c.basis)]
-    rows = rows[rows["forecaster"] == study.model].nlargest(LARGEST, ["valuation", "reserve"])
-    columns = c.line_column | YEAR | {"reserve": ("Reserve", c.money), "sd": ("sd", c.money)}
-    columns |= {"q995": ("One-in-200 loss", c.money), "probability": ("Chance", w.chance)}
+    every, case = _latest(c), ["triangle", "valuation"]
+    rows = every[every["forecaster"] == c.study.model].head(LARGEST)
+    rows = rows.join(
+        every.pivot(index=case, columns="forecaster", values="q995").add_prefix("by "), on=case
+    )
+    columns = c.line_column | YEAR | {"reserve": ("Reserve", c.money)}
+    columns["probability"] = "Chance", w.chance
+    for name in c.study.outlook.forecasters:
+        if f"by {name}" in rows:
+            columns[f"by {name}"] = f"One-in-200 loss\n{w.forecaster(name)}", c.money
     note = (
-        f"{c.unit}The chance is that of {c.event}. Read these with the verdict in mind. "
-        "tables/next_year.csv has every triangle."
+        f"{c.unit}The chance is the model’s, of {c.event}. tables/next_year.csv has every triangle."
     )
-    return table(
-        f"The model’s forecasts for the largest reserves{c.on(c.basis)}", rows, columns, note
-    )
+    return table(f"The forecasts for the largest reserves{c.on(c.basis)}", rows, columns, note)
 
 
-def _reverse_stress(c: Context) -> Iterator[Block]:
-    stress = c.study.reverse_stress(c.study.config.report.stress_loss, c.basis)
-    assert stress
-    first = stress.lines.iloc[0]
-    odds = f"a chance of {w.one_in(stress.chance)}" if stress.chance else "next to no chance"
+def _signals(c: Context) -> Iterator[Block]:
+    """Why each learned model expects what it does."""
+    signals, forecasts = c.study.outlook.signals, _latest(c)
+    signals = signals[signals["basis"] == c.basis]
+    for name, own in signals.groupby("forecaster", sort=False):
+        shown = forecasts[forecasts["forecaster"] == name].head(
+            LARGEST if c.market else len(forecasts)
+        )
+        own = own.merge(shown[["triangle", "valuation"]])
+        moves = own[own["kind"] == "signal"].sort_values(
+            "amount", key=abs, ascending=False, kind="stable"
+        )
+        reasons: dict[str, list[str]] = {line: [] for line in shown["triangle"]}
+        for move in w.rows(moves.groupby("triangle").head(MOST_SIGNALS)):
+            reasons[move.triangle].append(f"{move.signal} ({c.signed_money(move.amount)})")
+        columns: Columns = {"triangle": ("Line", c.line), "mean": ("Expected loss", c.money)}
+        columns |= {"q995": (ONE_IN_200, c.money), "why": ("Mainly because", str)}
+        yield table(
+            f"What {w.model(str(name))} expects{c.on(c.basis)}",
+            shown.assign(
+                why=[w.capital("; ".join(reasons[line])) or BLANK for line in shown["triangle"]]
+            ),
+            columns,
+            f"{c.unit}A negative loss is a release. Brackets give each signal’s part in "
+            "the expected "
+            "loss; tables/signals.csv has them all.",
+        )
+        warned = [f"{c.line(x.triangle)}: {x.signal}" for x in w.rows(own[own["kind"] == "range"])]
+        if warned:
+            rest = f" tables/signals.csv has {len(warned) - MOST_WARNINGS} more such warnings."
+            text = " ".join(warned[:MOST_WARNINGS]) + (rest if warned[MOST_WARNINGS:] else "")
+            yield Paragraph(text, "Caution.", "notice")
+
+
+def _reverse_stress(c: Context, stress: ReverseStress) -> Iterator[Block]:
+    first, odds = w.rows(stress.lines)[0], "That is the model’s one-in-200 loss"
+    if c.study.config.report.stress_loss:
+        chance = f"a chance of {w.one_in(stress.chance)}" if stress.chance else "next to no chance"
+        odds = f"The model gives that {chance}"
     yield Paragraph(
         f"How would the book come to lose {c.in_currency(stress.loss)} in "
-        f"{w.year(stress.valuation)}? The model{c.on(c.basis)}, before any loading, gives that "
-        f"{odds}. In such a year {w.line(first['triangle'])} would bear the most, at about "
-        f"{first['share']:.0%} of the loss.",
+        f"{w.year(stress.valuation)}? {odds}{c.on(c.basis)}, before any loading. In such a year "
+        f"{c.line(first.triangle)} would bear the most, at about {first.share:.0%} of the loss.",
         "Reverse stress test.",
     )
-    lines = stress.lines
+    ranges = [f"{c.money(x.loss_low)} to {c.money(x.loss_high)}" for x in w.rows(stress.lines)]
+    columns: Columns = {"triangle": ("Line", c.line), "reserve": ("Reserve", c.money)}
+    columns |= {"loss": ("Loss", c.money), "range": ("Range", w.right)}
+    shares: Columns = {
+        "share": ("The loss", w.percent),
+        "share_of_reserve": ("Its reserve", w.percent),
+    }
     yield table(
         "The likeliest split of that loss",
-        lines.assign(
-            range=[f"{c.money(x.loss_low)} to {c.money(x.loss_high)}" for x in w.rows(lines)]
-        ),
-        {"triangle": ("Line", w.line), "reserve": ("Reserve", c.money), "loss": ("Loss", c.money)}
-        | {"range": ("In four such years of five", w.right)}
-        | {"share": ("Share of the loss", w.percent)}
-        | {"share_of_reserve": ("Share of its reserve", w.percent)},
-        c.unit.strip(),
+        stress.lines.assign(range=ranges),
+        columns | grouped("As a share of", shares),
+        f"{c.unit}The range holds in four such years out of five.",
     )
 
 
 def _specific_parameters(c: Context) -> Iterator[Block]:
-    found = specific_parameters(c.study.books, c.study.config)
-    if found.empty or c.market:
-        return
+    found = c.study.usp
     given = found[found["usp"].notna()]
     note = (
-        "The parameter is the line’s own standard deviation, as a share of its reserve, weighted by "
+        "The parameter is the line’s own standard deviation, as a share of its reserve, "
+        "weighted by "
         "the credibility of its years against the standard one. Method 1 of Annex XVII uses booked "
         "results, and method 2 the paid triangle. Where both apply, Article 220(2) takes the more "
         "accurate, or else the higher. The data must be net of reinsurance and include expenses, "
         "which is not checked here."
     )
     if len(given):
-        columns: Columns = {"triangle": ("Line", w.line), "segment": ("Segment", str)}
+        columns: Columns = {"triangle": ("Line", c.line), "segment": ("Segment", str)}
         columns |= {"method": ("Method", w.right), "years": ("Years", w.count)}
-        columns |= {"own_sd": ("Own", w.percent), "credibility": ("Credibility", w.level)}
-        columns |= {"standard_sd": ("Standard", w.percent), "usp": ("Parameter", w.percent)}
+        columns["credibility"] = "Credibility", w.level
+        sds = {"own_sd": "Own", "standard_sd": "Standard", "usp": "Parameter"}
+        columns |= {
+            name: (f"Standard deviation\n{heading}", w.percent) for name, heading in sds.items()
+        }
         yield table(
             "Undertaking-specific parameters for the standard formula", given, columns, note
         )
@@ -120,7 +178,7 @@ def _specific_parameters(c: Context) -> Iterator[Block]:
         "triangle", keep="last"
     )
     for reason, rows in barred.groupby("barred", sort=False):
-        names = w.joined(map(w.line, rows["triangle"])) if len(rows) <= 3 else f"{len(rows)} lines"
+        names = w.joined(map(c.line, rows["triangle"])) if len(rows) <= 3 else f"{len(rows)} lines"
         yield Paragraph(
             f"Annex XVII allows no undertaking-specific parameter for {names}: {reason}.",
             look="small",

@@ -3,10 +3,19 @@
 from collections.abc import Iterator
 
 from cdrtest.evidence import words as w
-from cdrtest.evidence.document import BLANK, Block, Columns, Paragraph, listing, status, table
-from cdrtest.evidence.sections.context import Context
+from cdrtest.evidence.document import (
+    BLANK,
+    Block,
+    Columns,
+    Paragraph,
+    grouped,
+    listing,
+    status,
+    table,
+)
+from cdrtest.evidence.sections.context import ONE_IN_200, Context
 from cdrtest.options.catalogue import catalogue
-from cdrtest.study.analyses.changes import NOT_SETTINGS
+from cdrtest.study.analyses.changes import NOT_SETTINGS, Changes
 
 MOST_SHOWN = 6
 
@@ -14,19 +23,26 @@ MOST_SHOWN = 6
 def since_last_year(c: Context) -> Iterator[Block]:
     changes = c.changes
     assert changes
-    yield Paragraph(" ".join([changes.sentences[0], *changes.sentences[2:4]]))
+    yield Paragraph(
+        " ".join([changes.sentences[0], *_in_money(c, changes), *changes.sentences[2:4]])
+    )
     steps = changes.steps
     rows = steps[["step"]].drop_duplicates()
     columns: Columns = {"step": ("Step", str)}
     for name in c.bases[:2]:
-        own = steps[steps["basis"] == name].set_index("step")[["q995", "change", "verdict"]]
+        own = steps[steps["basis"] == name].set_index("step")
+        own["q995_after"] = own["q995_after"].where(own["q995_after"] > own["q995"])
         rows = rows.join(own.add_prefix(name), on="step")
-        columns[f"{name}q995"] = f"One-in-200 loss{c.on(name)}", c.money
-        columns[f"{name}change"] = "Change", c.money
-        columns[f"{name}verdict"] = "Verdict", status
+        figures: Columns = {
+            f"{name}q995": (ONE_IN_200, c.money),
+            f"{name}change": ("Change", c.signed_money),
+            f"{name}q995_after": ("After loading", c.money),
+            f"{name}verdict": ("Verdict", status),
+        }
+        columns |= grouped(c.basis_heading(name), figures)
     note = (
-        f"{c.unit}Each step keeps the changes above it, and is before any loading. Restatements "
-        "are changes to last year’s data. The new diagonal is the latest year of data."
+        f"{c.unit}Each step keeps the changes above it. Restatements are changes to last year’s "
+        "data. The new diagonal is the latest year of data."
     )
     yield table("From last year’s result to this year’s", rows, columns, note)
     settings = changes.settings[~changes.settings["setting"].str.startswith(NOT_SETTINGS)]
@@ -45,6 +61,15 @@ def since_last_year(c: Context) -> Iterator[Block]:
         columns |= {"age": ("Age", w.right), "old": ("Was", c.money), "new": ("Now", c.money)}
         largest = cells.loc[size.nlargest(MOST_SHOWN).index]
         yield table("The largest restatements", largest, columns, c.unit.strip())
+
+
+def _in_money(c: Context, changes: Changes) -> Iterator[str]:
+    steps = w.rows(changes.steps[changes.steps["basis"] == c.basis].dropna(subset="q995"))
+    if len(steps) > 1:
+        yield (
+            f"Before any loading, the one-in-200 loss{c.on(c.basis)} has gone from "
+            f"{c.in_currency(steps[0].q995)} to {c.in_currency(steps[-1].q995)}."
+        )
 
 
 def _label(setting: str) -> str:

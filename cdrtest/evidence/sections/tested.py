@@ -1,13 +1,11 @@
 """What was tested: the model, the method that gave the outcomes, the dependence and the data."""
 
 from collections.abc import Iterator
-
-import numpy as np
+from math import isfinite
 
 from cdrtest.evidence import words as w
-from cdrtest.evidence.document import Block, Paragraph, listing
+from cdrtest.evidence.document import Block, Bullets, Heading, Paragraph, listing
 from cdrtest.evidence.sections.context import Context
-from cdrtest.evidence.sections.summary import cautions_shown, notices
 
 BASES = {
     "paid": "On paid, it projects paid claims.",
@@ -27,17 +25,18 @@ def tested(c: Context) -> Iterator[Block]:
     )
     facts = [(label, text) for label, text in _facts(c) if text]
     yield listing("", ["", ""], facts)
-    cautions = notices(c)
-    if rest := cautions[cautions_shown(cautions) :]:
-        yield Paragraph(" ".join(rest), "Further cautions.", "notice")
+    if rest := c.cautions[1]:
+        yield Heading("Further cautions")
+        yield Bullets(rest, small=True)
 
 
 def _facts(c: Context) -> Iterator[tuple[str, str]]:
     study, options = c.study, c.study.config.report
     yield "Scope", options.scope
     own = " ".join(options.model_description.split())
-    yield "Model", own or f"{w.capital(w.model(study.model))}. {_form(c)}".strip()
-    yield "Tested as", f"{w.capital(w.model(study.model))}. {_form(c)}".strip() if own else ""
+    model = f"{w.capital(w.model(study.model))}. {_form(c)}".strip()
+    yield "Model", own or model
+    yield "Tested as", model if own else ""
     yield "Outcomes", _outcomes(c)
     lines = w.some(c.lines, "triangle" if c.market else "line")
     yield "Cases", f"{lines}, in {w.years(study.cases['valuation'] + 1)}. {_coverage(c)}"
@@ -45,7 +44,7 @@ def _facts(c: Context) -> Iterator[tuple[str, str]]:
     yield "Data", _data(c)
     yield "Left out", _left_out(c)
     others = [name for name in study.config.forecasters if name != study.model]
-    yield "Challengers", (others and f"{w.capital('; '.join(map(w.model, others)))}.") or ""
+    yield "Challengers", f"{w.capital('; '.join(map(w.model, others)))}." if others else ""
 
 
 def _form(c: Context) -> str:
@@ -69,7 +68,8 @@ def _outcomes(c: Context) -> str:
         first, *rest = study.backtest.settings.method.describe()
         again = (
             "An ultimate is the estimated final cost of claims. The method is run at the start of "
-            "the year and again at its end, for the same accident years, and the change is the outcome."
+            "the year and again at its end, for the same accident years, and the change "
+            "is the outcome."
         )
         sentences = [first, *rest, again, *sentences]
     return " ".join(sentences)
@@ -85,14 +85,15 @@ def _coverage(c: Context) -> str:
 
 
 def _correlation(c: Context) -> str:
-    seen = c.study.capital.correlation.set_index("basis").loc[c.basis]
-    if not np.isfinite(seen[["seen", "seen_low", "seen_high"]].astype(float)).all():
+    row = w.by_basis(c.study.capital.correlation)[c.basis]
+    if not all(map(isfinite, (row.seen, row.seen_low, row.seen_high))):
         return ""
-    figures = [w.two_places(seen[name]) for name in ("assumed", "seen", "seen_low", "seen_high")]
     return (
-        "The mean correlation between lines is {} in the model. In the outcomes{on} it is {}, "
-        "with a range of {} to {}."
-    ).format(*figures, on=c.on(c.basis))
+        f"In the outcomes{c.on(c.basis)}, the mean correlation between lines is "
+        f"{w.two_places(row.seen)} (range "
+        f"{w.interval(row.seen_low, row.seen_high, w.two_places)}), "
+        f"against the model’s {w.two_places(row.assumed)}."
+    )
 
 
 def _data(c: Context) -> str:
@@ -100,7 +101,8 @@ def _data(c: Context) -> str:
     sources = [f"{book.source}: {book.contents}." for book in study.books]
     if study.own:
         sources.append(
-            f"The undertaking’s figures: {', '.join(f.name for f in study.own.files) or 'as given'}."
+            "The undertaking’s figures: "
+            f"{', '.join(f.name for f in study.own.files) or 'as given'}."
         )
     if any(source.sample for source in study.config.source):
         sources.append(
@@ -119,4 +121,5 @@ def _left_out(c: Context) -> str:
         return "No case."
     counts = ledger.groupby("reason")["cases"].sum().sort_values(ascending=False, kind="stable")
     reasons = "; ".join(f"{why} ({n:,})" for why, n in counts.items())
-    return f"{w.some(counts.sum(), 'case')}: {reasons}. {w.capital(c.place('data'))} has their reserves."
+    cases = w.some(counts.sum(), "case")
+    return f"{cases}: {reasons}. {w.capital(c.place('data'))} has their reserves."

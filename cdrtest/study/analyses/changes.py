@@ -44,7 +44,7 @@ class Edition:
 
 @dataclass(frozen=True, eq=False)
 class Changes:
-    """But for `steps`, each table has the columns `old` and `new`, blank where one lacks the row."""
+    """But for `steps`, each table has columns `old` and `new`, blank where one lacks the row."""
 
     steps: pd.DataFrame
     """step, basis, verdict, valuation, q995, q995_after and change (in q995): from the old study
@@ -82,8 +82,8 @@ def changes(old: Edition, new: Edition) -> Changes:
         else f"The verdict has moved from {before} to {after}.",
         f"Tests with another verdict: {(tests['old'] != tests['new']).sum()} of {len(tests)}.",
         history,
-        f"Cases: {alone['old']:,} new, {alone['new']:,} no longer scored, "
-        f"{len(cases[CASE].drop_duplicates()):,} with other figures than before.",
+        f"Cases that are new: {alone['old']:,}; no longer scored: {alone['new']:,}; with other "
+        f"figures than before: {len(cases[CASE].drop_duplicates()):,}.",
         *thresholds,
     )
     settings = settings.reset_index(drop=True)
@@ -125,17 +125,17 @@ def _old_settings_on_new_data(old: Study, new: Study, cut: bool) -> Study:
         new.books.own
     ):
         raise InputError("The two studies have other sources.")
-    books, own = new.books.as_read, new.books.own
+    books, own, was_own = new.books.as_read, new.books.own, old.books.own
     if cut:
         books = [
             replace(was, triangles=now.triangles.select(kept).until(was.triangles.last_valuation))
             for was, now in zip(old.books.as_read, books, strict=True)
             if (kept := now.names.isin(was.names)).any()
         ]
-    if cut and own and own.outcomes is not None and old.books.own.outcomes is not None:
+    if cut and own and was_own and own.outcomes is not None and was_own.outcomes is not None:
         case = [name for name in CASE if name != "basis"]
-        known = old.books.own.outcomes.groupby(case, as_index=False)["cdr"].count()
-        outcomes = own.outcomes.merge(known.rename(columns={"cdr": "ended"}))
+        known = was_own.outcomes.groupby(case, as_index=False).agg(ended=("cdr", "count"))
+        outcomes = own.outcomes.merge(known)
         outcomes["cdr"] = outcomes["cdr"].where(outcomes.pop("ended") > 0)
         own = replace(own, outcomes=outcomes)
     data = {name: own for name in ("external", "outcomes") if getattr(old.config, name) is not None}
@@ -222,7 +222,7 @@ def _figures(cases: pd.DataFrame) -> pd.DataFrame:
 
 def _history(old: pd.DataFrame | None, new: pd.DataFrame | None) -> tuple[pd.DataFrame, str]:
     if old is None or new is None:
-        withheld = "Cells cannot be compared, because a pack holds none."
+        withheld = "No triangles are compared, because a pack holds none."
         return pd.DataFrame(columns=[*CELL, "old", "new"]), withheld
     cells = _beside(CELL, *(each.melt(CELL[:-1], None, "measure").dropna() for each in (old, new)))
     year = cells["origin"] + cells["age"] - 1
@@ -232,6 +232,7 @@ def _history(old: pd.DataFrame | None, new: pd.DataFrame | None) -> tuple[pd.Dat
     restated = _moved(cells[year <= before])
     both = restated[["old", "new"]].notna()
     return restated, (
-        f"Cells: {both.all(axis=1).sum():,} restated, {(~both['new']).sum():,} dropped, "
-        f"{(~both['old']).sum():,} filled in, {(~(year <= before)).sum():,} new."
+        f"Cells of the triangles that are new: {(~(year <= before)).sum():,}; restated: "
+        f"{both.all(axis=1).sum():,}; dropped: {(~both['new']).sum():,}; filled in: "
+        f"{(~both['old']).sum():,}."
     )

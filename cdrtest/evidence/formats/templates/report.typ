@@ -35,12 +35,17 @@
   if b.note != "" { block(above: 0.55em, small(b.note)) }
 })
 
-#let tabulate(b) = titled(b, breakable: b.lines > 17, {
+#let tabulate(b) = titled(b, breakable: b.lines > 15, {
   set text(0.857em * b.scale, number-width: "tabular")
   set par(leading: 0.42em)
   set table.cell(breakable: b.tall_rows)
   let headed = b.header.any(words => words != "")
-  let first = int(headed)
+  let centred = b.heat_map and b.rows.all(row => row.slice(1).all(words => not words.contains(",")))
+  let first = int(headed) + int(b.spans.len() > 0)
+  let head(words) = text(fill: navy, weight: "semibold", words)
+  let spans = b.spans.map(((words, count)) => table.cell(colspan: count, align: center + bottom, inset: (left: 7pt, right: 2pt, bottom: 0pt),
+    if words != "" { block(width: 100%, inset: (bottom: 3.5pt), stroke: (bottom: 0.4pt + navy), head(words)) },
+  ))
   let last = b.rows.len() - 1
   let tint(x, k) = if k >= 0 and b.tints.len() > 0 { b.tints.at(k).at(x) } else { "" }
   let entry(words, x, k) = if tint(x, k) != "" and not b.numeric.at(x) {
@@ -51,12 +56,12 @@
     inset: (x, y) => (
       left: if x > 0 and b.numeric.at(x - 1) and not b.numeric.at(x) { 9pt } else { 3pt } * b.scale,
       right: 3pt * b.scale,
-      y: if b.form and y > 0 { 11pt } else { 0.36em },
+      y: if b.form and y > 0 { 9pt } else { 0.36em },
     ),
-    align: (x, y) => (if b.numeric.at(x) { right } else { left }) + (if y < first { bottom } else { top }),
-    stroke: (x, y) => (bottom: if y < first or (b.total and y - first == last - 1) { 0.6pt + navy } else { hairline }),
+    align: (x, y) => (if not b.numeric.at(x) { left } else if centred { center } else { right }) + (if y < first { bottom } else { top }),
+    stroke: (x, y) => (bottom: if y < first - 1 { none } else if y < first or (b.total and y - first == last - 1) { 0.6pt + navy } else { hairline }),
     fill: (x, y) => if b.numeric.at(x) and tint(x, y - first) != "" { rgb(tint(x, y - first)) } else if b.total and y - first == last { wash },
-    ..if headed { (table.header(..b.header.map(words => text(fill: navy, weight: "semibold", words))),) },
+    ..if headed { (table.header(..spans, ..b.header.map(head)),) },
     ..b.rows.enumerate().map(((k, row)) => row.enumerate().map(((x, words)) => entry(words, x, k))).flatten(),
   )
 })
@@ -65,19 +70,21 @@
   fill: fill, stroke: (left: thickness + colour), inset: (x: 11pt, y: 0.4em + thickness), width: 100%, body,
 )
 
-#let show-block(b) = if b.kind == "heading" {
+#let show-block(b, half: false) = if b.kind == "heading" {
   heading(level: 2, outlined: false, bookmarked: true, b.text)
 } else if b.kind == "paragraph" {
   let body = if b.lead != "" { strong(b.lead) + " " } + b.text
   if b.look == "notice" { panel(rgb("#c98f00"), rgb("#fdf6e0"), 2pt, { set par(leading: 0.45em); text(0.86em, body) }) }
   else if b.look == "commentary" { panel(blue, wash, 2pt, body) }
   else if b.look == "small" { block(small(body)) }
+  else if b.look == "note" { block(above: 0.55em, small(body)) }
   else { par(body) }
 } else if b.kind == "banner" {
   panel(rgb(b.colour), wash, 4pt, {
     block(below: 0.65em, text(0.85em, fill: rgb(b.colour), weight: "bold", tracking: 0.08em, upper("Verdict: " + b.word)))
     block(below: 0.85em, par(leading: 0.42em, text(1.33em, fill: navy, b.headline)))
-    text(0.95em, b.text)
+    set text(0.95em)
+    grid(columns: 2, column-gutter: 0.8em, row-gutter: 0.62em, ..b.points.map(((lead, words)) => (strong(lead.trim(".")), words)).flatten())
   })
 } else if b.kind == "key-figures" {
   block(above: 1.1em, grid(columns: (1fr,) * b.items.len(), gutter: 12pt, ..b.items.map(((amount, label)) => block(
@@ -85,19 +92,21 @@
     block(below: 0.5em, text(1.6em, fill: navy, amount)) + small(label),
   ))))
 } else if b.kind == "bullets" {
-  if b.numbered { enum(..b.items) } else { list(..b.items) }
+  set text(if b.small { 0.857em } else { 1em })
+  if b.numbered { enum(..b.items, tight: false, spacing: 0.7em) } else { list(..b.items) }
 } else if b.kind == "formulas" {
-  block(table(
+  block(breakable: false, table(
     columns: (auto, 1fr), inset: (x: 4pt, y: 7pt), align: horizon, stroke: (x, y) => (bottom: hairline),
     ..b.rows.map(((formula, meaning)) => ($display(#eval(formula, mode: "math").body)$ + h(2em), small(meaning))).flatten(),
   ))
 } else if b.kind == "figure" {
-  titled(b, grid(
-    columns: calc.min(b.panels.len(), 2), column-gutter: 6mm,
-    ..b.panels.map(svg => image(bytes(svg), format: "svg", width: 84mm, alt: b.title)),
-  ))
+  let panels = b.panels.map(svg => image(bytes(svg), format: "svg", width: 84mm, alt: b.title))
+  if half { titled(b, panels.join()) }
+  // The note fills the half that a lone panel leaves.
+  else if panels.len() == 1 { titled(b + (note: ""), grid(columns: 2, gutter: 6mm, align: horizon, ..panels, small(b.note))) }
+  else { titled(b, grid(columns: 2, column-gutter: 6mm, ..panels)) }
 } else if b.kind == "beside" {
-  block(above: 1.15em, below: 1.15em, grid(columns: (84mm, 84mm), gutter: 6mm, show-block(b.left), show-block(b.right)))
+  block(above: 1.15em, below: 1.15em, breakable: false, grid(columns: (84mm, 84mm), gutter: 6mm, show-block(b.left, half: true), show-block(b.right, half: true)))
 } else if b.kind == "table" {
   tabulate(b)
 }
@@ -117,11 +126,14 @@
 #let parts(sections) = for section in sections {
   heading(level: 1, [#box(width: 1.6em, text(fill: blue, section.number + " "))#section.title])
   for (k, b) in section.blocks.enumerate() {
-    // A few words that introduce a table or a figure stay with it.
-    let next = section.blocks.at(k + 1, default: (kind: "")).kind
-    if b.kind == "paragraph" and next in ("table", "figure", "formulas") and b.text.len() < 600 {
-      block(sticky: true, show-block(b))
-    } else { show-block(b) }
+    // A few words stay with the table that they introduce, a table with its note, and the
+    // findings with their sign-off.
+    let next = section.blocks.at(k + 1, default: (kind: ""))
+    let introduces = b.kind == "paragraph" and b.look != "note" and b.text.len() < 330 and next.kind in ("table", "figure", "formulas")
+    let noted = next.at("look", default: "") == "note"
+    if noted { block(sticky: true, above: 1.15em, below: 0.55em, show-block(b)) }
+    else if introduces or next.at("form", default: false) { block(sticky: true, above: if introduces { auto } else { 1.15em }, show-block(b)) }
+    else { show-block(b) }
   }
 }
 

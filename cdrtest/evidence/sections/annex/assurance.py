@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import Block, Bullets, Paragraph, listing, table
 from cdrtest.evidence.sections.context import MOST_LISTED, Context
-from cdrtest.study.analyses.crosscheck import AGREEMENT, sample_note
+from cdrtest.study.analyses.crosscheck import AGREEMENT
 
 BEARING = (
     (
         "Directive, Art. 48(1)(d), 83",
-        "Best estimates compared with experience, and methods changed where they deviate systematically",
+        "Best estimates compared with experience, and methods changed where they deviate "
+        "systematically",
         "misses comparison surprises",
     ),
     ("Directive, Art. 123", "A yearly attribution of profit and loss", "surprises"),
@@ -34,7 +35,7 @@ BEARING = (
         "Yearly tests of results, singly and in aggregate; reasons for large divergences",
         "misses surprises tests assumptions",
     ),
-    ("Regulation, Art. 242(6)", "A reverse stress test", "outlook"),
+    ("Regulation, Art. 242(6)", "A reverse stress test", "stress"),
     ("Regulation, Art. 245", "Where the model does not work", "misses limits"),
     ("Regulation, Art. 246", "A log of changes, with outputs before and after", "changes"),
     (
@@ -45,7 +46,7 @@ BEARING = (
     (
         "Regulation, Art. 220, Annex XVII",
         "Data and methods for an undertaking-specific parameter",
-        "outlook data assumptions",
+        "usp",
     ),
     (
         "EIOPA technical provisions, Guideline 87",
@@ -100,20 +101,15 @@ def recomputation(c: Context) -> Iterator[Block]:
             "the factors and variances on which Merz-Wüthrich rests, not the one-year formula. As "
             f"a share of the reserve, the largest difference is {_gap(reserve)} in a reserve and "
             f"{_gap(error)} in a standard error. Anything below {AGREEMENT:.6f} counts as "
-            "rounding. tables/recomputation.csv has each case. "
-            + sample_note(c.study.books, c.study.config),
+            "rounding. tables/recomputation.csv has each case. " + c.study.crosscheck_note,
             f"The two differ in {w.some(len(differing), 'case')}."
             if len(differing)
             else "The two agree.",
         )
-    if len(done) < len(cases):
-        reasons = cases.groupby("reason", as_index=False).agg(
-            cases=("reserve", "size"), share=("reserve", "sum")
-        )
-        reasons["share"] /= cases["reserve"].sum()
+    if len(reasons := c.reported.not_recomputed):
         yield table(
             "Cases that chainladder was not given",
-            reasons[reasons["reason"] != ""].assign(reason=lambda t: t["reason"].map(w.capital)),
+            reasons.assign(reason=reasons["reason"].map(w.capital)),
             {"reason": ("Reason", str), "cases": ("Cases", w.count)}
             | {"share": ("Share of reserve", w.portion)},
         )
@@ -130,8 +126,11 @@ def rules(c: Context) -> Iterator[Block]:
         "The Directive is 2009/138/EC and the Regulation is (EU) 2015/35, as first adopted. The UK "
         "has restated the Regulation in the PRA Rulebook."
     )
+    numbers, outlook = dict(c.numbers), c.numbers["outlook"]
+    numbers |= {"stress": outlook} if c.reported.stress else {}
+    numbers |= {"usp": outlook} if not c.market and len(c.study.usp) else {}
     rows = [
-        (text, asks, ", ".join(c.numbers[k] for k in topics.split() if k in c.numbers) or "none")
+        (text, asks, ", ".join(numbers[k] for k in topics.split() if k in numbers) or "none")
         for text, asks, topics in BEARING
     ]
     yield listing("", ["Text", "Asks for", "Sections"], rows)

@@ -28,7 +28,7 @@ def _ranking(c: Context) -> Iterator[Block]:
         "under test. The names in brackets are those in the pack’s files."
     )
     yield Bullets([f"{w.capital(w.model(name))} ({name})." for name in study.config.forecasters])
-    ranked = study.ranking[study.ranking["cases"] > 0]
+    ranked = c.by_basis(study.ranking[study.ranking["cases"] > 0])
     for name, rows in ranked.groupby("basis", sort=False):
         other = rows["forecaster"] != study.model
         rows = rows.assign(skill_gain=rows["skill_gain"].where(other))
@@ -41,8 +41,9 @@ def _ranking(c: Context) -> Iterator[Block]:
             columns |= {"skill": ("Skill", w.percent), "skill_gain": ("Gain", w.signed_percent)}
             columns["range"] = "Range", w.right
         columns |= {"crps_by_reserve": ("CRPS", _crps), "tail": ("Breach rate", w.percent)}
-        note = (
-            "The gain is in skill, over the model under test. The continuous ranked probability "
+        note = "The gain is in skill, over the model under test. " if "skill" in columns else ""
+        note += (
+            "The continuous ranked probability "
             "score (CRPS) is the error of the whole distribution, as a share of the reserve: lower "
             "is better, and mere width does not win."
         )
@@ -56,7 +57,8 @@ def _ranking(c: Context) -> Iterator[Block]:
         own = ledger[(ledger["forecaster"] == row.forecaster) & (ledger["basis"] == row.basis)]
         why = f" Cases left out: {w.reasons(own)}." if len(own) else ""
         yield Paragraph(
-            f"{w.capital(w.model(row.forecaster))} is not ranked on {w.basis(row.basis)}: it shares "
+            f"{w.capital(w.model(row.forecaster))} is not ranked on {w.basis(row.basis)}: "
+            "it shares "
             f"no case with the model under test.{why}"
         )
 

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cdrtest.evidence import words as w
-from cdrtest.evidence.document import Block, Paragraph, listing, table
+from cdrtest.evidence.document import Block, Columns, Paragraph, listing, table
 from cdrtest.evidence.sections.context import MOST_LISTED, Context
 
 
 def data(c: Context) -> Iterator[Block]:
     yield from _readings(c)
+    if names := c.study.config.report.line_names:
+        pairs = "; ".join(f"{name} is {code}" for code, name in names.items())
+        yield Paragraph(f"In the data and in the pack’s files, {pairs}.")
     if copies := c.study.books.distinct.left_out:
         rows = [(name, reason) for _, name, reason in copies]
         note = "They would count the same claims twice. " + _first_of(len(rows))
@@ -53,9 +56,9 @@ def _checks(checks: pd.DataFrame) -> Iterator[Block]:
         counts = checks.groupby(["check", "measure"], as_index=False).agg(
             cells=("age", "size"), triangles=("triangle", "nunique")
         )
-        columns = {"check": ("Check", str), "measure": ("Measure", str)}
-        sizes = {"cells": ("Cells", w.count), "triangles": ("Triangles", w.count)}
-        yield table("Flagged cells", counts, columns | sizes, "tables/data_checks.csv lists each.")
+        columns: Columns = {"check": ("Check", str), "measure": ("Measure", str)}
+        columns |= {"cells": ("Cells", w.count), "triangles": ("Triangles", w.count)}
+        yield table("Flagged cells", counts, columns, "tables/data_checks.csv lists each.")
     elif len(checks):
         names = ("triangle", "measure", "origin", "age", "check")
         yield table("Flagged cells", checks, {name: (name.title(), str) for name in names})
@@ -63,14 +66,9 @@ def _checks(checks: pd.DataFrame) -> Iterator[Block]:
 
 def _exclusions(c: Context) -> Iterator[Block]:
     study = c.study
-    ledger = study.ledger[study.ledger["forecaster"] == study.model]
-    if ledger.empty:
+    if not study.coverage["left_out"].any():
         return
-    scored = study.coverage.rename(columns={"scored": "cases", "reserve_scored": "reserve"})
-    scored = scored.assign(reason="scored", reserve_unknown=0)
-    both = w.gathered(pd.concat([scored, ledger.sort_values("cases", ascending=False)]), "basis")
-    total = both.groupby("basis")["reserve"].transform("sum")
-    known = both["reserve_unknown"] < both["cases"]
+    both = c.by_basis(c.reported.scored_and_left_out)
     note = (
         f"{c.unit}Reserves are summed over the years, and a negative one counts as nil. Whether a "
         "case is scored depends on its opening data alone, unless its outcome is absent. "
@@ -83,11 +81,7 @@ def _exclusions(c: Context) -> Iterator[Block]:
         )
     yield table(
         "Cases scored and left out",
-        both.assign(
-            reason=both["reason"].map(w.capital),
-            reserve=both["reserve"].where(known),
-            share=(both["reserve"] / total).where(known),
-        ),
+        both.assign(reason=both["reason"].map(w.capital)),
         {"reason": ("Scored, or why not", str), "basis": ("Basis", w.basis)}
         | {"cases": ("Cases", w.count), "reserve": ("Reserve", c.money)}
         | {"share": ("Share of reserve", w.portion)},

@@ -6,8 +6,9 @@ import pandas as pd
 
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import Block, Columns, Explorer, Folded, Paragraph, Table, table
-from cdrtest.evidence.sections import misses, summary
-from cdrtest.evidence.sections.context import MOST_LISTED, YEAR, Context
+from cdrtest.evidence.sections import misses
+from cdrtest.evidence.sections.context import MOST_LISTED, ONE_IN_200, YEAR, Context
+from cdrtest.evidence.sections.page_one.tables import MOST_LINES, insurer_table
 from cdrtest.output import plain
 
 SMALL_BOOK = 30
@@ -17,28 +18,32 @@ WIDTH = 100
 
 
 def lines(c: Context) -> Iterator[Block]:
-    if not c.market:
-        for name in c.bases:
-            if name != c.basis or c.lines > summary.MOST_LINES:
-                yield summary.insurer_table(c, name)
-            if name != c.basis and c.lines > MOST_LISTED:
-                yield from misses.heat_map(c, name)
+    for name in () if c.market else c.bases:
+        if name != c.basis or c.lines > MOST_LINES:
+            yield insurer_table(c, name)
+        if name != c.basis and c.lines > MOST_LISTED:
+            yield from misses.heat_map(c, name)
+        if c.lines <= MOST_LISTED:
+            yield from misses.side_by_side(
+                [*misses.heat_map(c, name, "cdr"), *misses.heat_map(c, name, "q995")]
+            )
+            yield Paragraph(f"{c.unit}The colours are those of {c.place('misses')}.", look="note")
     if c.lines > SMALL_BOOK:
         yield Paragraph("cases.csv has every case, and report.html sorts and filters them.")
         yield _explorer(c)
         return
     shown = "" if c.study.config.report.withhold_inputs or not c.study.books else " and triangles"
     yield Paragraph(f"report.html shows each line’s cases{shown}, and cases.csv has every figure.")
-    for name, cases in c.study.cases.groupby("triangle", sort=False):
-        yield Folded(w.line(str(name)), list(_line(c, str(name), cases)))
+    for line, cases in c.study.cases.groupby("triangle", sort=False):
+        yield Folded(c.line(line), list(_line(c, str(line), cases)))
 
 
 def _line(c: Context, name: str, cases: pd.DataFrame) -> Iterator[Block]:
     money = w.money(cases["opening_reserve"])
     columns: Columns = YEAR | c.basis_column | {"opening_reserve": ("Reserve", money)}
-    columns |= {"mean": ("Mean", money), "sd": ("sd", money), "q995": ("One in 200", money)}
+    columns |= {"mean": ("Mean", money), "sd": ("sd", money), "q995": (ONE_IN_200, money)}
     columns |= {"cdr": ("Outcome", money), "percentile": ("Percentile", w.percentile)}
-    yield table("", w.gathered(cases, "basis"), columns)
+    yield table("", c.by_basis(cases), columns)
     if c.study.config.report.withhold_inputs:
         return
     for book in c.study.books:
@@ -63,7 +68,7 @@ def _triangle(measure: str, grid: pd.DataFrame) -> Iterator[Table]:
             [str(origin), *("" if pd.isna(x) else money(x) for x in amounts)]
             for origin, *amounts in part.itertuples()
         ]
-        header = ["Origin", *(f"Age {age + 1}" for age in part.columns.tolist())]
+        header = ["Origin", *(f"Age {int(age) + 1}" for age in part.columns)]
         yield Table(what, header, rows, [False, *[True] * part.shape[1]])
 
 
@@ -77,7 +82,7 @@ def _explorer(c: Context) -> Explorer:
         "valuation": ("Year", None),
         "basis": ("Basis", None),
         "opening_reserve": ("Reserve", places),
-        "q995": ("One in 200", places),
+        "q995": (ONE_IN_200, places),
         "cdr": ("Outcome", places),
         "probability": ("Event chance", 3),
         "percentile": ("Percentile", 3),

@@ -7,7 +7,7 @@ import numpy as np
 from cdrtest.evidence import words as w
 from cdrtest.evidence.document import Block, Columns, Formulas, Heading, Paragraph, listing, table
 from cdrtest.evidence.sections.context import Context
-from cdrtest.study.analyses.worked_case import WorkedCase, worked_case
+from cdrtest.study.analyses.worked_case import WorkedCase
 
 MACK = {
     "S_j = sum_i C_(i,j), quad f_j = 1/S_j sum_i C_(i,j+1)": "The volume and the chain-ladder "
@@ -60,7 +60,7 @@ def method(c: Context) -> Iterator[Block]:
         plain = c.study.config.method.is_plain
         yield Formulas(list((MACK | (CHAIN_LADDER if plain else ANY_METHOD)).items()))
         yield listing("Conventions", ["", ""], _conventions(c), "manifest.json has every setting.")
-    if worked := worked_case(c.study):
+    if worked := c.reported.worked:
         yield from _worked(c, worked)
     yield Heading("Tests and scores")
     yield Paragraph(
@@ -99,9 +99,9 @@ def _worked(c: Context, worked: WorkedCase) -> Iterator[Block]:
     else:
         columns |= {"weight": ("w", w.four_places), "root": ("√v", money)}
         columns |= {"following": ("N", money), "ultimate": ("U", money)}
-        columns["closing_ultimate"] = "U′", money
+        columns["closing_ultimate"] = "U\N{PRIME}", money
     yield table(
-        f"One case, worked: {w.line(case['triangle'])}, on {w.basis(case['basis'])}, in "
+        f"One case, worked: {c.line(case['triangle'])}, on {w.basis(case['basis'])}, in "
         f"{w.year(case['valuation'])}",
         steps.reset_index(names="age"),
         columns | {"cdr": ("CDR", money)},

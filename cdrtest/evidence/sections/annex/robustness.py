@@ -20,7 +20,7 @@ def assumptions(c: Context) -> Iterator[Block]:
     assumption: Columns = {"assumption": ("Assumption", str)}
     yield table(
         "Tests of the assumptions",
-        found.summary,
+        c.by_basis(found.summary),
         assumption
         | c.basis_column
         | {"tested": ("Triangles tested", w.count), "significant": ("Significant alone", w.count)}
@@ -43,9 +43,10 @@ def sensitivity(c: Context) -> Iterator[Block]:
     changed = others["verdict_changed"].sum()
     yield Paragraph(
         "The back-test was repeated with one convention changed at a time. The verdict on a basis "
-        f"{f'changed in {changed} of' if changed else 'held in all'} {w.some(len(others), 'repeat')}."
+        f"{f'changed in {changed} of' if changed else 'held in all'} "
+        f"{w.some(len(others), 'repeat')}."
     )
-    variants = w.gathered(variants, "basis")
+    variants = c.by_basis(variants)
     variants = variants.assign(variant=[w.capital(w.variant(row)) for row in w.rows(variants)])
     columns: Columns = {"variant": ("Convention", str)} | c.basis_column
     columns |= {"cases": ("Cases", w.count), "events": ("Events", w.count)}

@@ -16,18 +16,17 @@ FEWEST_EVENTS = 3
 
 def scores(c: Context) -> Iterator[Block]:
     study = c.study
-    most = max(len(basis.sample) for basis in study.bases.values())
+    most, events = c.reported.scores[["scored", "events"]].max()
     if most >= FEWEST_DRAWN:
         yield Figure(
             "Where outcomes fell in their forecasts",
-            charts.panels(plots.percentiles, study),
+            charts.panels(plots.percentiles, c),
             "A right model is flat. Peaks at both ends mean too narrow a forecast, a hump too wide "
             "a one, and a slope a biased one.",
         )
     if c.market:
         note = "A right model keeps to the diagonal."
-        yield Figure("The same, accumulated", charts.panels(plots.pp, study), note)
-    events = max(basis.sample.score.events for basis in study.bases.values())
+        yield Figure("The same, accumulated", charts.panels(plots.pp, c), note)
     if most >= FEWEST_DRAWN:
         yield from _diagrams(c)
     if most >= FEWEST_FOR_SKILL and events >= FEWEST_EVENTS:
@@ -39,11 +38,13 @@ def scores(c: Context) -> Iterator[Block]:
         )
     if c.market:
         yield from _parts(c)
+        if others := c.bases if c.reported.year else c.bases[1:]:
+            yield worst_year.movement(c, others)
     else:
         if most >= FEWEST_FOR_SKILL and events >= FEWEST_EVENTS:
             yield from comparison.overall(c)
         if c.projected:
-            yield worst_year.movement(c)
+            yield worst_year.movement(c, c.bases)
     if study.market and most >= FEWEST_DRAWN:
         yield _against_the_market(c)
 
@@ -51,19 +52,19 @@ def scores(c: Context) -> Iterator[Block]:
 def _diagrams(c: Context) -> Iterator[Block]:
     yield Figure(
         f"Reliability of the odds of {c.event}",
-        charts.panels(plots.reliability, c.study),
+        charts.panels(plots.reliability, c),
         "Each point is a bin: a group of cases with like odds. Above the dashed line, the event "
         "came more often than forecast. A point outside its grey bar is unlikely to be chance.",
     )
     if c.market:
         yield Figure(
             "From the baseline’s score to the model’s",
-            charts.panels(plots.decomposition, c.study, left=0.9, height=1.7),
+            charts.panels(plots.decomposition, c, left=0.9, height=1.7),
             "Orange adds error and blue removes it.",
         )
     yield Figure(
         "The Murphy diagram",
-        charts.panels(plots.murphy, c.study, height=1.8),
+        charts.panels(plots.murphy, c, height=1.8),
         "Someone who acts whenever the probability passes a trigger loses less by this model than "
         "by the unskilled baseline wherever the blue line is the lower.",
     )
@@ -71,7 +72,7 @@ def _diagrams(c: Context) -> Iterator[Block]:
 
 def _event_tables(c: Context) -> Iterator[Table]:
     study = c.study
-    bins = study.tables["bins"]
+    bins = c.by_basis(study.tables["bins"])
     yield table(
         "The bins behind the reliability diagram",
         bins.assign(range=[w.interval(b.lower, b.upper, w.chance) for b in w.rows(bins)]),
@@ -86,8 +87,8 @@ def _event_tables(c: Context) -> Iterator[Table]:
         score = study.bases[name].sample.score
         columns.append(
             {
-                "Range of the QPS": cell(w.interval(*score.qps_interval, w.fine_percent), str),
-                "Range of the skill": cell(w.interval(*score.skill_interval, w.percent), str),
+                "Range of the QPS": w.interval(*score.qps_interval, w.fine_percent),
+                "Range of the skill": w.interval(*score.skill_interval, w.percent),
                 "Skill against the event rate of earlier years": cell(
                     overall.loc[name, "historic_skill"], w.percent
                 ),
@@ -153,7 +154,7 @@ def _against_the_market(c: Context) -> Table:
     books = {"own": "This study", "market": "US market"}
     return table(
         "Outcomes in Merz-Wüthrich sds, beside those of US insurers",
-        c.study.market.summary.replace({"book": books}),
+        c.by_basis(c.study.market.summary).replace({"book": books}),
         {"book": ("Book", str)}
         | c.basis_column
         | {"cases": ("Cases", w.count), "median": ("Median", w.two_places)}

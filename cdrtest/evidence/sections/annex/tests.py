@@ -26,16 +26,15 @@ def tests(c: Context) -> Iterator[Block]:
     for name in c.bases:
         basis = c.study.bases[name]
         yield Heading(f"{w.capital(w.basis(name))}: {basis.verdict}")
-        yield Paragraph(
-            w.with_minus(" ".join([*c.study.capital.conclusions[name], basis.allowance]))
-        )
+        said = [*c.study.capital.conclusions[name], basis.allowance if c.market else ""]
+        yield Paragraph(w.with_minus(" ".join(said).strip()))
         rows = basis.tests[(basis.tests["test"] != "lines") | (c.lines > 1)]
         columns: Columns = {
             "purpose": ("Question", str),
             "criterion": ("It fails if", w.with_minus),
         }
         columns |= {
-            "result": ("Result", w.with_minus),
+            "result": ("Result", c.result),
             "could_detect": ("Could detect", w.with_minus),
         }
         columns |= {"p_value": ("p-value", w.p_value), "verdict": ("Status", status)}
@@ -56,8 +55,7 @@ def tests(c: Context) -> Iterator[Block]:
 def _insurer_rules(c: Context) -> Iterator[Block]:
     criteria = c.study.config.criteria
     yield Paragraph(
-        "The hypothesis is that the model is right, with the dependence that it states. Each test "
-        "is simulated under that hypothesis, so a year is never discounted for being bad across lines."
+        "The hypothesis is that the model is right. " + c.study.bases[c.basis].allowance
     )
     yield Bullets(
         [
@@ -65,7 +63,8 @@ def _insurer_rules(c: Context) -> Iterator[Block]:
             "the time, over all the deciding tests and bases together.",
             f"Amber: the same, at {w.level(criteria.amber_significance)}.",
             "Pass: nothing is significant, and the data rule out outcomes "
-            f"{criteria.width_limit:g} times as wide as forecast. If they cannot, it is inconclusive.",
+            f"{criteria.width_limit:g} times as wide as forecast. If they cannot, it is "
+            "inconclusive.",
             "Prudent: the model errs on the safe side. Not testable: no book of this size could "
             "show a fault.",
         ]
@@ -88,10 +87,10 @@ def _market_rules(c: Context) -> Iterator[Block]:
 
 
 def _levels(c: Context) -> Table:
-    levels = c.study.capital.levels
+    levels = c.by_basis(c.study.capital.levels)
     columns = c.basis_column | {"level": ("Percentile", w.level), "expected": ("Expected", w.due)}
     columns |= {"breaches": ("Seen", w.count), "rate": ("Rate", w.percent)}
-    note = "Green only means that no excess was shown."
+    note = "Green only means that no excess was shown. These lights do not decide the verdict."
     if c.market:
         columns |= {"range": ("Range", w.right), "sd_factor": ("Width needed", w.one_place)}
         levels = levels.assign(range=w.intervals(levels, "", w.percent))
@@ -107,13 +106,13 @@ def _loading(c: Context) -> Table:
     def figures(row: pd.Series) -> dict[str, str]:
         def ranged(name: str) -> str:
             bounds = w.interval(row[f"{name}_low"], row[f"{name}_high"], w.two_places)
-            return cell(row[name], w.two_places) + (f" ({bounds})" if bounds else "")
+            return cell(row[name], w.two_places) + (f" ({bounds})" if bounds != BLANK else "")
 
         def tail(degrees: float) -> str:
             return f"t, {degrees:g} degrees" if np.isfinite(degrees) else "the model’s own"
 
-        year = w.year(row["valuation"])
-        return {
+        year, ahead = w.year(row["valuation"]), c.standing[row["basis"]]
+        tested = {
             "Estimated shift, in sds": ranged("shift"),
             "Estimated width, over the forecast’s": ranged("width"),
             "Estimated shape of the tail": tail(row["tail_df"]),
@@ -126,10 +125,18 @@ def _loading(c: Context) -> Table:
             "At the estimates": cell(row["q995_estimated"], c.money),
             "Cost of prudence": c.money(row["prudence_cost"]) if row["prudent"] else BLANK,
         }
+        if ahead.valuation == row["valuation"]:
+            return tested
+        return tested | {
+            f"One-in-200 loss for {w.year(ahead.valuation)}, as modelled": cell(
+                ahead.q995, c.money
+            ),
+            "After the advised loading, as on page one": cell(ahead.q995_after, c.money),
+        }
 
-    loading = c.study.loading.set_index("basis")
-    columns = [figures(loading.loc[name]) for name in c.bases]
-    rows = [(label, *(each.get(label, BLANK) for each in columns)) for label in columns[0]]
+    columns = [figures(row) for _, row in c.by_basis(c.study.loading).iterrows()]
+    labels = dict.fromkeys(label for column in columns for label in column)
+    rows = [(label, *(each.get(label, BLANK) for each in columns)) for label in labels]
     return Table(
         "The loading, estimated and advised",
         ["Figure", *(w.capital(w.basis(name)) for name in c.bases)],
@@ -137,7 +144,7 @@ def _loading(c: Context) -> Table:
         [False, *[True] * len(columns)],
         f"{c.unit}The shift moves the forecast’s centre, and the width scales its spread; brackets "
         "give 90% ranges. The advised loading is the least that passes, so it is usually below "
-        "the estimates. A release is never advised. These amounts are for the last year tested.",
+        "the estimates. A release is never advised.",
     )
 
 
@@ -154,4 +161,4 @@ def _totals(c: Context) -> Table:
     columns |= {"q995": ("One-in-200 loss", c.money), "cdr": ("Outcome", c.money)}
     columns["percentile"] = "Percentile", w.percentile
     note = c.unit + c.study.capital.dependence
-    return table("The total, year by year", w.gathered(totals, "basis"), columns, note)
+    return table("The total, year by year", c.by_basis(totals), columns, note)
