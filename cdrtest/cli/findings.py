@@ -42,8 +42,6 @@ def _show(table: Table) -> None:
     import pandas as pd
 
     labels = [label.replace("\N{NO-BREAK SPACE}", " ") for label in table.labels]
-    header = [
-        SHORTER.get(label, re.sub(r"^For \d+: ", "", label).capitalize()) for label in labels
-    ]
+    header = [SHORTER.get(label, re.sub(r"^For \d+: ", "", label).capitalize()) for label in labels]
     right = {text: "" for text, numeric in zip(header, table.numeric, strict=True) if numeric}
     show(pd.DataFrame(list(table.rows), columns=header), table.title, right)

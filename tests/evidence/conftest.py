@@ -5,9 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
+import cdrtest
 from cdrtest import register
 from cdrtest.evidence import write_pack
 from cdrtest.study.config import read_config
+from tests.conftest import ROOT
 from tests.synthetic import market
 
 NAMES = ["=1+1", "<i>x</i>", "$5 #x $", "東京海上", "<r>y</r>"]
@@ -50,6 +52,32 @@ def made(tmp_path_factory):
     return SimpleNamespace(
         folder=folder, pack=folder / "pack", config=config, study=study, names=NAMES
     )
+
+
+@pytest.fixture(scope="session")
+def insurer(tmp_path_factory):
+    """The pack of the real insurer that the README shows."""
+    folder = tmp_path_factory.mktemp("insurer") / "pack"
+    write_pack(read_config(ROOT / "configs/schedule_p_insurer.toml"), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def own_model(tmp_path_factory):
+    """The pack of the example with simulations and outcomes, and no triangles."""
+    folder, given = tmp_path_factory.mktemp("own") / "pack", ROOT / "triangles/own_model"
+    files = {"external": given / "simulations.csv", "outcomes": given / "experience.csv"}
+    cdrtest.validate(**files).write_pack(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def whole_market(tmp_path_factory):
+    """The pack of 60 triangles whose last year went badly."""
+    cells, folder = market(60, size=8).to_frame(), tmp_path_factory.mktemp("market") / "pack"
+    cells.loc[cells["valuation"] == 2008, ["paid", "incurred"]] *= 1.3
+    cdrtest.validate(cells, valuations="latest", sensitivity=False).write_pack(folder)
+    return folder
 
 
 @pytest.fixture

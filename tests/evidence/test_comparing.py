@@ -1,37 +1,89 @@
+"""This year's pack beside last year's."""
+
 import json
+import shutil
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
-from cdrtest import InputError
-from cdrtest.evidence import diff
+import cdrtest
+from cdrtest.evidence import diff, verify
+from tests.conftest import ROOT
+from tests.synthetic import market
+
+QUICK = {"bases": "paid", "sensitivity": False}
 
 
-def test_next_years_pack_shows_what_changed(made, tmp_path, cli):
-    cells = pd.read_csv(made.folder / "book.csv")
-    restated = (
-        (cells["segment"] == "東京海上") & (cells["origin"] == 2002) & (cells["valuation"] == 2007)
-    )
-    was = cells.loc[restated, "paid"].item()
-    cells.loc[restated, "paid"] += 500
-    diagonal = cells.query("valuation == 2008 and origin > 2001").assign(valuation=2009)
-    pd.concat([cells, diagonal]).to_csv(tmp_path / "later.csv", index=False)
-    cli("run", tmp_path / "later.csv", "--threshold", "5%", "--out", tmp_path / "later")
+@pytest.fixture(scope="module")
+def years(tmp_path_factory):
+    """A year on, one cell is restated, and the tail and the threshold have changed."""
+    folder, now = tmp_path_factory.mktemp("years"), market(3, size=9).to_frame()
+    then = now.query("valuation <= 2008").copy()
+    restated = now.eval("segment == 't1' and origin == 2002 and valuation == 2007")
+    was = now.loc[restated, "paid"].item()
+    now.loc[restated, "paid"] += 500
+    cdrtest.validate(then, **QUICK).write_pack(folder / "old")
+    later = cdrtest.validate(now, tail=1.05, thresholds=0.05, previous_pack=folder / "old", **QUICK)
+    later.write_pack(folder / "new")
+    found = diff(folder / "old", folder / "new")
+    return SimpleNamespace(folder=folder, then=then, now=now, was=was, found=found)
 
-    found = diff(made.pack, tmp_path / "later")
+
+def test_each_step_is_the_study_run_with_that_change_and_those_before(years):
+    def total(cells, **options):
+        return cdrtest.cdr(cells, bases="paid", **options).totals["q995"].item()
+
+    restated, steps = years.now.query("valuation <= 2008"), years.found.steps
+    wanted = [total(years.then), total(restated), total(years.now), total(years.now, tail=1.05)]
+    assert steps["step"][1:].tolist() == ["Restatements", "The new diagonal", "Changed settings"]
+    assert steps["q995"].tolist() == pytest.approx(wanted)
+    assert steps["change"].sum() == pytest.approx(wanted[-1] - wanted[0])
+    assert steps["change"][1:].abs().min() > 1
+
+
+def test_restated_cells_and_changed_settings_are_named(years):
+    found, was = years.found, years.was
     (cell,) = found.cells.to_numpy().tolist()
-    assert cell == pytest.approx(["1", "東京海上", 2002, 6, "paid", was, was + 500])
-    assert f"1 restated, 0 dropped, 0 filled in, {2 * len(diagonal)} new" in found.sentences[2]
-    assert found.settings.set_index("setting").loc["thresholds"].tolist() == ["[0.1]", "[0.05]"]
-    assert set(found.cases["triangle"]) == {"東京海上"}
-    scored = found.scores.query("forecaster == 'model under test' and figure == 'scored'")
-    assert scored[["old", "new", "change"]].to_numpy().tolist() == [[15, 20, 5]] * 2
-    assert found.sentences[0] == "The verdict is still inconclusive."
-    printed = json.loads(cli("diff", made.pack, tmp_path / "later", "--json").out)
-    assert printed["sentences"] == list(found.sentences)
+    assert cell == pytest.approx(["1", "t1", 2002, 6, "paid", was, was + 500])
+    assert "new: 54; restated: 1; dropped: 0; filled in: 0" in found.sentences[2]
+    assert found.settings.set_index("setting").loc["method.tail"].tolist() == ["1.0", "1.05"]
+
+
+def test_scores_at_different_thresholds_are_never_subtracted(years):
+    change = years.found.scores.set_index("figure")["change"]
+    assert change["scored"] == 3
+    assert change[["events", "qps", "skill"]].isna().all()
+
+
+def test_the_pack_and_the_command_give_the_same_steps(years, cli):
+    old, new = years.folder / "old", years.folder / "new"
+    printed = pd.DataFrame(json.loads(cli("diff", old, new, "--json").out)["steps"])
+    held = pd.read_csv(new / "tables/since_last_year.csv")
+    pd.testing.assert_frame_equal(printed, held, check_dtype=False)
+    last = f"{held['q995'].iloc[-1]:,.0f}"
+    assert last in cli("diff", old, new).out
+    assert f"to {last}." in (new / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_later_pack_verifies_without_the_earlier(years, tmp_path):
+    assert verify(shutil.copytree(years.folder / "new", tmp_path / "alone")).ok
+
+
+def test_a_year_of_the_users_own_outcomes_is_the_new_diagonal(own_model, tmp_path):
+    given = ROOT / "triangles/own_model"
+    outcomes = pd.read_csv(given / "experience.csv")
+    earlier = outcomes[outcomes["valuation"] < outcomes["valuation"].max()]
+    cdrtest.validate(external=given / "simulations.csv", outcomes=earlier).write_pack(
+        tmp_path / "old"
+    )
+    steps = diff(tmp_path / "old", own_model).steps.set_index("step")
+    assert steps.loc[["Restatements", "Changed settings"], "change"].tolist() == [0, 0]
+    before, after = steps["q995_after"].iloc[[1, 2]]
+    assert before == steps["q995_after"].iloc[0] != after
 
 
 def test_an_edited_pack_is_not_compared(made, pack):
     (pack / "summary.json").write_text("{}", encoding="utf-8")
-    with pytest.raises(InputError, match="changed after the pack was written"):
+    with pytest.raises(cdrtest.InputError, match="changed after the pack was written"):
         diff(made.pack, pack)

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
+import cdrtest
 from cdrtest.evidence import diff, verify
+from cdrtest.evidence.integrity.comparing import comparable
+from cdrtest.evidence.integrity.inputs import books
 
 
 def unpacked(name, folder):
@@ -20,12 +23,27 @@ def test_it_opens_compares_and_is_not_called_faulty(made, tmp_path, cli, name):
     old = unpacked(name, tmp_path)
     found = verify(old)
     assert found.faults == []
-    assert found.recomputed >= (5 if name == "format_1" else 1)
-    assert "report.html" in dict(found.doubts)
-    assert "other software" in found.notes[0]
+    assert "were worked out again" in found.notes[0]
+    assert cli("verify", old).code == 3
     assert verify(old, recompute=False).ok
     assert "Changed settings" in cli("diff", old, made.pack).out
     assert diff(old, old).settings.empty
+
+
+def test_settings_that_are_now_refused_are_no_fault(tmp_path, forge):
+    old = unpacked("format_1", tmp_path)
+    forge(old, manifest=lambda content: content["config"].update(thresholds=[]))
+    found = verify(old)
+    assert (found.faults, found.ok) == ([], False)
+
+
+def test_it_can_be_last_years_pack(tmp_path):
+    old = unpacked("format_1", tmp_path)
+    triangles = books(comparable(old))[0].triangles
+    cdrtest.validate(triangles, previous_pack=old, sensitivity=False).write_pack(tmp_path / "new")
+    shutil.rmtree(old)
+    assert "Since last year" in (tmp_path / "new/report.html").read_text(encoding="utf-8")
+    assert verify(tmp_path / "new").ok
 
 
 def with_field(forecaster, column, value):

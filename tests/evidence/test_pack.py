@@ -11,11 +11,15 @@ import pandas as pd
 import pytest
 import typst
 
+import cdrtest
 from cdrtest import register
 from cdrtest.evidence import verify, write_pack
 from cdrtest.evidence.document import Document, Paragraph, listing
 from cdrtest.evidence.formats.pdf import pdf
+from cdrtest.forecasters.distributions import Normal
+from cdrtest.forecasters.merz_wuthrich import MwNormal
 from cdrtest.study.config import read_config
+from tests.conftest import ROOT
 from tests.synthetic import market
 
 needs_pdftotext = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
@@ -72,7 +76,7 @@ def test_no_file_names_a_folder_of_this_machine(made):
 
 def test_the_page_keeps_names_as_text_and_loads_nothing(made):
     page = (made.pack / "report.html").read_text(encoding="utf-8")
-    assert "Segment: &lt;i&gt;x&lt;/i&gt;" in page
+    assert "&lt;i&gt;x&lt;/i&gt;" in page
     assert "<i>" not in page
     assert not re.search(r'(src|href)="[^#]', page)
     assert register.verify(made.config.report.register_file).head in page
@@ -96,7 +100,9 @@ def test_characters_without_a_font_are_spelt_out(monkeypatch):
         Paragraph("Zürich Ωμέγα 東京 bell\x07\t\ufeff\U000e0001\ue000"),
         listing("", ["Name"], [["x" * 300]]),
     ]
-    text = pdf_text(pdf(Document("Title", "", "", blocks), datetime.now(UTC)))
+    content, spelt = pdf(Document("Title", "", "", "", blocks), datetime.now(UTC))
+    text = pdf_text(content)
+    assert "京東" in spelt
     assert "Zürich Ωμέγα [U+6771][U+4EAC] bell[U+0007]" in text
     assert "had no font for some characters" in " ".join(text.split())
     assert text.count("x") >= 300
@@ -123,38 +129,74 @@ def test_withheld_inputs_appear_nowhere(tmp_path, cli):
     assert cli("verify", tmp_path / "pack", "--hashes-only").code == 0
 
 
-def test_strict_fails_a_failing_model_and_still_writes_the_pack(tmp_path, cli, monkeypatch):
+def test_the_terminal_gives_page_one_and_strict_fails_a_failing_model(tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    cells = market(60, size=8).to_frame()
-    cells.loc[cells["valuation"] == 2008, ["paid", "incurred"]] *= 1.3
-    cells.to_csv("market.csv", index=False)
-    both = "--forecaster", "mw_normal", "--forecaster", "mw_t"
-    done = cli("run", "market.csv", "--strict", "--valuations", "latest", *both)
+    given = ROOT / "triangles/own_model"
+    files = "--external", given / "percentiles.csv", "--outcomes", given / "experience.csv"
+    done = cli("run", *files, "--strict")
     assert done.code == 1
-    assert "Paid against incurred" in done.out
-    assert done.out.count("= QPS") == 1
-    cases = pd.read_csv("reports/market/cases.csv").query(
-        "basis == 'paid' and forecaster == 'mw_t'"
+    summary = json.loads((tmp_path / "reports/percentiles/summary.json").read_bytes())
+    assert " ".join(done.out.split()).startswith(f"Verdict: fail. {summary['headline']}")
+    assert re.search(r"^Total +131,376 ", done.out, re.MULTILINE)
+    assert len(done.out.splitlines()) < 40
+    assert cli("run", *files).code == 2
+
+
+def test_a_pack_of_the_users_own_model_verifies(own_model):
+    assert verify(own_model).ok
+
+
+def test_a_pack_from_objects_in_memory_verifies(tmp_path):
+    class Wider(MwNormal):
+        def forecast(self, opening):
+            return Normal(0 * opening.sd, 1.5 * opening.sd)
+
+    cells = market(2, size=7).to_frame().assign(premium=25_000.0)
+    own = pd.DataFrame({"triangle": ["t0", "t1"] * 2, "valuation": [2005, 2005, 2006, 2006]})
+    study = cdrtest.validate(
+        cells,
+        external=own.assign(basis="paid", mean=0, sd=3000),
+        forecasters=["external", Wider()],
+        reserving="bornhuetter_ferguson",
+        loss_ratio=pd.DataFrame({"segment": ["t0", "t1"], "loss_ratio": [0.9, 1.1]}),
+        correlation=pd.DataFrame([[1, 0.4], [0.4, 1]], ["t0", "t1"], ["t0", "t1"]),
+        bases="paid",
     )
-    weighted = cases["crps"].sum() / cases["opening_reserve"].sum()
-    assert f" {weighted:.3f} " in re.search(r"\d  mw_t .*", done.out)[0]
-    summary = json.loads((tmp_path / "reports/market/summary.json").read_bytes())
-    assert summary["verdict"] == "fail"
-    assert summary["statements"][0].startswith("Verdict: fail.")
-    assert cli("run", "market.csv").code == 2
-    if shutil.which("chromium"):
-        explore(tmp_path / "reports/market/report.html")
+    study.write_pack(tmp_path / "pack")
+    found = verify(tmp_path / "pack")
+    assert (found.faults, found.doubts) == ([], [])
+    assert "taken as recorded" in found.notes[0]
 
 
-def explore(report):
-    from playwright.sync_api import sync_playwright
+def test_tables_given_as_files_are_in_the_pack(tmp_path):
+    given = tmp_path / "given"
+    given.mkdir()
+    (given / "ratios.csv").write_text("segment,loss ratio\nt0,90%\nt1,110%", encoding="utf-8")
+    (given / "matrix.csv").write_text(",t0,t1\nt0,1,0.4\nt1,0.4,1", encoding="utf-8")
+    cdrtest.validate(
+        market(2, size=7).to_frame().assign(premium=25_000.0),
+        reserving="bornhuetter_ferguson",
+        loss_ratio=given / "ratios.csv",
+        correlation=given / "matrix.csv",
+        sensitivity=False,
+    ).write_pack(tmp_path / "pack")
+    shutil.rmtree(given)
+    found = verify(tmp_path / "pack")
+    assert (found.faults, found.doubts) == ([], [])
 
-    with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(report.as_uri())
-        assert page.inner_text("output") == "Showing 25 of 120"
-        page.fill("input", "t17")
-        page.click("#explorer button:text-is('Reserve')")
-        reserves = page.locator("#explorer td:nth-child(4)").all_inner_texts()
-    low, high = sorted(float(text.replace(",", "")) for text in reserves)
-    assert reserves == [f"{high:,.0f}", f"{low:,.0f}"]
+
+def test_the_run_says_so_if_the_pdf_lacks_a_font(tmp_path, cli):
+    market(1, size=6).to_frame().to_csv(tmp_path / "book.csv", index=False)
+    unassigned = "\U000e0fff"
+    done = cli("run", tmp_path / "book.csv", "--entity", unassigned, "--out", tmp_path / "pack")
+    assert f"no font for {unassigned}" in done.err
+
+
+@needs_pdftotext
+@pytest.mark.parametrize("name", ["insurer", "own_model", "whole_market"])
+def test_the_main_report_is_short_and_has_no_code_name(request, name):
+    pages = pdf_text((request.getfixturevalue(name) / "report.pdf").read_bytes()).split("\f")
+    annex = next(k for k, page in enumerate(pages) if page.startswith("Technical annex"))
+    assert annex <= 8
+    assert "What to do" in pages[0]
+    assert not re.findall(r"\b(?<!/)[a-z]+_\w+|\bnan\b|\binf\b", "".join(pages[:annex]))

@@ -81,7 +81,9 @@ def test_another_machines_rounding_passes_but_an_edited_page_does_not(pack, forg
 
 
 def softened(content):
-    return content.replace(b"too little data", b"ample good data")
+    return content.replace(b"rise, over one year", b"fall, over one year").replace(
+        b"past outcomes", b"good outcomes"
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,15 @@ import subprocess
 from datetime import UTC, datetime
 
 import openpyxl
+import pandas as pd
 import pytest
 import xlsxwriter
 
+import cdrtest
 from cdrtest.evidence.document import Document
 from cdrtest.evidence.formats.sheets import MONEY, Sheet
 from cdrtest.evidence.formats.workbook import workbook
-from cdrtest.study.config import Config
-from cdrtest.study.engine.books import Book
-from cdrtest.study.study import run_study
+from cdrtest.study.analyses.reported import Reported
 from tests.synthetic import mack_squares, market, messy_market, triangle_set
 
 STUDIES = {
@@ -21,6 +21,10 @@ STUDIES = {
         market(3),
         {"method": {"sigma_rule": "log_linear", "extend_horizon": True}, "forecasters": "mw_t"}
         | {"threshold_on": "incurred", "analysis": {"bins": [0, 0.01, 1], "represent": "midpoint"}},
+    ),
+    "cape cod": (
+        market(2).to_frame().assign(premium=25_000.0),
+        {"method": {"reserving": "cape_cod"}, "bases": "paid"},
     ),
     "run-off": (triangle_set(last=2013, incurred=mack_squares(2)[:, :7].copy()), {}),
 }
@@ -33,6 +37,13 @@ def test_names_are_text(made):
     assert {cell.value.strip() for cell in names} == set(made.names)
 
 
+@pytest.mark.parametrize(("name", "column"), [("totals", "q995"), ("loading", "q995_after")])
+def test_it_holds_the_totals_and_the_loading(insurer, name, column):
+    sheet = pd.read_excel(insurer / "workbook.xlsx", name.capitalize())
+    table = pd.read_csv(insurer / f"tables/{name}.csv")
+    assert sheet[column.replace("_", " ")].tolist() == pytest.approx(table[column].tolist())
+
+
 def test_an_amount_in_any_unit_has_room_and_digits():
     content = io.BytesIO()
     with xlsxwriter.Workbook(content) as book:
@@ -43,13 +54,13 @@ def test_an_amount_in_any_unit_has_room_and_digits():
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
-def test_libreoffice_recalculates_every_formula_to_the_studys_figure(made, tmp_path):
-    books = {"pack": (made.pack / "workbook.xlsx").read_bytes()}
+def test_libreoffice_recalculates_every_formula_to_the_studys_figure(insurer, tmp_path):
+    books = {"pack": (insurer / "workbook.xlsx").read_bytes()}
     for name, (triangles, options) in STUDIES.items():
         analysis = {"sensitivity": False} | options.get("analysis", {})
-        config = Config.checked(options | {"source": [{"files": "x.csv"}], "analysis": analysis})
-        study = run_study(config, [Book(triangles)])
-        books[name] = workbook(study, {}, Document("", "", "", []), datetime.now(UTC))
+        reported = Reported(cdrtest.validate(triangles, **options | {"analysis": analysis}))
+        reported.tables = {}  # they hold no formula
+        books[name] = workbook(reported, {}, Document("", "", "", "", []), datetime.now(UTC))
     for name, content in books.items():
         # Saved by openpyxl, a formula has no stored value to fall back on.
         openpyxl.load_workbook(io.BytesIO(content)).save(tmp_path / f"{name}.xlsx")
@@ -68,5 +79,7 @@ def test_libreoffice_recalculates_every_formula_to_the_studys_figure(made, tmp_p
                 {k: book[sheet][k].value or 0 for k in live} for book in (stored, again)
             )
             assert theirs == pytest.approx(ours, rel=1e-8, abs=1e-7), (name, sheet)
+        assert not [c for sheet in again for row in sheet for c in row if c.data_type == "e"]
         if name == "pack":
-            assert again["Scores"]["B11"].value == pytest.approx(made.study.bases["paid"].score.qps)
+            qps = pd.read_csv(insurer / "tables/scores.csv")["qps"][0]
+            assert again["Scores"]["B11"].value == pytest.approx(qps)

@@ -119,6 +119,7 @@ IN_THE_REPORT = {
     },
     "commentary": Trial({"summary": "A quiet year"}, changes="A quiet year"),
     "findings": Trial([{"finding": "Widen motor"}], changes="Widen motor"),
+    "line_names": Trial({"t0": "Motor fleet"}, changes="Motor fleet"),
     "explain_year": Trial(2007, changes="The year 2007"),
     "stress_loss": Trial(4321.0, changes="4,321"),
     "previous_pack": Trial(Path("runs/1"), changes="The new diagonal"),

@@ -76,6 +76,8 @@ def _actual_against_expected(c: Context, year: Attribution) -> Table:
     note = f"{c.unit}A negative loss is a release."
     if lines["case_actual"].notna().any():
         note += " Case reserves are the estimates on reported claims."
+    if expected and c.projected and not c.study.config.method.extend_horizon:
+        note += " Movement past the oldest age is in the actual figures, but not in the loss."
     title = f"{'Actual against expected' if expected else 'The result'} in {w.year(year.valuation)}"
     return table(title, lines, columns, note, total=several)
 

@@ -79,11 +79,8 @@ def _exclusions(c: Context) -> Iterator[Block]:
             f" In {w.some(moved, 'case')} of zero variance the ultimate then moved. Merz-Wüthrich "
             "gave that no chance, so leaving such cases out flatters it."
         )
-    yield table(
-        "Cases scored and left out",
-        both.assign(reason=both["reason"].map(w.capital)),
-        {"reason": ("Scored, or why not", str), "basis": ("Basis", w.basis)}
-        | {"cases": ("Cases", w.count), "reserve": ("Reserve", c.money)}
-        | {"share": ("Share of reserve", w.portion)},
-        note,
-    )
+    columns: Columns = {"reason": ("Scored, or why not", str), "basis": ("Basis", w.basis)}
+    columns |= {"cases": ("Cases", w.count), "reserve": ("Reserve", c.money)}
+    columns["share"] = "Share of reserve", w.portion
+    rows = both.assign(reason=both["reason"].map(w.capital))
+    yield table("Cases scored and left out", rows, columns, note)
