@@ -3,6 +3,7 @@
 import atexit
 import gc
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,7 @@ import typer
 from cdrtest.cli.findings import show_page_one
 from cdrtest.cli.flags import Files, with_reading_options, with_study_options
 from cdrtest.cli.terminal import note, progress, say, show
+from cdrtest.reserving.peer.process import chainladder_started
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,15 +41,16 @@ def run(
 ) -> None:
     """Run the whole study and write its evidence pack."""
     _collect_seldom()
-    from cdrtest.evidence.pack import MissingFont, write_pack
-    from cdrtest.study.config import config_for
+    with chainladder_started():
+        from cdrtest.evidence.pack import MissingFont, write_pack
+        from cdrtest.study.config import config_for
 
-    config = config_for(files, reading, model)
-    named = files[0] if files else config.external or config.outcomes or Path("study")
-    out = out or Path("reports", named.resolve().stem)
-    with progress() as step, warnings.catch_warnings(record=True) as warned:
-        warnings.simplefilter("always", MissingFont)
-        study = write_pack(config, out, overwrite=overwrite, progress=step)
+        config = config_for(files, reading, model)
+        named = files[0] if files else config.external or config.outcomes or Path("study")
+        out = out or Path("reports", named.resolve().stem)
+        with progress() as step, warnings.catch_warnings(record=True) as warned:
+            warnings.simplefilter("always", MissingFont)
+            study = write_pack(config, out, overwrite=overwrite, progress=step)
     for book in study.books.as_read:
         note(f"Read {book.source}: {book.contents}.")
     show_page_one(study)
@@ -70,9 +73,9 @@ def verify(
     The exit status is 1 for a fault, and 3 if some of the pack could not be confirmed.
     """
     _collect_seldom()
-    from cdrtest import evidence
+    with nullcontext() if hashes_only else chainladder_started(), progress() as step:
+        from cdrtest import evidence
 
-    with progress() as step:
         found = evidence.verify(folder, recompute=not hashes_only, progress=step)
     names: dict[str, list[str]] = {}
     for name, fault in (*found.faults, *found.doubts):

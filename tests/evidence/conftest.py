@@ -1,6 +1,7 @@
 import hashlib
 import json
 import shutil
+import warnings
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import cdrtest
 from cdrtest import register
 from cdrtest.evidence import write_pack
+from cdrtest.evidence.pack import MissingFont
 from cdrtest.study.config import read_config
 from tests.conftest import ROOT
 from tests.synthetic import market
@@ -46,7 +48,8 @@ def made(tmp_path_factory):
     register.add(folder / "forecasts.sqlite", [register.Judgement(**private)])
     (folder / "study.toml").write_text(STUDY, encoding="utf-8")
     config = read_config(folder / "study.toml")
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
+        warnings.simplefilter("ignore", MissingFont)
         patch.setenv("SOURCE_DATE_EPOCH", "1900000000")
         study = write_pack(config, folder / "pack")
     return SimpleNamespace(
@@ -76,7 +79,7 @@ def whole_market(tmp_path_factory):
     """The pack of 60 triangles whose last year went badly."""
     cells, folder = market(60, size=8).to_frame(), tmp_path_factory.mktemp("market") / "pack"
     cells.loc[cells["valuation"] == 2008, ["paid", "incurred"]] *= 1.3
-    cdrtest.validate(cells, valuations="latest", sensitivity=False).write_pack(folder)
+    cdrtest.validate(cells, valuations="latest", market=True, sensitivity=False).write_pack(folder)
     return folder
 
 

@@ -73,7 +73,7 @@ def test_the_later_pack_verifies_without_the_earlier(years, tmp_path):
 def test_a_year_of_the_users_own_outcomes_is_the_new_diagonal(own_model, tmp_path):
     given = ROOT / "triangles/own_model"
     outcomes = pd.read_csv(given / "experience.csv")
-    earlier = outcomes[outcomes["valuation"] < outcomes["valuation"].max()]
+    earlier = outcomes[outcomes["Opening valuation"] < outcomes["Opening valuation"].max()]
     cdrtest.validate(external=given / "simulations.csv", outcomes=earlier).write_pack(
         tmp_path / "old"
     )

@@ -71,7 +71,7 @@ class Page:
 def test_every_figure_for_an_insurer_follows_from_the_csv_files(request, name, model, scale):
     page = Page(request.getfixturevalue(name))
     cases, totals = (
-        page.table(k).query("forecaster == @model") for k in ("cases", "tables/totals")
+        page.table(k).query(f"forecaster == {model!r}") for k in ("cases", "tables/totals")
     )
     loading = page.table("tables/loading").set_index("basis")
     ahead = page.table("tables/next_year_totals").query("forecaster == @model").set_index("basis")
@@ -113,7 +113,7 @@ def test_every_figure_for_an_insurer_follows_from_the_csv_files(request, name, m
     for line, years in past.reset_index(drop=True).groupby("triangle"):
         excess = years["cdr"] - years["q995"]
         bad = years.loc[(excess if excess.max() > 0 else years["percentile"]).idxmax()]
-        figures = [*lines.loc[line, ["opening_reserve", "q995_before", "loading"]]]
+        figures = [*lines.loc[line, ["opening_reserve", "q995_before", "q995_after"]]]
         figures += [bad["valuation"] + 1, bad["cdr"], bad["q995"]]
         row = rf"(?={figures[0]:,.0f} )#" + r" \| #" * 5
         if excess.max() > 0:
@@ -128,7 +128,7 @@ def test_every_figure_for_an_insurer_follows_from_the_csv_files(request, name, m
         page.says("set it # higher", advice["q995_estimated"] / advice["q995_after"] - 1)
     first = past.loc[past["cdr"] - past["q995"] == (past["cdr"] - past["q995"]).max()]
     page.says("the # unusual .* on .* in #", len(findings), first["valuation"].item() + 1)
-    if "of its" in page.left:
+    if re.search(r"of its \d+ lines", page.left):
         segments = page.table("tables/segments").query("basis == @basis and not is_total")
         page.says("# of its # lines", (segments["status"] == "fail").sum(), len(segments))
     assert page.unchecked == (["1538"] if name == "insurer" else [])

@@ -86,7 +86,7 @@ def test_the_named_loss_is_split_by_line(with_tail):
     ("lines", "options", "message"),
     [
         (2, {"explain_year": 2005}, "2005 was not tested. Choose from 2006, 2007"),
-        (60, {"stress_loss": 5}, "is for one insurer"),
+        (2, {"stress_loss": 5, "market": True}, "is for one insurer"),
     ],
 )
 def test_a_year_or_a_loss_that_cannot_be_shown_is_refused(lines, options, message):

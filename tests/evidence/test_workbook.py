@@ -39,7 +39,7 @@ def test_names_are_text(made):
 
 @pytest.mark.parametrize(("name", "column"), [("totals", "q995"), ("loading", "q995_after")])
 def test_it_holds_the_totals_and_the_loading(insurer, name, column):
-    sheet = pd.read_excel(insurer / "workbook.xlsx", name.capitalize())
+    sheet = pd.read_excel(insurer / "workbook.xlsx", name.capitalize(), engine="openpyxl")
     table = pd.read_csv(insurer / f"tables/{name}.csv")
     assert sheet[column.replace("_", " ")].tolist() == pytest.approx(table[column].tolist())
 

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cdrtest.evidence.document import Document, Table
 
-PHONE = 54
+PHONE = 48
 """The characters of a table that fit across a narrow screen."""
 PROSE = 22
 """A cell longer than this takes a line to itself on a narrow screen."""

@@ -144,7 +144,10 @@ class Reported:
             return given[line]
         if line == "all":  # a file of one triangle gives it no name
             return "All business"
-        return "/".join(given.get(x, x) for x in line.removeprefix(self._company).split("/"))
+        parts = line.split("/")
+        if len(parts) > 1 and self._company in parts:
+            parts.remove(self._company)
+        return "/".join(given.get(part, part) for part in parts)
 
     @cached_property
     def _line_names(self) -> dict[str, str]:
@@ -156,7 +159,7 @@ class Reported:
         return given
 
     @cached_property
-    def _company(self) -> str:
-        """What each of one company's lines begins with, which need not be repeated."""
+    def _company(self) -> str | None:
+        """The one company that all the lines belong to, which their names need not repeat."""
         companies = self.study.cases[self.study.company].unique() if self.study.company else []
-        return f"{companies[0]}/" if len(companies) == 1 else ""
+        return str(companies[0]) if len(companies) == 1 else None

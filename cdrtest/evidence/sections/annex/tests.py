@@ -15,6 +15,7 @@ from cdrtest.evidence.document import (
     Paragraph,
     Table,
     cell,
+    grouped,
     status,
     table,
 )
@@ -49,6 +50,8 @@ def tests(c: Context) -> Iterator[Block]:
     if not c.market:
         yield Heading("The loading and the total")
         yield _loading(c)
+        if c.lines > 1 and c.standing[c.basis].loading > 0:
+            yield _loading_by_line(c)
         yield _totals(c)
 
 
@@ -145,6 +148,20 @@ def _loading(c: Context) -> Table:
         f"{c.unit}The shift moves the forecast’s centre, and the width scales its spread; brackets "
         "give 90% ranges. The advised loading is the least that passes, so it is usually below "
         "the estimates. A release is never advised.",
+    )
+
+
+def _loading_by_line(c: Context) -> Table:
+    lines = c.reported.lines[c.reported.lines["basis"] == c.basis]
+    alone: Columns = {"q995": ("Modelled", c.money), "q995_after": ("Loaded", c.money)}
+    columns = c.line_column | grouped("One-in-200 loss", alone)
+    return table(
+        f"The loading for {w.year(c.standing[c.basis].valuation)}{c.on(c.basis)}, by line",
+        lines,
+        columns | {"loading": ("Share of the total’s loading", c.money)},
+        f"{c.unit}One loading is applied to every line. A line’s share is the change in its part "
+        "of the total’s worst years, so it follows the line’s size and risk, not its status.",
+        total=True,
     )
 
 

@@ -84,8 +84,8 @@ def insurer_table(c: Context, basis: str, most: int | None = None) -> Table:
         note += f" The other {len(hidden)} lines ({counts}) are in {c.place('lines')}."
         rows = rows.drop(hidden.index)
     ahead: Columns = {"reserve": ("Reserve", c.money), "q995": (ONE_IN_200, c.money)}
-    if (rows["loading"] > 0).any():
-        ahead["loading"] = "To add", c.money
+    if c.standing[basis].loading > 0:
+        ahead["q995_after"] = "Loaded", c.money
     worst: Columns = {"worst_valuation": ("Year", w.year), "worst_cdr": ("Loss", c.money)}
     worst["worst_q995"] = ONE_IN_200, c.money
     columns: Columns = {"triangle": ("Line", c.line)}
