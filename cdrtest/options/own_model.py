@@ -58,6 +58,12 @@ class OwnModelOptions(Options):
         "The CDR; the closing reserve plus the year's payments; the closing ultimate; "
         "or the CDR as a share of the opening reserve.",
     )
+    outcomes_of: Literal["cdr", "reserve", "share"] | None = option(
+        None,
+        "Actual results are the",
+        "The CDR; the closing reserve plus the year's payments; or the CDR as a share of the "
+        "opening reserve.",
+    )
     external_scale: float | None = option(
         None,
         "Multiply the forecasts by",

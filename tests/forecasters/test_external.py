@@ -52,7 +52,7 @@ def test_a_case_without_a_forecast_goes_in_the_ledger(tmp_path):
     [
         ("mean,sd\nt0,2009,paid,0,-1", "row 2: the sd must be positive"),
         ("mean,sd\nt0,2009,paid,,1", "row 2: 'mean' is blank"),
-        ("mean,sd\nt0,2009,paid,0,1\nT0,2009,Paid,0,2", "row 3: this forecast is given twice"),
+        ("mean,sd\nt0,2009,paid,0,1\nT0,2009,Paid,0,2", "row 3: .* given twice"),
         ("mean,sd\nt11,2009,paid,0,1", "no triangle 't11'. Did you mean 't1'"),
         ("q50,q99\nt0,2009,paid,0,-1", "do not rise.*positive CDR is adverse"),
         ("mean,sd,q50,q99\nt0,2009,paid,0,1,0,5", "external.form"),

@@ -2,72 +2,136 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from cdrtest.arrays import Floats
-from cdrtest.data.own_model.columns import Found
-from cdrtest.data.own_model.conventions import labelled_scale, quantity_of, sign_of
+from cdrtest.data.own_model import units
 from cdrtest.data.own_model.model import ANY_BASIS, CASE, Forecasts
-from cdrtest.data.own_model.sheets import Sheet
+from cdrtest.data.own_model.sheets import Found, Part, Sheet
+from cdrtest.data.own_model.signs import PLAIN, sign_of, which_sign
 from cdrtest.data.own_model.totals import lines_of_totals
 from cdrtest.errors import InputError
-from cdrtest.options.own_model import OwnModelOptions
+from cdrtest.options.own_model import OwnModelOptions, Quantity
+
+T = TypeVar("T")
 
 
 def as_cdr(
     forecasts: Forecasts,
     found: Sequence[Found],
     outcomes: pd.DataFrame | None,
-    outcomes_sheet: Sheet | None,
+    results: Sequence[Part],
     options: OwnModelOptions,
 ) -> Forecasts:
-    sheet = found[0].sheet
+    sheet, quantity = found[0].sheet, options.external_of
+    outcomes_sheet = results[0].sheet if results else None
     forecasts = _without_nil(forecasts, sheet)
+    shares = _alike([units.says_share(part.sheet, part.headings) for part in found], "unit", sheet)
+    shares = quantity == "share" or (shares and options.external_scale is None)
     scale = options.external_scale or 1.0
-    if outcomes_sheet and not options.external_scale:
+    for part in results[1:]:
+        _alike([1, units.labelled_scale(part.sheet, results[0].sheet)], "unit", part.sheet)
+    if outcomes_sheet and not (options.external_scale or shares):
         scale = _alike(
-            [labelled_scale(part.sheet, outcomes_sheet) for part in found], "unit", sheet
+            [units.labelled_scale(x.sheet, outcomes_sheet) for x in found], "unit", sheet
         )
     if scale != 1:
         sheet.notes.append(f"forecasts multiplied by {scale:g}")
         forecasts = _times(forecasts, scale)
-    same_unit = sheet is not outcomes_sheet and options.external_of != "share"
-    reserve = _opening_reserves(forecasts.cases, scale if same_unit else 1, outcomes)
+    own_unit = sheet is outcomes_sheet or shares
+    reserve = _opening_reserves(forecasts.cases, 1 if own_unit else scale, outcomes)
+    if shares:
+        forecasts = _from_shares(forecasts, reserve, sheet)
+    _refuse_no_spread(forecasts, rising=False)
+    if options.external_scale != 1:
+        units.refuse_other_unit(forecasts, reserve, sheet.source)
 
-    quantity = "cdr" if found[0].movement else options.external_of
-    quantity = quantity or quantity_of(
-        forecasts, reserve, sheet.source, bool(options.external_scale)
-    )
-    if quantity in ("reserve", "ultimate"):
-        stated = ~np.isnan(reserve) & (quantity == "reserve")
-        opening = np.where(stated, reserve, _means(forecasts))
-        less = "the opening reserve" if stated.any() else "its own mean"
-        sheet.notes.append(f"each forecast is of the {quantity}, so the CDR is that less {less}")
-        if options.external_of is None:
-            sheet.notices.append(
-                "the forecasts are centred on the opening reserve, so they were read as the "
-                "closing reserve plus one year's payments, and not as the whole run-off"
+    if found[0].movement:
+        if options.external_sign == "profit" or quantity not in (None, "cdr"):
+            raise InputError(
+                f"{sheet.source}: its reserves and payments give the CDR and its sign. Leave out "
+                "--external-sign and --external-of."
             )
-        forecasts = _less(forecasts, opening)
-        reserve = opening if quantity == "reserve" else reserve
-    elif not (found[0].movement or (forecasts.form == "normal" and not _means(forecasts).any())):
-        sheets = [part.sheet for part in found]
-        signs = [sign_of(s, options, "external_sign", s.header.one("cdr")) for s in sheets]
-        if _alike(signs, "sign", sheet) < 0:
-            forecasts = _from_profits(forecasts)
-    if quantity == "share":
-        for place in forecasts.cases["place"][~(reserve > 0)][:1]:
-            raise InputError(f"{place}: a share needs its opening reserve. Add opening_reserve.")
-        sheet.notes.append("forecasts are shares of the opening reserve")
-        forecasts = _times(forecasts, reserve)
-    _refuse_no_spread(forecasts)
+    else:
+        if quantity in (None, "share"):
+            units.refuse_whole_run_off(sheet)
+            quantity = units.quantity_of(forecasts, reserve, sheet.source)
+        if quantity == "cdr":
+            forecasts = _as_losses(forecasts, found, options)
+        else:
+            forecasts, reserve = _less_opening(forecasts, quantity, reserve, sheet, options)
+    _refuse_no_spread(forecasts, rising=True)
+    if forecasts.form == "quantiles" and (top := forecasts.levels[-1]) < 0.995:
+        sheet.notices.append(f"losses stop at {100 * top:g}%, so the 99.5th is extrapolated")
     return replace(forecasts, cases=forecasts.cases.assign(opening_reserve=reserve))
 
 
-def _alike(values: Sequence[float], what: str, sheet: Sheet) -> float:
+def _from_shares(forecasts: Forecasts, reserve: Floats, sheet: Sheet) -> Forecasts:
+    for place in forecasts.cases["place"][~(reserve > 0)][:1]:
+        raise InputError(f"{place}: a share needs its opening reserve. Add opening_reserve.")
+    points = np.median(np.abs(forecasts.centre_and_spread()[1])) > 1
+    sheet.notes.append(f"forecasts are {'percentages' if points else 'shares'} of the reserve")
+    return _times(forecasts, reserve / 100 if points else reserve)
+
+
+def _as_losses(forecasts: Forecasts, found: Sequence[Found], options: OwnModelOptions) -> Forecasts:
+    if forecasts.form == "normal" and not _means(forecasts).any():
+        return forecasts
+    signs = []
+    for sheet in (part.sheet for part in found):
+        read = sheet.used - {*sheet.header.levels, *sheet.header.all("simulation")}
+        plain = "valuation" in map(str.casefold, read) and set(map(str.casefold, read)) <= PLAIN
+        signs.append(sign_of(sheet, "external_sign", options.external_sign, sheet.result, plain))
+    if _alike(signs, "sign", sheet) == "loss":
+        return forecasts
+    turned = _negated(forecasts)
+    if forecasts.form == "quantiles" and turned.levels[-1] <= 0.5 and not options.external_sign:
+        # A value at risk is shown as a loss even in a file of profits.
+        doubt = f"{sheet.source}: as profits these would have no adverse side, so it is not clear"
+        raise which_sign(doubt, "external_sign")
+    return turned
+
+
+def _less_opening(
+    forecasts: Forecasts,
+    quantity: Quantity,
+    reserve: Floats,
+    sheet: Sheet,
+    options: OwnModelOptions,
+) -> tuple[Forecasts, Floats]:
+    """From a distribution of the reserve or the ultimate. Its centre gives the sign."""
+    if np.median(_means(forecasts)) < 0:
+        sheet.notes.append("liabilities are shown as negative")
+        forecasts = _negated(forecasts)
+    elif options.external_sign == "profit":
+        raise InputError(
+            f"{sheet.source}: a larger {quantity} is a loss. Leave out --external-sign."
+        )
+    means = _means(forecasts)
+    if np.median(means - np.abs(forecasts.centre_and_spread()[1]) / 2) < 0:
+        raise InputError(
+            f"{sheet.source}: the forecasts are centred near 0, so they are not of the "
+            f"{quantity}. Leave out --external-of."
+        )
+    stated = ~np.isnan(reserve) & (quantity == "reserve")
+    opening = np.where(stated, reserve, means)
+    less = "the opening reserve" if stated.any() else "its own mean"
+    sheet.notes.append(f"each forecast is of the {quantity}, so the CDR is that less {less}")
+    if options.external_of != quantity:
+        sheet.notices.append(
+            "the forecasts are centred on the opening reserve, so they were read as the "
+            "closing reserve plus one year's payments, and not as the whole run-off"
+        )
+    moves = np.array([1, 0]) if forecasts.form == "normal" else 1  # the mean, and not the sd
+    values = [x - amount * moves for x, amount in zip(forecasts.values, opening, strict=True)]
+    return replace(forecasts, values=values), opening if quantity == "reserve" else reserve
+
+
+def _alike(values: Sequence[T], what: str, sheet: Sheet) -> T:
     if len(set(values)) > 1:
         raise InputError(f"{sheet.header.grid.file}: its sheets differ in {what}. Make them alike.")
     return values[0]
@@ -119,13 +183,7 @@ def _times(forecasts: Forecasts, factor: Floats | float) -> Forecasts:
     )
 
 
-def _less(forecasts: Forecasts, amounts: Floats) -> Forecasts:
-    moves = np.array([1, 0]) if forecasts.form == "normal" else 1  # the mean, and not the sd
-    each = zip(forecasts.values, amounts, strict=True)
-    return replace(forecasts, values=[x - amount * moves for x, amount in each])
-
-
-def _from_profits(forecasts: Forecasts) -> Forecasts:
+def _negated(forecasts: Forecasts) -> Forecasts:
     signs = np.array([-1, 1]) if forecasts.form == "normal" else -1
     values, levels = [x * signs for x in forecasts.values], forecasts.levels
     # A profit's 0.5th percentile is the loss's 99.5th. Some exports have turned the levels already.
@@ -134,18 +192,20 @@ def _from_profits(forecasts: Forecasts) -> Forecasts:
     return replace(forecasts, values=values, levels=levels)
 
 
-def _refuse_no_spread(forecasts: Forecasts) -> None:
-    if forecasts.form == "draws":
-        faulty = np.array([not np.ptp(draws) for draws in forecasts.values])
-        fault = "every draw of this case is the same."
-    elif forecasts.form == "normal":
+def _refuse_no_spread(forecasts: Forecasts, rising: bool) -> None:
+    """Percentiles need be `rising` only once their sign is known."""
+    if forecasts.form == "normal":
         faulty, fault = np.array(forecasts.values)[:, 1] <= 0, "the sd must be positive."
-    else:
-        steps = np.diff(forecasts.values)
-        faulty = (steps.min(axis=1) < 0) | (steps.max(axis=1) == 0)
+    elif not rising:
+        faulty = np.array([not np.ptp(each) for each in forecasts.values])
+        fault = "this forecast has no spread. Correct it or remove it."
+    elif forecasts.form == "quantiles":
+        faulty = np.diff(forecasts.values).min(axis=1) < 0
         fault = (
             "these quantiles do not rise. Give every level, rising with it: a positive CDR is "
             "adverse, unless you give --external-sign profit."
         )
+    else:
+        return
     for place in forecasts.cases["place"][faulty][:1]:
         raise InputError(f"{place}: {fault}")

@@ -1,27 +1,67 @@
 """Which tables of the files are read, and an account of what was and was not used."""
 
+import re
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
-from cdrtest.data.own_model.columns import NO_FORECASTS, Found
-from cdrtest.data.own_model.outcomes import Outcomes
-from cdrtest.data.own_model.sheets import (
-    Header,
-    Sheet,
-    headers,
-    named_columns,
-    open_sheet,
-)
-from cdrtest.data.parse.vocabulary import fold
+import pandas as pd
+
+from cdrtest.data.own_model.draws import NO_FORECASTS
+from cdrtest.data.own_model.headers import Header, headers, named_columns
+from cdrtest.data.own_model.headings import YEAR_ROLES
+from cdrtest.data.own_model.sheets import Found, Part, Sheet
+from cdrtest.data.own_model.signs import stated_signs
+from cdrtest.data.parse.vocabulary import describe, fold
 from cdrtest.data.triangles import Reading
 from cdrtest.errors import InputError, suggest
 from cdrtest.options.own_model import OWN_ROLES, SHARED_ROLES, OwnModelOptions
 from cdrtest.options.reading import ReadOptions
 
+Kind = Literal["triangles", "forecasts", "outcomes", "forecasts and outcomes"]
 
-def find_sheets(
+
+def file_kind(source: Path | str | pd.DataFrame, reading: ReadOptions | None = None) -> Kind:
+    """What a file holds, by its headings. One with any sheet of triangles is `triangles`."""
+    source = Path(source) if isinstance(source, str) else source
+    if isinstance(source, Path) and not source.is_file():
+        return "triangles"
+    found = headers(source, reading or ReadOptions())
+    own = [header for header in found if _is_own(header)]
+    if not own or any(_names_origins(header) for header in found if header not in own):
+        return "triangles"
+    if not any(header.has_forecasts for header in own):
+        return "outcomes"
+    return "forecasts and outcomes" if any(h.has_outcomes for h in own) else "forecasts"
+
+
+def _names_origins(header: Header) -> bool:
+    headings = [heading for heading, role in header.roles.items() if role in (None, "origin")]
+    tags = (describe(heading).tags for heading in headings if describe(heading).plain)
+    return any(each & {"origin", "underwriting", "development"} for each in tags)
+
+
+def _is_own(header: Header) -> bool:
+    """Stricter than reading a file that the user calls an export: a triangle must never pass."""
+    moved = header.all("closing_reserve", "closing_ultimate", "actual", "cdr")
+    if header.all("opening_reserve") and moved:
+        return True
+    cdr = any("cdr" in fold(heading) for heading in header.all("cdr", "sd"))
+    if _names_origins(header):
+        return cdr
+    percentiles = [heading for heading in header.levels if re.search("[^ 0-9.]|^0\\.", heading)]
+    title = " ".join(header.grid.lines(header.row))
+    return bool(
+        cdr
+        or header.all("simulation", "level", "sd")
+        or ((header.all(*YEAR_ROLES) or header.down) and len(percentiles) > 1)
+        or (header.has_forecasts and stated_signs(title))
+    )
+
+
+def find_tables(
     options: OwnModelOptions, reading: ReadOptions
-) -> tuple[list[Sheet], list[Sheet], list[Reading]]:
+) -> tuple[list[Header], list[Header], list[Reading]]:
     """The tables of forecasts, those of outcomes, and the rest. A table may be in both lists."""
 
     def search(source: Any, sheet: str | None) -> list[Header]:
@@ -32,49 +72,43 @@ def find_sheets(
         )
         if not found:
             raise InputError(f"{getattr(source, 'name', 'DataFrame')}: there is no table in it.")
+        if sheet and not found[0].grid.sheet:
+            raise InputError(f"{found[0].grid.file}: it is no workbook, so has no sheet '{sheet}'.")
         return found
 
     first = search(options.external, options.external_sheet)
-    second = search(options.outcomes, options.outcomes_sheet)
-    if options.outcomes is None and options.outcomes_sheet:
-        second = search(options.external, options.outcomes_sheet)
+    holder = options.outcomes
+    if holder is None and (options.outcomes_sheet or options.external_sheet):
+        holder = options.external  # one workbook with both
+    second = search(holder, options.outcomes_sheet)
+    if options.outcomes is None and not options.outcomes_sheet:
+        second = [header for header in second if header.has_outcomes and not header.has_forecasts]
     forecasts = [header for header in first if header.has_forecasts]
     if first and not forecasts:
         if all(header.has_outcomes for header in first) or len(first) > 1:
             raise InputError(f"{first[0].grid.source}: {NO_FORECASTS}")
         forecasts = first
     # An export may hold its simulations and a summary of them. The simulations say more.
-    if options.external_form in (None, "draws"):
-        forecasts = [header for header in forecasts if header.all("simulation")] or forecasts
-    else:
-        forecasts = [header for header in forecasts if not header.all("simulation")] or forecasts
+    draws = options.external_form in (None, "draws")
+    forecasts = [h for h in forecasts if h.has_statistics != draws] or forecasts
     outcomes = [header for header in second or first if header.has_outcomes] or second[:1]
-    sheets = {header: open_sheet(header, reading) for header in dict.fromkeys(forecasts + outcomes)}
-    read = {header.grid.source for header in sheets}
+    read = {header.grid.source for header in forecasts + outcomes}
     unread = dict.fromkeys(h.grid.source for h in first + second if h.grid.source not in read)
-    return (
-        [sheets[header] for header in forecasts],
-        [sheets[header] for header in outcomes],
-        [Reading(source, "passed over") for source in unread],
-    )
+    return forecasts, outcomes, [Reading(source, "passed over") for source in unread]
 
 
-def refuse_stray_columns(
-    parts: Sequence[Found | Outcomes], reading: ReadOptions, triangles: bool
-) -> None:
+def refuse_stray_columns(sheets: Sequence[Sheet], reading: ReadOptions, triangles: bool) -> None:
     """Beside triangles, a name in one of their roles may be meant for them alone."""
-    headings = [heading for part in parts for heading in part.sheet.header.roles]
-    lines = {label for part in parts for line in set(part.cases["line"]) for label in line}
-    for role, name in [*named_columns(reading), *(("key", name) for name in reading.key)]:
-        if triangles and role not in OWN_ROLES:
+    known = sorted(name for sheet in sheets for name in sheet.names)
+    for role, name in named_columns(reading):
+        if triangles and (role not in OWN_ROLES or name in reading.key):
             continue
-        if role not in (*OWN_ROLES, *SHARED_ROLES, "key"):
+        if role not in (*OWN_ROLES, *SHARED_ROLES):
             hint = suggest(role, OWN_ROLES)
             raise InputError(f"--column {role} applies to triangles, and none are given. {hint}")
-        known = [*headings, *lines] if role in ("omit", "ignore") else headings
         if fold(name) not in map(fold, known):
             hint = suggest(name, dict.fromkeys(known))
-            raise InputError(f"{parts[0].sheet.source}: there is no column '{name}'. {hint}")
+            raise InputError(f"{sheets[0].source}: there is no column '{name}'. {hint}")
 
 
 def unused_parts(sheets: Sequence[Sheet], unread: Sequence[Reading]) -> list[str]:
@@ -90,7 +124,7 @@ def unused_parts(sheets: Sequence[Sheet], unread: Sequence[Reading]) -> list[str
     return [f"In {'; '.join(where)}, {notice}." for notice, where in places.items()] + passed
 
 
-def reading_of(sheet: Sheet, found: list[Found], results: list[Outcomes]) -> Reading:
+def reading_of(sheet: Sheet, found: list[Found], results: list[Part]) -> Reading:
     forecasts = [part for part in found if part.sheet is sheet]
     outcomes = [part for part in results if part.sheet is sheet]
     held = [f"forecasts ({part.form})" for part in forecasts] + ["outcomes" for _ in outcomes]

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +25,16 @@ FORMAT = 1
 DESCRIPTION, VALUES = "own_model.json", "own_forecasts.npy"
 
 
+class Dating(IntEnum):
+    """How sure it is that a table's years open the twelve months."""
+
+    BARE = 0
+    """Headed Year, which could be either."""
+    USUAL = 1
+    """Headed Valuation, which opens the year unless the other figures suggest otherwise."""
+    STATED = 2
+
+
 @dataclass(frozen=True, eq=False)
 class Forecasts:
     form: Form
@@ -36,8 +47,7 @@ class Forecasts:
     values: list[Floats]
     """For each case its draws, its quantiles at `levels`, or its mean and sd."""
     levels: Floats
-    dated: bool = True
-    """Whether the file or the user said that its years are the opening ones, in so many words."""
+    dating: Dating
 
     def centre_and_spread(self) -> Floats:
         """Each case's mean and sd, shaped (2, case). Quantiles give those of the nearest normal."""
@@ -82,7 +92,7 @@ class OwnModel:
                 "cases": _columns(forecasts.cases),
                 "counts": [len(values) for values in forecasts.values],
                 "levels": forecasts.levels.tolist(),
-                "dated": forecasts.dated,
+                "dating": forecasts.dating,
             }
             np.save(values := io.BytesIO(), np.concatenate(forecasts.values))
             files[VALUES] = values.getvalue()
@@ -101,7 +111,7 @@ class OwnModel:
                 _frame(stored["cases"]),
                 np.split(values, np.cumsum(stored["counts"])[:-1]),
                 np.array(stored["levels"]),
-                stored["dated"],
+                Dating(stored["dating"]),
             )
         return cls(
             forecasts,

@@ -1,8 +1,12 @@
 """One name for each line, the same in the forecasts, the outcomes and the triangles."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
-from cdrtest.data.own_model.labels import is_sum, plain
+import pandas as pd
+
+from cdrtest.data.own_model.headings import is_sum
+from cdrtest.data.own_model.model import CASE
+from cdrtest.data.own_model.sheets import Found, Part, plain
 from cdrtest.data.parse.vocabulary import fold
 from cdrtest.data.triangles import UNKEYED
 from cdrtest.errors import InputError, suggest
@@ -14,14 +18,14 @@ def name_of(line: Line) -> str:
     return "/".join(filter(None, line)) or UNKEYED
 
 
-def totals_among(lines: Iterable[Line]) -> set[Line]:
+def _totals_among(lines: Iterable[Line]) -> set[Line]:
     """A Total that stands alone is the only line there is."""
     lines = set(lines)
     totals = {line for line in lines if any(map(is_sum, line))}
     return set() if totals == lines else totals
 
 
-def match_names(
+def _match_names(
     places: dict[Line, str], known: Collection[str] | None, what: str
 ) -> dict[Line, str]:
     """Each line's name, spelt as in `known`. `places` has a row of each line, for messages."""
@@ -30,7 +34,7 @@ def match_names(
     if known is None:
         return names
     known = set(known)
-    lines = places.keys() - totals_among(places)
+    lines = places.keys() - _totals_among(places)
     if len(known) == len(lines) == 1 and UNKEYED in (*known, names[min(lines)]):
         return names | {min(lines): min(known)}
     spelling = {fold(name): name for name in sorted(known)}
@@ -53,3 +57,39 @@ def match_names(
             )
         names[line] = fits[0]
     return names
+
+
+def named_cases(
+    parts: Sequence[Part],
+    known: Collection[str] | None,
+    what: str,
+    keys: dict[str, dict[str, str]],
+) -> pd.DataFrame:
+    """The cases of all the sheets, with each one's name and place. `keys` gains their labels."""
+    frames = []
+    headings: dict[Line, list[str]] = {}
+    for part in parts:
+        places = [part.sheet.table.place(row) for row in part.cases["row"]]
+        frames.append(part.cases.assign(place=places))
+        headings |= dict.fromkeys(part.cases["line"], part.keys or ["line"])
+    cases = pd.concat(frames, ignore_index=True)
+    if cases.empty:
+        raise InputError(f"{parts[0].sheet.source}: there are no figures to read.")
+    lines = cases.drop_duplicates("line")
+    names = _match_names(dict(zip(lines["line"], lines["place"], strict=True)), known, what)
+    totals = _totals_among(names)
+    for line, name in names.items():
+        if name not in keys:
+            columns = list(next(iter(keys.values()), ()))
+            columns = columns if len(columns) == len(line) else headings[line]
+            keys[name] = dict(zip(columns, line, strict=False))
+    cases["triangle"] = pd.array([names[line] for line in cases["line"]], dtype=str)
+    cases["total"] = [line in totals for line in cases["line"]]
+    for place in cases["place"][cases.duplicated(CASE)][:1]:
+        forecasts = isinstance(parts[0], Found)
+        kind = "forecast" if forecasts else "outcome"
+        sheet = "--external-sheet" if forecasts else "--outcomes-sheet"
+        raise InputError(
+            f"{place}: this {kind} is given twice. Remove one, or choose a sheet with {sheet}."
+        )
+    return cases

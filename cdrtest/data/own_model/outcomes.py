@@ -1,145 +1,197 @@
 """A table of what happened: each opening reserve, and its movement over the year."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
-from cdrtest.arrays import Floats
-from cdrtest.data.own_model.conventions import sign_of
-from cdrtest.data.own_model.labels import is_sum, label_rows
+from cdrtest.arrays import Floats, Ints
+from cdrtest.data.own_model.headings import is_sum, words, year_of
+from cdrtest.data.own_model.labels import Labelled, label_rows, once_a_case, repeated
 from cdrtest.data.own_model.model import MOVEMENT
-from cdrtest.data.own_model.sheets import Sheet
-from cdrtest.data.parse.codes import distinct
+from cdrtest.data.own_model.sheets import Part, Sheet
+from cdrtest.data.own_model.signs import sign_of
+from cdrtest.data.own_model.totals import rounding
+from cdrtest.data.own_model.units import says_share
+from cdrtest.data.parse.codes import distinct, first_repeat
+from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.errors import InputError
 from cdrtest.options.own_model import OwnModelOptions
 
-_AMOUNTS = (*MOVEMENT[:3], "opening_ultimate", "closing_ultimate")
+_AMOUNTS = [*MOVEMENT[:3], "opening_ultimate", "closing_ultimate", "new_business", "actual"]
 
 
-@dataclass(eq=False)
-class Outcomes:
-    sheet: Sheet
-    cases: pd.DataFrame
-    """`Labelled.cases`, with the columns of `MOVEMENT`."""
-    keys: list[str]
-
-
-def rounding(*amounts: Floats) -> Floats:
-    """How far a sum of these amounts may miss, if each was rounded to be shown."""
-    whole = all((np.nan_to_num(each) % 1 == 0).all() for each in amounts)
-    size: Floats = np.nanmax(np.abs([np.nan_to_num(each) for each in amounts]), axis=0)
-    return 0.001 * size + len(amounts) * (0.5 if whole else 0.05)
-
-
-def read_outcomes(sheet: Sheet, options: OwnModelOptions, several_sheets: bool) -> Outcomes:
+def read_outcomes(sheet: Sheet, options: OwnModelOptions, beside_profits: bool) -> Part:
+    """`beside_profits` says that the forecasts count a profit as positive, as these then may."""
     header = sheet.header
     if not header.all("opening_reserve"):
         raise InputError(
             f"{sheet.source}: outcomes need the opening reserve. Add a column opening_reserve, "
             "or name it with --column opening_reserve=NAME."
         )
-    origin = header.one("origin")
-    if origin and not header.has_forecasts:
-        sheet.used.add(origin)
-        sheet.leave_out(np.array(list(map(is_sum, sheet.table.texts(origin)))), "totals of origins")
-    if year := next(iter(header.all("opening_valuation", "valuation", "year")), None):
-        sheet.leave_out(np.array(list(map(is_sum, sheet.table.texts(year)))), "totals of years")
-    rows = label_rows(sheet, several_sheets)
+    origin = None if header.has_forecasts else header.one("origin")
+    for label in filter(None, (origin, header.year)):
+        sums = np.array(list(map(is_sum, sheet.table.texts(label))))
+        sheet.leave_out(sums, f"totals under '{label}'")
+    rows = label_rows(sheet)
     headings = {role: heading for role in _AMOUNTS if (heading := header.one(role))}
-    if actual := header.one("actual") or (None if header.has_forecasts else header.one("cdr")):
-        headings["actual"] = actual
-    amounts = pd.DataFrame(dict(zip(headings, sheet.numbers([*headings.values()]), strict=True)))
+    if not header.has_forecasts and "actual" not in headings and (cdr := header.one("cdr")):
+        headings["actual"] = cdr
     if header.has_forecasts:
-        amounts = _once_a_case(sheet, amounts, rows.case)
+        amounts = pd.DataFrame({r: once_a_case(sheet, h, rows.case) for r, h in headings.items()})
     else:
-        origins = distinct(sheet.table.column(origin))[0] if origin else 0
-        repeated = pd.DataFrame({"case": rows.case, "origin": origins}).duplicated()
-        for row in np.flatnonzero(repeated)[:1]:
-            raise sheet.fault(
-                row,
-                "this outcome is given twice. Remove one, or name all the columns that tell lines "
-                "apart with --column line=NAME.",
-            )
-        if origin:
-            amounts = _over_origins(sheet, origin, amounts, rows.cases["valuation"], rows.case)
-    amounts = amounts.reindex(columns=[*_AMOUNTS, "actual"])
+        amounts = pd.DataFrame(
+            dict(zip(headings, sheet.numbers([*headings.values()]), strict=True))
+        )
+        amounts = _by_case(sheet, amounts, rows, origin)
+    amounts = amounts.reindex(columns=_AMOUNTS).astype(float)
     _settle_signs(sheet, amounts)
-    cdr = _cdr(sheet, amounts, rows.cases["row"], actual, options)
-    return Outcomes(sheet, rows.cases.join(amounts[MOVEMENT[:3]]).assign(cdr=cdr), rows.keys)
+    moved = _moved(sheet, amounts, headings)
+    unknown = np.isnan(np.fmax(moved, amounts["actual"]) + amounts["opening_reserve"])
+    begun = amounts.drop(columns=["opening_reserve", "opening_ultimate"]).notna().any(axis=1)
+    for row in rows.cases["row"][begun & unknown][:1]:
+        raise sheet.fault(
+            row,
+            "an outcome needs the opening reserve, with either the actual CDR, or the amount paid "
+            "in the year and the closing reserve. Name columns with --column ROLE=NAME.",
+        )
+    if amounts["actual"].notna().any():
+        moved = _stated(sheet, amounts, moved, rows, headings, options, beside_profits)
+    elif options.outcomes_sign == "profit" or options.outcomes_of not in (None, "cdr"):
+        raise InputError(
+            f"{sheet.source}: --outcomes-sign and --outcomes-of apply to a column of actual "
+            "results, and there is none. Name it with --column actual=NAME."
+        )
+    else:
+        sheet.notes.append("the CDR is the closing reserve plus payments, less the opening reserve")
+        _refuse_new_business(sheet, rows.cases.join(amounts))
+    return Part(sheet, rows.cases.join(amounts[MOVEMENT[:3]]).assign(cdr=moved), rows.keys)
 
 
-def _once_a_case(sheet: Sheet, amounts: pd.DataFrame, case: np.ndarray) -> pd.DataFrame:
-    """Beside draws or quantiles, the outcome stands on one row of its case or on all."""
-    first = amounts.groupby(case).first()
-    differs = amounts.notna().to_numpy() & (amounts.to_numpy() != first.to_numpy()[case])
-    for row in np.flatnonzero(differs.any(axis=1))[:1]:
-        raise sheet.fault(row, "this case has two opening reserves or two outcomes. Keep one.")
-    return first
-
-
-def _over_origins(
-    sheet: Sheet, heading: str, amounts: pd.DataFrame, valuation: pd.Series, case: np.ndarray
+def _by_case(
+    sheet: Sheet, amounts: pd.DataFrame, rows: Labelled, origin: str | None
 ) -> pd.DataFrame:
-    """The origin that begins in the year had no opening reserve, and is no part of the CDR."""
-    origin = pd.to_numeric(pd.Series(sheet.table.texts(heading)), errors="coerce")
-    newest = origin == origin.groupby(case).transform("max")
-    new = (
-        newest
-        & (origin >= valuation.to_numpy()[case])
-        & (amounts["opening_reserve"].fillna(0) == 0)
-    )
-    sheet.notes.append(f"summed over '{heading}', without new business ({new.sum():,} rows)")
-    return amounts.mask(new, axis=0).groupby(case).sum(min_count=1)
+    """Summed over any origins. One that begins in the year is no part of the CDR."""
+    codes, cells = distinct(sheet.table.column(origin)) if origin else (0 * rows.case, [""])
+    cell: Ints = rows.case.astype(np.intp) * len(cells) + codes
+    if repeat := first_repeat(cell, len(rows.cases) * len(cells)):
+        raise repeated(sheet, repeat, rows.keys)
+    if origin is None:
+        return amounts
+    sheet.used.add(origin)
+    years = pd.Series([year_of(cell) for cell in cells], dtype=float)[codes].reset_index(drop=True)
+    newest = years == years.groupby(rows.case).transform("max")
+    newest &= years >= rows.cases["valuation"].to_numpy()[rows.case]
+    named = np.array([bool({"current", "new"} & {*words(str(c)).split()}) for c in cells])[codes]
+    new = (newest | named) & (amounts["opening_reserve"].fillna(0) == 0)
+    sheet.notes.append(f"summed over '{origin}', without new business ({new.sum():,} rows)")
+    return amounts.mask(new, axis=0).groupby(rows.case).sum(min_count=1)
 
 
 def _settle_signs(sheet: Sheet, amounts: pd.DataFrame) -> None:
     """Accounts may show reserves or payments as negative throughout."""
-    for roles, name in (
-        (("opening_reserve", "closing_reserve"), "reserves"),
-        (("paid_in_year",), "payments"),
-    ):
+    for name, roles in {
+        "reserves": ["opening_reserve", "closing_reserve"],
+        "ultimates": ["opening_ultimate", "closing_ultimate"],
+        "payments": ["paid_in_year"],
+        "new claims": ["new_business"],
+    }.items():
         column = amounts[roles[0]]
         if (column < 0).sum() > 0.75 * (column.abs() > 0).sum():
-            amounts[list(roles)] *= -1
+            amounts[roles] *= -1
             sheet.notes.append(f"{name} are shown as negative")
 
 
-def _cdr(
+def _moved(sheet: Sheet, amounts: pd.DataFrame, headings: dict[str, str]) -> Floats:
+    """The CDR by arithmetic, or NaN."""
+    opening, paid, closing, before, after, new, _ = amounts.to_numpy(float).T
+    moved: Floats = np.where(np.isnan(after - before), closing + paid - opening, after - before)
+    if "new_business" not in headings:
+        return moved
+    # As in the accounts, the closing reserve then holds the new year, and often exchange gains too.
+    amounts[["paid_in_year", "closing_reserve"]] = np.nan
+    if "actual" in headings or "prior" in words(headings.get("paid_in_year", "")):
+        return np.full(len(moved), np.nan)
+    sheet.notes.append(f"'{headings['new_business']}' is new business, and is taken off")
+    return np.array(moved - new)
+
+
+def _stated(
     sheet: Sheet,
     amounts: pd.DataFrame,
-    rows: pd.Series,
-    actual: str | None,
+    moved: Floats,
+    rows: Labelled,
+    headings: dict[str, str],
     options: OwnModelOptions,
+    beside_profits: bool,
 ) -> Floats:
-    opening, paid, closing, before, after, stated = amounts.to_numpy(float).T
-    moved: Floats = np.where(np.isnan(after - before), closing + paid - opening, after - before)
-    begun = ~np.isnan([paid, closing, after, stated]).all(axis=0)
-    for case in np.flatnonzero(begun & np.isnan(np.fmax(moved, stated) + opening))[:1]:
+    """The CDR from the column of actual results, which must agree with any movement."""
+    actual, together = headings["actual"], sheet.header.has_forecasts
+    stated, opening = amounts["actual"].to_numpy(), amounts["opening_reserve"].to_numpy()
+    both, quantity = ~np.isnan(moved + stated), options.outcomes_of
+    if (together and options.external_of == "share") or says_share(sheet, [actual]):
+        quantity = quantity or "share"
+    names = [headings["opening_reserve"].casefold(), actual.casefold()]
+    plain = actual == "actual" or names == ["opening_reserve", "actual"]
+    if quantity == "share":
+        points = actual not in sheet.percentages and np.nanmedian(np.abs(stated)) > 0.7
+        sheet.notes.append(f"outcomes are {'percentages' if points else 'shares'} of the reserve")
+        stated = stated * opening / (100 if points else 1)
+    if quantity in (None, "share") and not both.any():
+        _refuse_other_quantity(sheet, actual, stated[opening > 0] / opening[opening > 0], plain)
+    given = options.outcomes_sign or (options.external_sign if together else None)
+    if quantity == "reserve":
+        sheet.notes.append(f"the CDR is '{actual}' less the opening reserve")
+        stated = np.abs(stated) - opening
+    elif both.any() and not options.outcomes_sign:
+        stated = stated * np.sign(np.nansum(moved * stated) or 1)  # by arithmetic, not by fit
+    elif sign_of(sheet, "outcomes_sign", given, actual, plain and not beside_profits) == "profit":
+        stated = -stated
+    slack = rounding(amounts[[*MOVEMENT[:3], "actual"]].to_numpy()) + 0.001 * np.abs(opening)
+    for case in np.flatnonzero(np.abs(stated - moved) > slack)[:1]:
         raise sheet.fault(
-            rows[case],
-            "an outcome needs the opening reserve, with either the actual CDR, or the amount paid "
-            "in the year and the closing reserve. Name columns with --column ROLE=NAME.",
-        )
-    if actual is None or np.isnan(stated).all():
-        sheet.notes.append("the CDR is the closing reserve plus payments, less the opening reserve")
-        return moved
-    if 0.8 < (pd.Series(stated) / opening).median() < 1.25:
-        raise InputError(
-            f"{sheet.source}: '{actual}' is about the size of the opening reserve, so it is no "
-            "CDR. Give the closing reserve plus the year's payments, less the opening reserve."
-        )
-    both = ~np.isnan(moved + stated)
-    slack = rounding(opening, paid, closing, stated)
-    if both.any() and not options.outcomes_sign:
-        sign = 1 if np.nansum(moved * stated) >= 0 else -1  # by arithmetic, not by fit
-    else:
-        sign = sign_of(sheet, options, "outcomes_sign", actual)
-    for case in np.flatnonzero(np.abs(sign * stated - moved) > slack)[:1]:
-        raise sheet.fault(
-            rows[case],
-            f"'{actual}' is {stated[case]:,.6g}, but the reserves and payments moved by "
+            rows.cases["row"][case],
+            f"'{actual}' is {amounts['actual'][case]:,.6g}, but the reserves and payments moved by "
             f"{moved[case]:,.6g}. Correct one, or leave a column out with --column omit=NAME.",
         )
-    cdr: Floats = np.where(both | np.isnan(stated), moved, sign * stated)
-    return cdr
+    return np.where(np.isnan(moved), stated, moved)
+
+
+def _refuse_other_quantity(sheet: Sheet, actual: str, shares: Floats, plain: bool) -> None:
+    """A typical CDR is neither next to nothing, nor as large as the year's payments."""
+    shares = shares[np.abs(shares) > 0]
+    if not len(shares):
+        return
+    centre, size = np.median(shares), np.median(np.abs(shares))
+    low, high = (-0.5, 0.5) if plain else (-0.2, 0.4)
+    odd = not (low < centre < high and 0.0005 < size < 5)
+    if (odd and len(shares) > 2) or 0.8 < centre < 1.25:
+        raise AmbiguousInput(
+            f"{sheet.source}: '{actual}' is typically {size:.2g} times the opening reserve. It "
+            "should be the CDR, in the reserve's unit. A change in the reserve without the year's "
+            "payments is no CDR.",
+            Choice("if it is the closing reserve plus those payments", {"outcomes_of": "reserve"}),
+            Choice("if it is a share of the opening reserve", {"outcomes_of": "share"}),
+            Choice("if it is the CDR as it stands", {"outcomes_of": "cdr"}),
+        )
+
+
+def _refuse_new_business(sheet: Sheet, cases: pd.DataFrame) -> None:
+    """A closing figure that opens the next year holds the new accident year, unless in run-off."""
+    following = cases.assign(valuation=cases["valuation"] - 1)
+    pairs = cases.merge(following, on=["line", "valuation", "basis"], suffixes=("", "_next"))
+    for kind in ("reserve", "ultimate"):
+        known = pairs[pairs["new_business"].isna()].dropna(subset=f"closing_{kind}")
+        closing = known[f"closing_{kind}"]
+        carried = np.isclose(closing, known[f"opening_{kind}_next"], rtol=1e-4)
+        if not (carried.any() and carried.mean() > 0.5):
+            continue
+        growth = ((closing - known[f"opening_{kind}"]) / known["opening_reserve"]).median()
+        doubt = (
+            f"each closing {kind} is the next year's opening one. Unless the book is in run-off, "
+            "it then holds the new accident year, and the outcomes are too adverse"
+        )
+        if growth > (-0.05 if kind == "reserve" else 0.15):
+            raise InputError(
+                f"{sheet.source}: {doubt}. Leave that year out of the closing {kind} and the "
+                "payments, or give the CDR itself in a column headed actual."
+            )
+        sheet.notices.append(doubt)

@@ -1,33 +1,26 @@
 """Read the forecasts and the outcomes, and bring them to the same lines, years and unit."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cdrtest.data.own_model import conventions
-from cdrtest.data.own_model.columns import Found
+from cdrtest.data.own_model import inventory, years
 from cdrtest.data.own_model.converting import as_cdr
 from cdrtest.data.own_model.forecasts import read_forecasts
-from cdrtest.data.own_model.inventory import (
-    find_sheets,
-    reading_of,
-    refuse_stray_columns,
-    unused_parts,
-)
-from cdrtest.data.own_model.labels import year_heading
+from cdrtest.data.own_model.headers import files_of
+from cdrtest.data.own_model.labels import which_version
 from cdrtest.data.own_model.model import ANY_BASIS, CASE, MOVEMENT, Forecasts, OwnModel
-from cdrtest.data.own_model.names import Line, match_names, totals_among
-from cdrtest.data.own_model.outcomes import Outcomes, read_outcomes
-from cdrtest.data.own_model.sheets import (
-    Sheet,
-    files_of,
-    named_columns,
-)
-from cdrtest.data.own_model.totals import check_outcome_totals, check_simulations
-from cdrtest.data.parse.vocabulary import fold
+from cdrtest.data.own_model.names import named_cases
+from cdrtest.data.own_model.outcomes import read_outcomes
+from cdrtest.data.own_model.sheets import Found, Part
+from cdrtest.data.own_model.signs import hints_at_profit
+from cdrtest.data.own_model.tidying import open_sheet
+from cdrtest.data.own_model.totals import check_simulations, name_total, without_totals
+from cdrtest.data.own_model.units import refuse_gross_against_net
+from cdrtest.data.triangles import Reading
 from cdrtest.errors import InputError, suggest
 from cdrtest.options.own_model import OwnModelOptions
 from cdrtest.options.reading import ReadOptions
@@ -61,141 +54,91 @@ def read_own_model(
     external: Any = options.external
     if isinstance(external, OwnModel):
         return external
-    _refuse_idle_options(options)
     if external is None and options.outcomes is None:
+        _refuse_idle_options(options, forecasts=False, outcomes=False)
         return None
     reading = reading or ReadOptions()
     if names is not None:
         reading = reading.model_copy(update={"sheet": ()})
-    of_forecasts, of_outcomes, unread = find_sheets(options, reading)
-    sheets = list(dict.fromkeys(of_forecasts + of_outcomes))
-    found = [read_forecasts(s, options.external_form, len(of_forecasts) > 1) for s in of_forecasts]
-    results = [read_outcomes(s, options, len(of_outcomes) > 1) for s in of_outcomes]
-    refuse_stray_columns([*found, *results], reading, names is not None)
-    _date_by_opening(found, results, options, names is not None)
+    found, results, unread = _read_tables(options, reading, names)
+    sheets = list(dict.fromkeys(part.sheet for part in [*found, *results]))
+    whole = not any(sheet.lacks_lines for sheet in sheets)
 
     notices: list[str] = []
     keys: dict[str, dict[str, str]] = {}
     outcomes = forecasts = None
     if results:
-        outcomes = _named(results, names, "triangle", reading, keys)
-        outcomes = check_outcome_totals(outcomes, notices)
+        outcomes = without_totals(named_cases(results, names, "triangle", keys), whole)
     if found:
         known = names if names is not None or outcomes is None else set(outcomes["triangle"])
         what = "line in the outcomes is called" if names is None else "triangle"
-        forecasts = _joined(found, _named(found, known, what, reading, keys), options)
-        forecasts = as_cdr(
-            forecasts, found, outcomes, results[0].sheet if results else None, options
-        )
-        forecasts = check_simulations(forecasts, notices)
+        forecasts = _joined(found, named_cases(found, known, what, keys))
     if outcomes is not None:
-        outcomes = _on_bases(outcomes, forecasts) if outcomes["cdr"].notna().any() else None
+        years.refuse_out_of_step(found, forecasts, results, outcomes, names is not None)
     if forecasts:
-        _refuse_stray_bases(forecasts, outcomes)
+        _refuse_stray_bases(forecasts, outcomes, found[0].sheet.source)
+        forecasts = as_cdr(forecasts, found, outcomes, results, options)
+        forecasts = check_simulations(forecasts, whole, notices)
         columns = [*CASE, "opening_reserve", "total", "covers", "run"]
         forecasts = replace(forecasts, cases=forecasts.cases[columns])
-    elif outcomes is None:
+    if outcomes is not None:
+        outcomes = _on_bases(outcomes, forecasts) if outcomes["cdr"].notna().any() else None
+    if forecasts is None and outcomes is None:
         raise InputError(f"{sheets[0].source}: there are opening reserves, but no outcomes.")
     return OwnModel(
         forecasts,
         outcomes,
         pd.DataFrame(list(keys.values()), pd.Index(keys, dtype=str), dtype=str).fillna(""),
-        (*(reading_of(sheet, found, results) for sheet in sheets), *unread),
-        (*notices, *unused_parts(sheets, unread)),
+        (*(inventory.reading_of(sheet, found, results) for sheet in sheets), *unread),
+        (*notices, *inventory.unused_parts(sheets, unread)),
         tuple(dict.fromkeys(files_of(external) + files_of(options.outcomes))),
     )
 
 
-def _refuse_idle_options(options: OwnModelOptions) -> None:
+def _refuse_idle_options(options: OwnModelOptions, forecasts: bool, outcomes: bool) -> None:
     for name in OwnModelOptions.model_fields:
         file, _, setting = name.partition("_")
-        given = setting and file in ("external", "outcomes") and getattr(options, name) is not None
-        if given and options.external is None and getattr(options, file) is None:
+        absent = {"external": not forecasts, "outcomes": not outcomes}.get(file)
+        if absent and setting and getattr(options, name) is not None:
             raise InputError(f"--{file}-{setting} applies to a file that you give with --{file}.")
 
 
-def _date_by_opening(
-    found: list[Found], results: list[Outcomes], options: OwnModelOptions, triangles: bool
-) -> None:
-    """A bare year is taken as the opening one only where nothing could then be out of step."""
-    together = {part.sheet for part in found} & {part.sheet for part in results}
-    for outcome in results:
-        shared = outcome.sheet in together and not options.outcomes_years
-        option = "external_years" if shared else "outcomes_years"
-        back = conventions.years_back(outcome.sheet, options, option)
-        if back is None and (triangles or (found and outcome.sheet not in together)):
-            raise _which_years(outcome.sheet, option)
-        outcome.cases["valuation"] -= back or 0
-    years = {year for outcome in results for year in outcome.cases["valuation"]}
-    for part in found:
-        shared = part.sheet in together and not options.external_years
-        option = "outcomes_years" if shared else "external_years"
-        back = conventions.years_back(part.sheet, options, option)
-        if back is None and not (years and years <= set(part.cases["valuation"])):
-            raise _which_years(part.sheet, "external_years")
-        part.cases["valuation"] -= back or 0
+def _read_tables(
+    options: OwnModelOptions, reading: ReadOptions, names: Collection[str] | None
+) -> tuple[list[Found], list[Part], list[Reading]]:
+    """The forecasts and the outcomes of each sheet, dated by their opening valuations."""
+    of_forecasts, of_outcomes, unread = inventory.find_tables(options, reading)
+    _refuse_idle_options(options, bool(of_forecasts), bool(of_outcomes))
+    sheets = {h: open_sheet(h, reading, len(of_outcomes) > 1) for h in of_outcomes}
+    lines = [*(names or ())]
+    for sheet in sheets.values():
+        lines += [str(cell) for key in sheet.header.all("line") for cell in sheet.labels(key)[1]]
+    for header in of_forecasts:
+        if header not in sheets:
+            sheets[header] = open_sheet(header, reading, len(of_forecasts) > 1, lines)
+    inventory.refuse_stray_columns(list(sheets.values()), reading, names is not None)
+    found = [read_forecasts(sheets[header], options.external_form) for header in of_forecasts]
+    profits = options.external_sign == "profit" or any(hints_at_profit(x.sheet) for x in found)
+    results = [read_outcomes(sheets[header], options, profits) for header in of_outcomes]
+    if results:
+        name_total(results, found)
+        for part in found:
+            refuse_gross_against_net(part.sheet, results[0].sheet)
+    years.date_by_opening(found, results, options)
+    return found, results, unread
 
 
-def _which_years(sheet: Sheet, option: str) -> InputError:
-    doubt = f"{sheet.source}: '{year_heading(sheet)}' could be the opening or the closing year."
-    return conventions.which_years(doubt, option)
-
-
-def _named(
-    parts: Sequence[Found | Outcomes],
-    known: Collection[str] | None,
-    what: str,
-    reading: ReadOptions,
-    keys: dict[str, dict[str, str]],
-) -> pd.DataFrame:
-    """The cases of all the sheets, with each one's name and place. `keys` gains their labels."""
-    ignored = {fold(name) for role, name in named_columns(reading) if role in ("omit", "ignore")}
-    frames = []
-    headings: dict[Line, list[str]] = {}
-    for part in parts:
-        places = [part.sheet.table.place(row) for row in part.cases["row"]]
-        frames.append(part.cases.assign(place=places))
-        headings |= dict.fromkeys(part.cases["line"], part.keys or ["line"])
-    cases = pd.concat(frames, ignore_index=True)
-    left_out = {line for line in headings if ignored.intersection(map(fold, line))}
-    if left_out:
-        parts[0].sheet.notes.append("left out: " + ", ".join(sorted(map("/".join, left_out))))
-        cases = cases[[line not in left_out for line in cases["line"]]]
-    if cases.empty:
-        raise InputError(f"{parts[0].sheet.source}: there are no figures to read.")
-    lines = cases.drop_duplicates("line")
-    names = match_names(dict(zip(lines["line"], lines["place"], strict=True)), known, what)
-    totals = totals_among(names)
-    for line, name in names.items():
-        if name not in keys:
-            columns = list(next(iter(keys.values()), ()))
-            columns = columns if len(columns) == len(line) else headings[line]
-            keys[name] = dict(zip(columns, line, strict=False))
-    cases["triangle"] = pd.array([names[line] for line in cases["line"]], dtype=str)
-    cases["total"] = [line in totals for line in cases["line"]]
-    for place in cases["place"][cases.duplicated(CASE)][:1]:
-        forecasts = isinstance(parts[0], Found)
-        kind = "forecast" if forecasts else "outcome"
-        sheet = "--external-sheet" if forecasts else "--outcomes-sheet"
-        raise InputError(
-            f"{place}: this {kind} is given twice. Remove one, or choose a sheet with {sheet}."
-        )
-    return cases
-
-
-def _joined(found: list[Found], cases: pd.DataFrame, options: OwnModelOptions) -> Forecasts:
+def _joined(found: list[Found], cases: pd.DataFrame) -> Forecasts:
     first = found[0]
     for part in found[1:]:
-        if part.form != first.form or not np.array_equal(part.levels, first.levels):
+        if part.form != first.form or part.levels != first.levels:
             raise InputError(
                 f"{first.sheet.source} and {part.sheet.source} give forecasts in different forms. "
                 "Make them alike, or choose one with --external-sheet."
             )
     values = [each for part in found for each in part.values]
-    role = first.sheet.header.roles.get(year_heading(first.sheet) or "")
-    dated = bool(options.external_years) or role in ("opening_valuation", "closing_valuation")
-    kept = [values[row] for row in cases.index]
-    return Forecasts(first.form, cases.reset_index(drop=True), kept, first.levels, dated)
+    dating = min(part.sheet.dating for part in found)
+    return Forecasts(first.form, cases, values, np.array(first.levels), dating)
 
 
 def _on_bases(outcomes: pd.DataFrame, forecasts: Forecasts | None) -> pd.DataFrame:
@@ -216,10 +159,15 @@ def _on_bases(outcomes: pd.DataFrame, forecasts: Forecasts | None) -> pd.DataFra
     return outcomes[CASE + MOVEMENT].reset_index(drop=True)
 
 
-def _refuse_stray_bases(forecasts: Forecasts, outcomes: pd.DataFrame | None) -> None:
-    """A file may cover bases that the study does not test, but a stray name is a slip."""
-    known = [*BASES, *(() if outcomes is None else outcomes["basis"].unique())]
+def _refuse_stray_bases(forecasts: Forecasts, outcomes: pd.DataFrame | None, source: str) -> None:
+    """Paid and incurred may share an outcome, and gross and net may not."""
     cases = forecasts.cases
+    ours, theirs = set(cases["basis"]), set(() if outcomes is None else outcomes["basis"])
+    for one, other in ((ours, theirs), (theirs, ours)):
+        if len(one) > 1 and one - set(BASES) and other == {ANY_BASIS}:
+            doubt = f"{source}: one file has {' and '.join(sorted(one))}, and the other no basis."
+            raise which_version(doubt, sorted(one))
+    known = [*BASES, *(ours if theirs == {ANY_BASIS} else theirs)]
     stray = cases[~cases["basis"].isin([ANY_BASIS, *known])]
     for place, basis in stray[["place", "basis"]].head(1).to_numpy():
         raise InputError(f"{place}: no basis '{basis}'. {suggest(basis, known)}")

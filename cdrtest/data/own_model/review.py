@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from cdrtest.data.own_model import conventions
-from cdrtest.data.own_model.model import ANY_BASIS, CASE, Forecasts, OwnModel
+from cdrtest.data.own_model import units
+from cdrtest.data.own_model.model import ANY_BASIS, CASE, OwnModel
+from cdrtest.data.own_model.years import refuse_doubtful_years
 from cdrtest.errors import InputError
 from cdrtest.options.own_model import OwnModelOptions
 
@@ -25,13 +26,18 @@ def review(own: OwnModel, asked: pd.DataFrame, options: OwnModelOptions) -> list
     lines = forecasts.cases[~forecasts.cases["total"]]
     on = CASE[:2] if (lines["basis"] == ANY_BASIS).all() else CASE
     pairs = lines.reset_index(names="case").merge(asked, on=on, suffixes=("_own", ""))
-    _refuse_shifted_years(forecasts, asked, source)
+    if own.outcomes is None:  # else the reader has held the two files against each other
+        refuse_doubtful_years(lines, forecasts.dating, asked, source, "external_years")
     _refuse_other_reserves(pairs, own.outcomes is None, options.reserve_tolerance, source)
-    if lines["opening_reserve"].isna().all() and options.external_of is None:
+    if lines["opening_reserve"].isna().all():
         reserve = pairs.groupby("case")["opening_reserve"].mean().reindex(forecasts.cases.index)
-        scaled = options.external_scale is not None
-        if conventions.quantity_of(forecasts, reserve.to_numpy(), source, scaled) != "cdr":
-            raise conventions.which_quantity(source, 1)
+        if options.external_scale != 1:
+            units.refuse_other_unit(forecasts, reserve.to_numpy(), source)
+        if (
+            not options.external_of
+            and units.quantity_of(forecasts, reserve.to_numpy(), source) != "cdr"
+        ):
+            raise units.which_quantity(source, "the opening reserve")
     if on != CASE and len(bases := sorted(set(pairs["basis"]))) > 1:
         notices.append(
             f"Your forecasts name no basis, so each is tested on {' and on '.join(bases)}."
@@ -39,30 +45,6 @@ def review(own: OwnModel, asked: pd.DataFrame, options: OwnModelOptions) -> list
     if len(unused_rows := lines.drop(index=pairs["case"].unique())):
         notices.append(_unused(unused_rows, len(lines), asked))
     return notices
-
-
-def _refuse_shifted_years(forecasts: Forecasts, asked: pd.DataFrame, source: str) -> None:
-    if forecasts.dated:
-        return
-    cases = forecasts.cases
-
-    def gap(years_back: int) -> float:
-        """How far the user's opening reserves typically are from the study's."""
-        pairs = cases.assign(valuation=cases["valuation"] - years_back).merge(asked, on=CASE[:2])
-        return float((pairs["opening_reserve_x"] / pairs["opening_reserve_y"] - 1).abs().median())
-
-    given, wanted = set(cases["valuation"]), set(asked["valuation"])
-    if gap(1) < gap(0) / 10:
-        raise conventions.which_years(
-            f"{source}: its opening reserves match those of the valuation a year before.",
-            "external_years",
-        )
-    if given == {year + 1 for year in wanted}:
-        raise conventions.which_years(
-            f"{source}: the forecasts run from {min(given)} to {max(given)}, and the opening "
-            f"valuations from {min(wanted)} to {max(wanted)}. They may be a year out.",
-            "external_years",
-        )
 
 
 def _refuse_other_reserves(pairs: pd.DataFrame, ours: bool, tolerance: float, source: str) -> None:

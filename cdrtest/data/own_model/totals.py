@@ -1,13 +1,16 @@
 """Totals in the user's files: kept apart from the lines, and checked against them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from cdrtest.data.own_model.headings import words
-from cdrtest.data.own_model.labels import is_sum
+from cdrtest.arrays import Floats
+from cdrtest.data.own_model.headings import is_sum, words
 from cdrtest.data.own_model.model import MOVEMENT, Forecasts
+from cdrtest.data.own_model.names import name_of
+from cdrtest.data.own_model.sheets import Part, plain
 from cdrtest.errors import InputError
 
 
@@ -31,12 +34,40 @@ def lines_of_totals(cases: pd.DataFrame) -> dict[int, list[int]]:
     return {row: list(rows) for rows, row in covered.items() if rows}
 
 
-def check_outcome_totals(outcomes: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
-    """The lines alone. A total that is not their sum shows that some are missing or mistyped."""
-    for row, rows in lines_of_totals(outcomes).items():
+def rounding(amounts: Floats) -> float:
+    """How far a sum across a row of these may miss, if each was rounded to be shown."""
+    known = np.nan_to_num(amounts)
+    steps = (step for step in (1, 0.1, 0.01) if np.allclose(known / step, np.rint(known / step), 0))
+    return next(steps, 0.001) * len(amounts.T) / 2
+
+
+def name_total(outcomes: Sequence[Part], forecasts: Sequence[Part]) -> None:
+    """A line whose reserve and CDR are those of all the others is the total, by any name."""
+    cases = pd.concat([part.cases for part in outcomes], ignore_index=True).dropna(subset="cdr")
+    if any(len(line) != 1 or is_sum(line[0]) for line in set(cases["line"])):
+        return
+    each_year = cases.groupby(["valuation", "basis"])[["opening_reserve", "cdr"]]
+    amounts, count = cases[["opening_reserve", "cdr"]], each_year.transform("size")
+    gap = (each_year.transform("sum") - 2 * amounts).abs().max(axis=1)
+    fits = (gap <= count * rounding(amounts.to_numpy())) & (count > 2)
+    totals = [line for line, rows in fits.groupby(cases["line"]) if rows.all()]
+    if len(totals) == 1 and cases["cdr"].any():
+        name = plain(name_of(totals[0]))
+        outcomes[0].sheet.notes.append(
+            f"'{name}' is the sum of the other lines, so it is the total"
+        )
+        for part in (*outcomes, *forecasts):
+            lines = part.cases["line"]
+            part.cases["line"] = [("Total",) if plain(name_of(x)) == name else x for x in lines]
+
+
+def without_totals(outcomes: pd.DataFrame, whole: bool) -> pd.DataFrame:
+    """The lines alone. If they are the `whole` book, a total that is not their sum is a slip."""
+    for row, rows in lines_of_totals(outcomes).items() if whole else ():
         total, lines = outcomes.loc[[row]].to_dict("records")[0], outcomes.loc[rows, MOVEMENT]
-        whole = (lines.fillna(0) % 1 == 0).all(axis=None)
-        slack = 0.001 * lines["opening_reserve"].abs().sum() + len(rows) * (1.5 if whole else 0.15)
+        slack = 0.001 * lines["opening_reserve"].abs().sum() + len(rows) * rounding(
+            lines.to_numpy()
+        )
         for name, added in lines.sum(min_count=1).items():
             if abs(total[name] - added) > slack:
                 raise InputError(
@@ -44,20 +75,10 @@ def check_outcome_totals(outcomes: pd.DataFrame, notices: list[str]) -> pd.DataF
                     f"add up to {added:,.6g}. Correct it or add the missing lines, or leave the "
                     f"total out with --column omit='{total['line'][-1]}'."
                 )
-    lines = outcomes[~outcomes["total"]]
-    following = lines.assign(valuation=lines["valuation"] - 1)
-    pairs = lines.merge(following, on=["triangle", "valuation", "basis"], suffixes=("", "_next"))
-    carried = np.isclose(pairs["closing_reserve"], pairs["opening_reserve_next"], rtol=1e-4)
-    if carried.any() and carried.mean() > 0.5:
-        notices.append(
-            "Each closing reserve in your outcomes is the next year's opening reserve. That is "
-            "right for a book in run-off. For any other, the closing reserve and the payments must "
-            "leave out the new accident year, or the outcomes are too adverse."
-        )
-    return lines
+    return outcomes[~outcomes["total"]]
 
 
-def check_simulations(forecasts: Forecasts, notices: list[str]) -> Forecasts:
+def check_simulations(forecasts: Forecasts, whole: bool, notices: list[str]) -> Forecasts:
     """Note which lines each total covers, and whether the draws are really joint."""
     cases, values = forecasts.cases.copy(), forecasts.values
     is_sorted = [
@@ -72,7 +93,16 @@ def check_simulations(forecasts: Forecasts, notices: list[str]) -> Forecasts:
             "Each line's simulations are sorted, so they no longer show how the lines move "
             "together. Export them unsorted to have your model's own dependence tested."
         )
-    covers, differing = lines_of_totals(cases), set()
+    numbered = cases[(cases["run"] >= 0) & ~cases["total"]]
+    runs = numbered.groupby(["valuation", "basis"])["run"].nunique()
+    if years := sorted({year for year, _ in runs[runs > 1].index}):
+        notices.append(
+            f"The lines do not have the same simulations at {', '.join(map(str, years))}, so they "
+            "are not joined by your model's dependence there. The file may have been cut short."
+        )
+    if not whole and cases["total"].any():
+        notices.append("Your total is not used, since it holds lines that you left out.")
+    covers, differing = lines_of_totals(cases) if whole else {}, set()
     for row, rows in covers.items():
         if cases["run"][row] >= 0 and (cases["run"][rows] == cases["run"][row]).all():
             gap = values[row] - sum(values[line] for line in rows)

@@ -1,6 +1,7 @@
 import pytest
 
-from cdrtest.data.own_model.headings import levels_of, named_signs, role_of, stated_signs
+from cdrtest.data.own_model.headings import levels_of, role_of
+from cdrtest.data.own_model.signs import named_signs, stated_signs
 
 
 @pytest.mark.parametrize(
@@ -11,6 +12,7 @@ from cdrtest.data.own_model.headings import levels_of, named_signs, role_of, sta
             [0.005, 0.025, 0.05, 0.5, 0.5, 0.975, 0.995, 0.9995],
         ),
         ("q0.5|q99.5|P75|q99_5", [0.005, 0.995, 0.75, 0.995]),
+        ("q005|q050|q095|q099", [0.05, 0.5, 0.95, 0.99]),
         ("q0.5|0.995", [0.5, 0.995]),
         ("0.5%|0,1 %|Median", [0.005, 0.001, 0.5]),
         ("VaR 99.5%|VaR(95%)|90th percentile|CDR(1)75%|X99.5.", [0.995, 0.95, 0.9, 0.75, 0.995]),
@@ -34,6 +36,14 @@ def test_percentile_headings(headings, levels):
         ("Release/(strengthening)", {"profit"}),
         ("(Favourable) / unfavourable", {"loss"}),
         ("Verlust positiv", {"loss"}),
+        ("Profit/loss (positive = profit)", {"profit"}),
+        ("Gewinn/Verlust (positiv = Gewinn)", {"profit"}),
+        ("Excess of loss: positive = release", {"profit"}),
+        ("Profit (+) / Loss (-)", {"profit"}),
+        ("Net loss + LAE", set()),
+        ("Paid + loss reserves", set()),
+        ("Loss reserves are positive", set()),
+        ("A positive value is not a loss", set()),
         ("Profit/loss", set()),
         ("Excess of loss reserve risk", set()),
         ("Motor+liability losses", set()),

@@ -1,0 +1,150 @@
+"""Which year each figure is of, and whether that year opens the twelve months or closes them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from cdrtest.arrays import Ints
+from cdrtest.data.own_model.headings import DATE, role_of, words, year_of
+from cdrtest.data.own_model.model import CASE, Dating, Forecasts
+from cdrtest.data.own_model.sheets import Part, Sheet
+from cdrtest.data.parse.labels import label
+from cdrtest.data.parse.numbers import text_of
+from cdrtest.data.questions import AmbiguousInput, Choice
+from cdrtest.errors import InputError
+from cdrtest.options.own_model import OwnModelOptions
+
+_AS_AT = re.compile(r"\b(as (at|of)|ye ?\d*|year end|balance sheet|q4)\b|stichtag")
+_RUN_DATE = re.compile(
+    r"\b(run(?![ -]?off)|created|printed|exported|generated|saved|updated|version)\b[^,;]*", re.I
+)
+
+
+def years_under(sheet: Sheet, heading: str, codes: Ints, cells: list[Any]) -> list[int | None]:
+    chosen = sheet.header.is_chosen(heading)
+    sheet.dated_by = sheet.dated_by or (str(sheet.header.roles[heading]) if chosen else heading)
+    years = [year_of(cell) for cell in cells]
+    seen: dict[int | None, object] = {}
+    for code, (cell, year) in enumerate(zip(cells, years, strict=True)):
+        if cell == "":
+            continue
+        if year is None:
+            sheet.table.refuse(codes == code, heading, "a year or a date")
+        first = seen.setdefault(year, cell)
+        if label(first) != label(cell):
+            raise sheet.fault(
+                int((codes == code).argmax()),
+                f"'{text_of(first)}' and '{text_of(cell)}' are valuations in the same year. "
+                "Keep one valuation a year, written in one way.",
+            )
+    return years
+
+
+def year_in_title(sheet: Sheet) -> int:
+    """The day on which the model was run is no valuation, and `as at` beats a bare year."""
+    dated = {}
+    for line in (_RUN_DATE.sub("", line) for line in sheet.title):
+        dates = DATE.findall(line) or [line]
+        if len(years := {year for year in map(year_of, dates) if year and year > 1900}) == 1:
+            dated[line] = years.pop()
+    surest = max((_dating(line, False) for line in dated), default=None)
+    found = {year: line for line, year in dated.items() if _dating(line, False) == surest}
+    if len(found) != 1:
+        doubt = "its titles give several years" if found else "no valuation is given"
+        raise InputError(
+            f"{sheet.source}: {doubt}. Add a column of opening years headed valuation, name that "
+            "column with --column year=NAME, or put the year in the sheet's name."
+        )
+    year, sheet.dated_by = found.popitem()
+    sheet.notes.append(f"valuation {year}, from '{sheet.dated_by}'")
+    return year
+
+
+def _dating(text: str, outcomes: bool) -> Dating:
+    """A forecast as at a date starts from it. An account as at a date may as well end on it."""
+    said = words(text)
+    if _closes(text) or role_of(DATE.sub("", text)) == "opening_valuation":
+        return Dating.STATED
+    dated = _AS_AT.search(said) or any(len(date) > 4 for date in DATE.findall(text))
+    usual = re.search(r"valuation|\bval(ued)?\b", said) or (dated and not outcomes)
+    return Dating.USUAL if usual else Dating.BARE
+
+
+def _closes(text: str) -> bool:
+    closing = re.search(r"\byears? end(ed|ing)\b", words(text))
+    return bool(closing) or role_of(DATE.sub("", text)) == "closing_valuation"
+
+
+def date_by_opening(
+    found: Sequence[Part], results: Sequence[Part], options: OwnModelOptions
+) -> None:
+    ours, theirs = options.external_years, options.outcomes_years
+    if {part.sheet for part in found} & {part.sheet for part in results}:
+        if ours and theirs and ours != theirs:
+            raise InputError("One table has one year: give --external-years or --outcomes-years.")
+        ours = theirs = ours or theirs
+    for parts, given in ((found, ours), (results, theirs)):
+        for sheet, cases in ((part.sheet, part.cases) for part in parts):
+            if given == "closing" or (given is None and _closes(sheet.dated_by)):
+                sheet.notes.append("dated by the closing valuation, so each year opens one before")
+                cases["valuation"] -= 1
+            outcomes = not sheet.header.has_forecasts
+            sheet.dating = Dating.STATED if given else _dating(sheet.dated_by, outcomes)
+
+
+def refuse_out_of_step(
+    found: Sequence[Part],
+    forecasts: Forecasts | None,
+    results: Sequence[Part],
+    outcomes: pd.DataFrame,
+    triangles: bool,
+) -> None:
+    """Within one table, and with no triangles, a bare year can put nothing out of step."""
+    sheet = min((part.sheet for part in results), key=lambda sheet: sheet.dating)
+    if forecasts and sheet not in (part.sheet for part in found):
+        cases, ended = forecasts.cases, outcomes.dropna(subset="cdr")
+        refuse_doubtful_years(outcomes, sheet.dating, cases, sheet.source, "outcomes_years")
+        refuse_doubtful_years(
+            cases, forecasts.dating, ended, found[0].sheet.source, "external_years"
+        )
+    elif triangles:
+        refuse_doubtful_years(outcomes, sheet.dating, outcomes[:0], sheet.source, "outcomes_years")
+
+
+def refuse_doubtful_years(
+    cases: pd.DataFrame, dating: Dating, other: pd.DataFrame, source: str, option: str
+) -> None:
+    """Ask if these cases may be a year later than the `other` side's, by their opening figures."""
+    if dating == Dating.STATED:
+        return
+    given, known = set(cases["valuation"]), set(other["valuation"])
+    doubt = "its years could be the opening or the closing ones" if dating == Dating.BARE else ""
+    if known:
+        as_given, earlier = (_reserve_gap(cases, other, years_back) for years_back in (0, 1))
+        forecasts = option == "external_years"
+        if earlier < as_given / 10:
+            doubt = "its opening reserves match those of the valuation a year before"
+        elif as_given < earlier / 10 or (forecasts and min(given) == min(known) and known <= given):
+            doubt = ""
+        elif min(given) == min(known) + 1 and max(given) >= max(known) + forecasts:
+            doubt = (
+                f"it runs from {min(given)} to {max(given)}, and the "
+                f"{'outcomes' if forecasts else 'forecasts'} open in {min(known)} to {max(known)}. "
+                "It may be a year out"
+            )
+    if doubt:
+        year = max(given)
+        raise AmbiguousInput(
+            f"{source}: {doubt}.",
+            Choice(f"if {year} is the year from the end of {year}", {option: "opening"}),
+            Choice(f"if {year} is the year to the end of {year}", {option: "closing"}),
+        )
+
+
+def _reserve_gap(cases: pd.DataFrame, other: pd.DataFrame, years_back: int) -> float:
+    """How far apart the two sides' opening reserves typically are. NaN if either has none."""
+    pairs = cases.assign(valuation=cases["valuation"] - years_back).merge(other, on=CASE[:2])
+    gaps = (pairs["opening_reserve_x"] / pairs["opening_reserve_y"] - 1).abs().dropna()
+    return float(gaps.median()) if len(gaps) > 1 else float("nan")

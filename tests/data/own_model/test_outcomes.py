@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from cdrtest.data import AmbiguousInput
+from cdrtest.data.own_model import file_kind
+from cdrtest.errors import InputError
+from tests.data.own_model.exports import (
+    CDR,
+    LINES,
+    LONG,
+    MOVED,
+    OUTCOMES,
+    RESERVE,
+    WIDE,
+    YEARS,
+    has_the_draws,
+    negated,
+    read,
+)
+
+STATED, NEW = OUTCOMES.drop(columns=MOVED), OUTCOMES.assign(**{"Opening reserve": 0})
+ITEMS = OUTCOMES.melt(["Class", "Opening valuation"], var_name="Item")
+
+
+@pytest.mark.parametrize(
+    "outcomes",
+    [
+        OUTCOMES.assign(**{"Paid in year": -400}),
+        OUTCOMES.assign(CDR=np.negative(CDR)),
+        pd.concat([OUTCOMES, OUTCOMES.sum().to_frame().T.assign(Class="Total")]),
+        OUTCOMES.drop(columns=MOVED).assign(actual=CDR),
+        OUTCOMES.drop(columns=MOVED).assign(**{"Release/(strengthening)": np.negative(CDR)}),
+        OUTCOMES.drop(columns=MOVED).assign(**{"Opening ultimate": 0, "Closing ultimate": CDR}),
+        pd.concat(
+            [
+                OUTCOMES.assign(
+                    AY=2018, **{name: OUTCOMES[name] / 4 for name in OUTCOMES.columns[2:]}
+                ),
+                OUTCOMES.assign(
+                    AY=2019, **{name: OUTCOMES[name] * 0.75 for name in OUTCOMES.columns[2:]}
+                ),
+                OUTCOMES.assign(AY=OUTCOMES["Opening valuation"] + 1, **{"Opening reserve": 0}),
+                OUTCOMES.assign(AY="Total"),
+            ]
+        ),
+        pd.concat([OUTCOMES.assign(AY="Prior"), NEW.assign(AY="Current year")]),
+        pd.concat([OUTCOMES.assign(AY="AY2019"), NEW.assign(AY=["AY2021"] * 3 + ["AY2022"] * 3)]),
+        OUTCOMES.assign(**{"New business": 370, "Closing reserve": OUTCOMES[MOVED[1]] + 370}),
+        STATED.assign(actual=[f"{share:.8%}" for share in CDR / OUTCOMES["Opening reserve"]]),
+        ITEMS,
+        ITEMS.pivot(index=["Opening valuation", "Item"], columns="Class", values="value")[LINES],
+    ],
+)
+def test_outcomes_in_any_layout(outcomes):
+    read_back = read(outcomes=outcomes).outcomes.sort_values("valuation")
+    assert read_back.cdr.tolist() == approx(CDR)
+    assert read_back.opening_reserve.tolist() == approx(read_back.triangle.map(RESERVE).tolist())
+
+
+def test_one_table_may_hold_forecasts_and_outcomes():
+    both = LONG.rename(columns={"LoB": "triangle"})
+    both = both.assign(opening_reserve=both.triangle.map(RESERVE), actual=both.Valuation - 1990)
+    both.loc[both.Valuation == 2021, "actual"] = np.nan
+    own = read(both, None)
+    assert has_the_draws(own)
+    assert own.outcomes.cdr.fillna(-1).tolist() == [30, -1] * 3
+    assert set(own.outcomes.basis) == {"own"}
+    assert file_kind(both) == "forecasts and outcomes"
+
+
+def test_the_movement_as_the_accounts_show_it(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "Year ended 31 December,2022,2021\n"
+        'Net reserves at beginning of year,"1,100","1,000"\n'
+        "Incurred related to:\nCurrent year,500,480\nPrior years,(25),40\nTotal,475,520\n"
+        "Paid related to:\nCurrent year,100,90\nPrior years,350,335\nTotal,450,425\n"
+        'Foreign exchange,(8),5\nNet reserves at end of year,"1,117","1,100"\n'
+    )
+    outcomes = read(outcomes=tmp_path / "a.csv").outcomes
+    assert outcomes[["valuation", "opening_reserve", "cdr"]].to_numpy().tolist() == [
+        [2021, 1100, -25],
+        [2020, 1000, 40],
+    ]
+
+
+def test_a_closing_reserve_with_the_new_year_in_it_stops_the_study():
+    with pytest.raises(InputError, match="holds the new accident year"):
+        read(outcomes=OUTCOMES.assign(**{"Closing reserve": OUTCOMES["Opening reserve"]}))
+    run_off = pd.DataFrame({"valuation": YEARS, "Open": [90, 70], "Close": [70, 55], "Paid": 21})
+    assert read(outcomes=run_off).outcomes.cdr.tolist() == [1, 6]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"actual": np.multiply(CDR, 1000)},
+        {"actual": np.divide(CDR, 1000)},
+        {"actual": OUTCOMES["Closing reserve"]},
+        {"Movement": -0.3 * OUTCOMES["Opening reserve"]},
+    ],
+)
+def test_an_actual_that_is_no_cdr_is_asked_about(columns):
+    with pytest.raises(AmbiguousInput, match="--outcomes-of cdr"):
+        read(outcomes=STATED.assign(**columns), outcomes_sign="loss")
+
+
+def test_an_actual_may_be_the_reserve_after_a_year():
+    outcomes = STATED.assign(actual=STATED["Opening reserve"] + CDR)
+    assert read(outcomes=outcomes, outcomes_of="reserve").outcomes.cdr.tolist() == CDR
+
+
+def test_an_unlabelled_actual_has_no_sign_beside_profits():
+    with pytest.raises(AmbiguousInput, match="--outcomes-sign profit"):
+        read(negated(WIDE), STATED.assign(actual=CDR), external_sign="profit")
+    with pytest.raises(AmbiguousInput, match="--outcomes-sign profit"):
+        read(outcomes=STATED.assign(Actual=CDR))
