@@ -136,7 +136,7 @@ def _stated(
         sheet.notes.append(f"outcomes are {'percentages' if points else 'shares'} of the reserve")
         stated = stated * opening / (100 if points else 1)
     if quantity in (None, "share") and not both.any():
-        _refuse_other_quantity(sheet, actual, stated[opening > 0] / opening[opening > 0], plain)
+        _refuse_other_quantity(sheet, actual, stated[opening > 0] / opening[opening > 0])
     given = options.outcomes_sign or (options.external_sign if together else None)
     if quantity == "reserve":
         sheet.notes.append(f"the CDR is '{actual}' less the opening reserve")
@@ -155,15 +155,15 @@ def _stated(
     return np.where(np.isnan(moved), stated, moved)
 
 
-def _refuse_other_quantity(sheet: Sheet, actual: str, shares: Floats, plain: bool) -> None:
-    """A typical CDR is neither next to nothing, nor as large as the year's payments."""
+def _refuse_other_quantity(sheet: Sheet, actual: str, shares: Floats) -> None:
+    """A typical CDR is neither next to nothing, nor half the reserve."""
     shares = shares[np.abs(shares) > 0]
     if not len(shares):
         return
     centre, size = np.median(shares), np.median(np.abs(shares))
-    low, high = (-0.5, 0.5) if plain else (-0.2, 0.4)
-    odd = not (low < centre < high and 0.0005 < size < 5)
-    if (odd and len(shares) > 2) or 0.8 < centre < 1.25:
+    odd = not (abs(centre) < 0.5 and 0.0005 < size < 5)
+    unclear = words(actual).endswith("movement")  # of the ultimate, or only of the reserve?
+    if (odd and len(shares) > 2) or 0.8 < centre < 1.25 or unclear:
         raise AmbiguousInput(
             f"{sheet.source}: '{actual}' is typically {size:.2g} times the opening reserve. It "
             "should be the CDR, in the reserve's unit. A change in the reserve without the year's "

@@ -121,9 +121,9 @@ def quantity_of(forecasts: Forecasts, reserve: Floats, source: str) -> Quantity:
     """A CDR is centred near 0, and the closing reserve plus payments near the opening reserve."""
     found: Quantity = "cdr"
     for where, centre, spread in _typical(forecasts, reserve):
-        if not where and 0.95 < abs(centre) < 1.05 and abs(centre) > spread:
+        if not where and 0.95 < abs(centre) < 1.05:
             found = "reserve"
-        elif not where and (abs(centre) > max(0.25, 1.5 * spread) or centre > 0.1 + spread):
+        elif not where and not -0.25 < centre < min(0.25, 0.1 + spread):
             raise which_quantity(source, f"{centre:.0%} of the opening reserve")
         elif abs(abs(centre) - (found == "reserve")) > max(0.5, 1.5 * spread):
             raise AmbiguousInput(

@@ -40,11 +40,18 @@ class LineTables:
         counts = self.recommendations["recommendation"].value_counts()
         if counts.empty:
             return "No line has both a paid and an incurred triangle to compare."
+        favoured = [
+            f"{basis} for {count:,} {'line' if count == 1 else 'lines'}"
+            for basis in ("paid", "incurred")
+            if (count := counts.get(basis, 0))
+        ]
+        if not favoured:
+            return "The data cannot tell whether paid or incurred is better, for any line."
+        untold = counts.get(CANNOT_TELL, 0)
+        rest = f"; for the other {untold:,} {CANNOT_TELL}" if untold else ""
         return (
-            f"Lines whose record favours paid: {counts.get('paid', 0):,}. Incurred: "
-            f"{counts.get('incurred', 0):,}. The data cannot tell: {counts.get(CANNOT_TELL, 0):,}. "
-            "A record is a reason to look into a line. On US market data, following it did no "
-            "better than always using incurred."
+            f"The record favours {' and '.join(favoured)}{rest}. Take that as a reason to look "
+            "into a line: on US market data, following it did no better than always using incurred."
         )
 
 
@@ -170,8 +177,8 @@ def _reason(
     best, other, years = names[leader], names[rival], figures["years"][leader]
     bias, error, distance = (figures[name] for name in ("bias", "error", "ultimate_error"))
     hindsight = (
-        f"Past ultimates were {distance[leader]:.1%} of the reserve from today's on {best}, and "
-        f"{distance[rival]:.1%} on {other}."
+        f"Earlier estimates on {best} lay {distance[leader]:.1%} of the reserve from today's, "
+        f"against {distance[rival]:.1%} on {other}."
     )
     if faults[rival] == "bias":
         adverse = figures["adverse_years"][rival]
@@ -188,7 +195,10 @@ def _reason(
     if faults[rival] == "ultimates":
         low = figures["ultimate_bias"][rival] > 0
         way = "too low, as they are where a tail is missing" if low else "too high"
-        return f"{hindsight} Those were further off in all {years} years, and on average {way}."
+        return (
+            f"{hindsight} Those on {other} were further off in all {years} years, and on average "
+            f"{way}."
+        )
     return (
         f"{hindsight} The CDR averaged {bias[leader]:+.1%} and {bias[rival]:+.1%}, with a typical "
         f"size of {error[leader]:.1%} and {error[rival]:.1%}. Over {years} years, that does not "

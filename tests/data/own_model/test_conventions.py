@@ -154,6 +154,7 @@ def test_reserves_may_be_shown_as_negative():
     ("change", "options", "message"),
     [
         (lambda cdr, reserve: cdr + 0.85 * reserve, {}, "centred on 85%"),
+        (lambda cdr, reserve: 9 * cdr + 0.7 * reserve, {}, "centred on 6|centred on 7"),
         (lambda cdr, reserve: cdr + 0.22 * reserve, {}, "centred on 22%"),
         (lambda cdr, reserve: cdr + reserve * (reserve == 3000), {}, "for Marine are centred"),
         (lambda cdr, reserve: cdr, {"external_of": "reserve"}, "centred near 0"),
