@@ -75,7 +75,7 @@ class Book:
         for year in np.unique(self.year):
             lines = curves[self.year == year]
             matrix = equal_correlation(len(lines), self.design.assumed)
-            copula = Copula(matrix, lines.sd, 10_000, (0, int(year)))
+            copula = Copula(matrix, lines.sd, 10_000, 0)
             years.append(Year(int(year), lines, np.ones(len(lines)), copula))
         return years
 

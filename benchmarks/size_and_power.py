@@ -112,7 +112,7 @@ def trial(design, random, stated_sd):
     ]
     gain = difference(skill_of, *errors, dependence, 0.95)
     tails = [cases.percentile.to_numpy() > level for level in (0.99, 0.995)]
-    excess = excess_difference([spread.above[0.99], spread.above[0.995]], tails, dependence, 0.95)
+    excess = excess_difference([spread.above(0.99), spread.above(0.995)], tails, dependence, 0.95)
     intervals = {
         "QPS": (qps, scored.qps_interval),
         "skill": (skill, scored.skill_interval),
@@ -120,8 +120,8 @@ def trial(design, random, stated_sd):
         "difference in tail": (0.005, (excess.low, excess.high)),
         "mean percentile": (0.5, spread.mean.interval()),
         "share outside 80%": (0.2, spread.outside.interval()),
-        "breaches of 95%": (0.05, spread.above[0.95].interval()),
-        "breaches of 99.5%": (0.005, spread.above[0.995].interval()),
+        "breaches of 95%": (0.05, spread.above(0.95).interval()),
+        "breaches of 99.5%": (0.005, spread.above(0.995).interval()),
     }
     return {
         **(tests.p_value <= 0.05).add_prefix("right: amber or fail on "),

@@ -12,8 +12,8 @@ from cdrtest.options.base import Options, option
 MOST_BINS = 200
 
 
-def _number(default: float, label: str, help: str, **limits: float) -> Any:
-    return option(default, label, help, metavar="X", flag=None, **limits)
+def _number(default: float, label: str, help: str, **limits: Any) -> Any:
+    return option(default, label, help, metavar="X", **limits)
 
 
 class Criteria(Options):
@@ -95,6 +95,16 @@ class Criteria(Options):
         gt=0,
         lt=1,
     )
+
+    def refuse_unused(self, market: bool) -> None:
+        """Refuse a criterion that was changed for a kind of study that this is not."""
+        kind, other = ("a market", "one insurer") if market else ("one insurer", "a market")
+        for name in ("amber_significance", "width_limit") if market else ("uniformity_gap",):
+            if getattr(self, name) != Criteria.model_fields[name].default:
+                raise InputError(
+                    f"--{name.replace('_', '-')} applies only to {other}, and these data are "
+                    f"tested as {kind}. Leave it out, or give --{'no-' if market else ''}market."
+                )
 
 
 class Analysis(Options):

@@ -21,8 +21,8 @@ def breach_rate(percentile: Floats, level: float, dependence: Dependence) -> Rat
     if dependence.cells is None:
         return Rate(seen.value, 1 - level, seen.effective_n, seen.discounted_n)
     cases = effective_count(dependence.weights)
-    ordered = np.sort(percentile)
-    ranks = (ordered.searchsorted(percentile) + ordered.searchsorted(percentile, "right")) / cases
+    _, value, ties = np.unique(percentile, return_inverse=True, return_counts=True)
+    ranks = (2 * ties.cumsum() - ties)[value] / cases
 
     def clustering(codes: Ints) -> tuple[float, float, float]:
         """The group size, the ranks' design effect, and its margin for being estimated."""

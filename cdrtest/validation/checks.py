@@ -44,7 +44,7 @@ def forecasts(
     forecast = probabilities("probability", probability)
     outcome = numbers("event", event, len(forecast))
     require((outcome == 0) | (outcome == 1), "event", outcome, "0 or 1")
-    return forecast, outcome
+    return forecast.copy(), outcome.copy()  # a score works parts out later, when asked
 
 
 def _same_order(columns: Mapping[str, object]) -> None:

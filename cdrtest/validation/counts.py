@@ -113,24 +113,22 @@ class ChiSquared:
     """Whether a bin expected under five events or non-events, so that the null was simulated."""
 
 
-def chi_squared(binned: Sequence[Floats], events: Floats) -> tuple[ChiSquared, Floats]:
-    """The test on each bin's forecasts and count of events, and each bin's term in it."""
+def chi_squared_terms(binned: Sequence[Floats], events: Floats) -> Floats:
+    """Each bin's term, from its forecasts and its count of events."""
     expected = np.array([forecast.sum() for forecast in binned])
     variance = np.array([forecast @ (1 - forecast) for forecast in binned])
-    cases = np.array([len(forecast) for forecast in binned])
+    with np.errstate(all="ignore"):
+        return np.where(events == expected, 0, (events - expected) ** 2 / variance)
 
-    def terms(counts: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.where(counts == expected, 0, (counts - expected) ** 2 / variance)
 
-    statistic, df = float(terms(events).sum()), int(np.count_nonzero(variance))
-    simulated = bool((np.minimum(expected, cases - expected) < 5).any())
-    if simulated:
-        random = np.random.default_rng(0)
-        cumulative = (np.cumsum(count_distribution(forecast)) for forecast in binned)
-        draws = np.column_stack([np.searchsorted(c[:-1], random.random(DRAWS)) for c in cumulative])
-        beyond = terms(draws.astype(np.float64)).sum(axis=1) >= statistic * (1 - 1e-9)
-        p_value = (1 + beyond.sum()) / (1 + DRAWS)
-    else:
-        p_value = chdtrc(df, statistic)
-    return ChiSquared(statistic, df, float(p_value), simulated), terms(events)
+def chi_squared(binned: Sequence[Floats], events: Floats) -> ChiSquared:
+    statistic = float(chi_squared_terms(binned, events).sum())
+    df = sum(bool(forecast @ (1 - forecast)) for forecast in binned)
+    if all(min(forecast.sum(), len(forecast) - forecast.sum()) >= 5 for forecast in binned):
+        return ChiSquared(statistic, df, float(chdtrc(df, statistic)), simulated=False)
+    random = np.random.default_rng(0)
+    cumulative = (np.cumsum(count_distribution(forecast)) for forecast in binned)
+    draws = np.column_stack([np.searchsorted(c[:-1], random.random(DRAWS)) for c in cumulative])
+    simulated = chi_squared_terms(binned, draws.astype(np.float64)).sum(axis=1)
+    beyond = int((simulated >= statistic * (1 - 1e-9)).sum())
+    return ChiSquared(statistic, df, (1 + beyond) / (1 + DRAWS), simulated=True)

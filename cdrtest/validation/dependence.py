@@ -15,6 +15,8 @@ from cdrtest.errors import InputError
 from cdrtest.validation.checks import case_weights
 
 Clusters = pd.DataFrame | Mapping[str, ArrayLike] | Sequence[ArrayLike] | ArrayLike | None
+ROUNDING = 1e-28
+"""A variance below this is rounding error."""
 FEWEST_GROUPS = 3
 """With fewer groups their variation cannot be estimated, and results are conditional on them."""
 
@@ -93,6 +95,14 @@ class Dependence:
         sizes = {name: np.count_nonzero(np.bincount(codes)) for name, codes in self.groups.items()}
         return [name for name, size in sizes.items() if size >= FEWEST_GROUPS]
 
+    @cached_property
+    def _groupings(self) -> list["_Groups"]:
+        """The cases one by one, the cells, and each clustering that is allowed for."""
+        singly = _Groups(None, self.weights)
+        cells = singly if self.cells is None else _Groups(self.cells, self.weights)
+        ways = [_Groups(self.groups[name], self.weights) for name in self.allowed_for]
+        return [singly, singly if len(cells.weights) == len(self.weights) else cells, *ways]
+
     def mean(self, values: Floats | Bools) -> Estimate:
         return self.estimate(lambda mean: mean, values)
 
@@ -102,26 +112,23 @@ class Dependence:
         The variance is that between cells plus what each clustering adds to it, never less.
         The degrees of freedom are those of the clustering with the fewest effective groups.
         """
-        sums = np.stack([self.weights, *(self.weights * column for column in columns)])
-        totals = sums.sum(axis=1, keepdims=True)
+        sums = np.array([self.weights * column for column in columns])
+        weight, totals = self.weights.sum(), sums.sum(axis=1, keepdims=True)
 
-        def jackknife(codes: Ints | None) -> tuple[float, float]:
-            parts = sums
-            if codes is not None:
-                parts = np.stack([np.bincount(codes, row) for row in sums])
-                parts = parts.compress(parts[0] > 0, axis=1)
-            count, rest = parts.shape[1], totals - parts
-            spread = (count - 1) * np.var(statistic(*(rest[1:] / rest[0])))
-            # Below 1e-28 is rounding; NaN is a statistic that rests on a single group.
-            known = count > 1 and not np.isnan(spread)
-            return spread * (spread > 1e-28) if known else np.inf, effective_count(parts[0])
+        def jackknife(groups: _Groups) -> tuple[float, float]:
+            count = len(groups.weights)
+            without = statistic(*((totals - groups.sums(sums)) / (weight - groups.weights)))
+            spread = (count - 1) * without.var()
+            if count < 2 or np.isnan(spread):  # the statistic rests on a single group
+                return np.inf, groups.effective
+            return spread if spread > ROUNDING else 0.0, groups.effective
 
         with np.errstate(all="ignore"):
-            value = float(statistic(*(totals[1:, 0] / totals[0, 0])))
-            independent, cases = base, cells = jackknife(None)
-            if self.cells is not None:
-                base, cells = jackknife(self.cells)
-            ways = [jackknife(self.groups[name]) for name in self.allowed_for]
+            value = float(statistic(*(totals[:, 0] / weight)))
+            singly, by_cell, *by_way = self._groupings
+            independent, cases = jackknife(singly)
+            base, cells = (independent, cases) if by_cell is singly else jackknife(by_cell)
+            ways = [jackknife(groups) for groups in by_way]
         variance = base + sum(way[0] - base for way in ways if way[0] > base)
         # Where the cases do not vary they say nothing of dependence, so each cell counts once.
         effective = cases * min(independent / variance, 1) if 0 < variance < np.inf else cells
@@ -129,6 +136,20 @@ class Dependence:
         discount = (ndtri(0.975) / stdtrit(df, 0.975)) ** 2 if self.groups else 1
         size = float(max(effective, 1))
         return Estimate(value, float(np.sqrt(variance)), float(df), size, size * float(discount))
+
+
+class _Groups:
+    """The groups that a jackknife leaves out in turn. With no codes, each case is one."""
+
+    def __init__(self, codes: Ints | None, weights: Floats) -> None:
+        self.codes = None if codes is None else (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+        self.weights = self.sums(weights[None])[0]
+        self.effective = effective_count(self.weights)
+
+    def sums(self, rows: Floats) -> Floats:
+        if self.codes is None:
+            return rows
+        return np.array([np.bincount(self.codes, row) for row in rows])
 
 
 def codes_of(labels: Any) -> Ints:

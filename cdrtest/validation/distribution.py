@@ -1,7 +1,7 @@
 """Is the whole forecast distribution right? If so, the outcomes' percentiles are uniform."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -45,20 +45,80 @@ class Uniformity:
 
 @dataclass(frozen=True, eq=False)
 class Percentiles:
-    mean: Estimate
-    """Above 0.5 when outcomes run higher than forecast."""
-    outside: Rate
-    """The share outside the central 80%."""
-    above: Mapping[float, Rate]
-    """The share above each of `LEVELS`."""
-    uniformity: Uniformity
-    breaches: pd.DataFrame
-    """level, cases, breaches, expected, rate, low, high, effective_n, exact_p_value (which takes
-    cases to be independent), p_value (which does not) and its light: green, amber or red."""
-    histogram: pd.DataFrame
-    """lower, upper, cases, expected, and the counts band_low and band_high."""
-    pp: pd.DataFrame
-    """nominal, observed (the share at or below it), band_low, band_high."""
+    """Tests of where the outcomes fell in their forecasts, each made when it is asked for."""
+
+    values: Floats
+    dependence: Dependence
+    confidence: float
+
+    @cached_property
+    def mean(self) -> Estimate:
+        """Above 0.5 when outcomes run higher than forecast."""
+        return self.dependence.mean(self.values)
+
+    @cached_property
+    def outside(self) -> Rate:
+        """The share outside the central 80%."""
+        return rate((self.values < 0.1) | (self.values > 0.9), 0.2, self.dependence)
+
+    @cached_property
+    def tail(self) -> Rate:
+        """The share above the 99.5th percentile."""
+        return self.above(LEVELS[-1])
+
+    def above(self, level: float) -> Rate:
+        return breach_rate(self.values, level, self.dependence)
+
+    @cached_property
+    def uniformity(self) -> Uniformity:
+        ordered, n = np.sort(self.values), len(self.values)
+        rank = np.arange(n)
+        distance = float(max(((rank + 1) / n - ordered).max(), (ordered - rank / n).max()))
+        quartiles = (self.dependence.mean(self.values > level) for level in (0.25, 0.5, 0.75))
+        least = min(quartiles, key=lambda estimate: estimate.effective_n)
+        return Uniformity(distance, least.effective_n, least.discounted_n)
+
+    @cached_property
+    def breaches(self) -> pd.DataFrame:
+        """level, cases, breaches, expected, rate, low, high, effective_n, exact_p_value (which
+        takes cases to be independent), p_value (which does not) and light: green, amber or red."""
+        rates = {level: self.above(level) for level in LEVELS}
+        return pd.DataFrame(
+            breach_row(level, len(self.values), above, self.confidence, above.p_above)
+            for level, above in rates.items()
+        )
+
+    @cached_property
+    def histogram(self) -> pd.DataFrame:
+        """lower, upper, cases, expected, and the counts band_low and band_high."""
+        n = len(self.values)
+        bars = 20 if n >= 1000 else 10 if n >= 50 else 5
+        slot = np.minimum((self.values * bars).astype(int), bars - 1)
+        rates = (rate(slot == bar, 1 / bars, self.dependence) for bar in range(bars))
+        low, high = n * np.transpose([each.band(self.confidence) for each in rates])
+        return pd.DataFrame(
+            {
+                "lower": np.arange(bars) / bars,
+                "upper": np.arange(1, bars + 1) / bars,
+                "cases": np.bincount(slot, minlength=bars),
+                "expected": n / bars,
+                "band_low": low,
+                "band_high": high,
+            }
+        )
+
+    @cached_property
+    def pp(self) -> pd.DataFrame:
+        """nominal, observed (the share at or below it), band_low, band_high."""
+        nominal, margin = np.arange(201) / 200, self.uniformity.critical(1 - self.confidence)
+        return pd.DataFrame(
+            {
+                "nominal": nominal,
+                "observed": np.sort(self.values).searchsorted(nominal, "right") / len(self.values),
+                "band_low": np.maximum(nominal - margin, 0),
+                "band_high": np.minimum(nominal + margin, 1),
+            }
+        )
 
 
 def percentiles(
@@ -66,30 +126,7 @@ def percentiles(
 ) -> Percentiles:
     """Test the forecast distribution function's values at the outcomes."""
     values = probabilities("percentile", percentile)
-    n, ordered = len(values), np.sort(values)
-    dependence = Dependence.of(n, clusters)
-    rank = np.arange(n)
-    distance = float(max(((rank + 1) / n - ordered).max(), (ordered - rank / n).max()))
-    quartiles = (dependence.mean(values > level) for level in (0.25, 0.5, 0.75))
-    least = min(quartiles, key=lambda estimate: estimate.effective_n)
-    uniformity = Uniformity(distance, least.effective_n, least.discounted_n)
-    above = {level: breach_rate(values, level, dependence) for level in LEVELS}
-    nominal, margin = np.arange(201) / 200, uniformity.critical(1 - confidence)
-    pp = {
-        "nominal": nominal,
-        "observed": np.searchsorted(ordered, nominal, side="right") / n,
-        "band_low": np.maximum(nominal - margin, 0),
-        "band_high": np.minimum(nominal + margin, 1),
-    }
-    return Percentiles(
-        mean=dependence.mean(values),
-        outside=rate((values < 0.1) | (values > 0.9), 0.2, dependence),
-        above=above,
-        uniformity=uniformity,
-        breaches=pd.DataFrame(breach_row(x, n, r, confidence, r.p_above) for x, r in above.items()),
-        histogram=_histogram(values, dependence, confidence),
-        pp=pd.DataFrame(pp),
-    )
+    return Percentiles(values, Dependence.of(len(values), clusters), confidence)
 
 
 def breach_row(
@@ -110,24 +147,6 @@ def breach_row(
         "p_value": p_value,
         "light": "red" if p_value <= RED_P else "amber" if p_value <= AMBER_P else "green",
     }
-
-
-def _histogram(values: Floats, dependence: Dependence, confidence: float) -> pd.DataFrame:
-    n = len(values)
-    bars = 20 if n >= 1000 else 10 if n >= 50 else 5
-    slot = np.minimum((values * bars).astype(int), bars - 1)
-    bands = [rate(slot == bar, 1 / bars, dependence).band(confidence) for bar in range(bars)]
-    low, high = n * np.transpose(bands)
-    return pd.DataFrame(
-        {
-            "lower": np.arange(bars) / bars,
-            "upper": np.arange(1, bars + 1) / bars,
-            "cases": np.bincount(slot, minlength=bars),
-            "expected": n / bars,
-            "band_low": low,
-            "band_high": high,
-        }
-    )
 
 
 def quantile_score(*, quantile: Floats, outcome: Floats, level: float) -> Floats:

@@ -1,6 +1,8 @@
 """Everything about one set of probability forecasts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,15 @@ from cdrtest.arrays import Floats
 from cdrtest.display import Display
 from cdrtest.errors import InputError
 from cdrtest.validation.checks import forecasts
-from cdrtest.validation.counts import ChiSquared, Rate, chi_squared, count_p_value, rate
-from cdrtest.validation.decomposition import Bins, Murphy, Represent, corp, decompose
+from cdrtest.validation.counts import (
+    ChiSquared,
+    Rate,
+    chi_squared,
+    chi_squared_terms,
+    count_p_value,
+    rate,
+)
+from cdrtest.validation.decomposition import Bins, Corp, Murphy, Represent, corp, decompose
 from cdrtest.validation.dependence import Clusters, Dependence, Estimate, columns_of
 
 
@@ -32,22 +41,57 @@ class Score(Murphy):
     """How many independent cases would give the mean forecast error as precisely."""
     conditional_on: tuple[str, ...]
     """Clusterings with too few groups to allow for: the results hold for those groups only."""
-    mcb: float
-    dsc: float
-    roc_area: float
-    log_score: float
-    """Infinite if something that was given no chance happened."""
     event_rate: Rate
     bin_rates: tuple[Rate, ...]
     calibration_p_value: float
     """The smallest of the bins' p-values, with Bonferroni's correction."""
-    count_p_value: float
-    """The exact Poisson-binomial test. Like `chi_squared`, it ignores clusters and weights."""
-    chi_squared: ChiSquared
-    corp_curve: pd.DataFrame
-    murphy_diagram: pd.DataFrame
-    """The mean elementary score of the forecast and of the baseline, at each cost-loss ratio."""
     confidence: float
+    _forecast: Floats
+    _outcome: Floats
+    _weight: Floats
+    _binned: Sequence[Floats]
+    """What stands for each forecast, bin by bin."""
+
+    @property
+    def mcb(self) -> float:
+        return self._corp.mcb
+
+    @property
+    def dsc(self) -> float:
+        return self._corp.dsc
+
+    @property
+    def roc_area(self) -> float:
+        return self._corp.roc_area
+
+    @property
+    def corp_curve(self) -> pd.DataFrame:
+        return self._corp.curve
+
+    @cached_property
+    def _corp(self) -> Corp:
+        return corp(self._forecast, self._outcome, self._weight)
+
+    @property
+    def log_score(self) -> float:
+        """Infinite if something that was given no chance happened."""
+        with np.errstate(divide="ignore"):
+            surprise = -np.log(np.where(self._outcome, self._forecast, 1 - self._forecast))
+        return float(np.average(surprise, weights=self._weight))
+
+    @cached_property
+    def count_p_value(self) -> float:
+        """The exact Poisson-binomial test. Like `chi_squared`, it ignores clusters and weights."""
+        return count_p_value(self._forecast, self.events)
+
+    @cached_property
+    def chi_squared(self) -> ChiSquared:
+        return chi_squared(self._binned, self.bins["events"].to_numpy())
+
+    @cached_property
+    def murphy_diagram(self) -> pd.DataFrame:
+        """The mean elementary score of the forecast and of the baseline, by cost-loss ratio."""
+        return murphy_diagram(self._forecast, self._outcome, self._weight)
 
     def display(self) -> Display:
         shown = super().display()
@@ -118,29 +162,34 @@ def score(
         raise InputError(f"confidence is {confidence:g}; it must be between 0 and 1.")
     forecast, outcome = forecasts(probability, event, {"weights": weights, **columns_of(clusters)})
     dependence = Dependence.of(len(forecast), clusters, weights)
-    weight = dependence.weights
-    parts, row = decompose(forecast, outcome, weight, bins, represent)
+    return scored(forecast, outcome, dependence, bins, represent, confidence)
+
+
+def scored(
+    forecast: Floats,
+    outcome: Floats,
+    dependence: Dependence,
+    bins: Bins,
+    represent: Represent,
+    confidence: float,
+) -> Score:
+    """`score`, of cases that are known to be sound."""
+    parts, row = decompose(forecast, outcome, dependence.weights, bins, represent)
     stated = parts.bins["forecast"].to_numpy()[row] if represent == "midpoint" else forecast
-    members = np.split(np.argsort(row, kind="stable"), np.bincount(row).cumsum()[:-1].tolist())
+    members = [np.flatnonzero(row == k) for k in range(len(parts.bins))]
+    binned = [stated[rows] for rows in members]
     rates = tuple(rate(outcome[rows], forecast[rows], dependence[rows]) for rows in members)
-    test, terms = chi_squared([stated[rows] for rows in members], parts.bins["events"].to_numpy())
     low, high = np.transpose([each.band(confidence) for each in rates])
     table = parts.bins.assign(
         expected=np.bincount(row, stated),
-        chi_squared=terms,
+        chi_squared=chi_squared_terms(binned, parts.bins["events"].to_numpy()),
         band_low=low,
         band_high=high,
         p_value=[each.p_value for each in rates],
     )
-    qps, event_rate = (
-        dependence.mean((forecast - outcome) ** 2),
-        rate(outcome, forecast, dependence),
-    )
+    lowest, highest = dependence.mean((forecast - outcome) ** 2).positive_interval(confidence)
+    event_rate = rate(outcome, forecast, dependence)
     relative = relative_qps(forecast, outcome, dependence)
-    isotonic = corp(forecast, outcome, weight)
-    with np.errstate(divide="ignore"):
-        surprise = -np.log(np.where(outcome, forecast, 1 - forecast))
-    lowest, highest = qps.positive_interval(confidence)
     return Score(
         **{**vars(parts), "bins": table},
         qps_interval=(lowest, min(highest, 1.0)),
@@ -150,18 +199,14 @@ def score(
         conditional_on=tuple(
             name for name in dependence.groups if name not in dependence.allowed_for
         ),
-        mcb=isotonic.mcb,
-        dsc=isotonic.dsc,
-        roc_area=isotonic.roc_area,
-        log_score=float(np.average(surprise, weights=weight)),
         event_rate=event_rate,
         bin_rates=rates,
         calibration_p_value=min(len(rates) * float(table["p_value"].min()), 1.0),
-        count_p_value=count_p_value(forecast, parts.events),
-        chi_squared=test,
-        corp_curve=isotonic.curve,
-        murphy_diagram=murphy_diagram(forecast, outcome, weight),
         confidence=confidence,
+        _forecast=forecast,
+        _outcome=outcome,
+        _weight=dependence.weights,
+        _binned=binned,
     )
 
 

@@ -49,7 +49,7 @@ def _compare(view: str, model: Sample) -> list[tuple[object, ...]]:
             *design,
         ),
         "above 99.5%": excess_difference(
-            [each.percentiles.above[TAIL] for each in both], [each.breach for each in both], *design
+            [each.percentiles.tail for each in both], [each.breach for each in both], *design
         ),
     }
     return [

@@ -10,10 +10,11 @@ import pandas as pd
 
 from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.options.criteria import Analysis
-from cdrtest.study.engine.backtest import Backtest, run_backtest
-from cdrtest.validation import Dependence, Percentiles, Score, percentiles, score
+from cdrtest.validation import Dependence, Percentiles, Score
 from cdrtest.validation.insurer.curves import TAIL
+from cdrtest.validation.scoring import scored
 
+_CASE = ["triangle", "valuation"]
 FEWEST_COMPANIES = 5
 """With fewer, the data are one insurer's."""
 MOST_LINES = 100
@@ -53,11 +54,14 @@ class Sample:
         company = self.cases.get(self.company or "")
         if company is None or company.nunique() < FEWEST_COMPANIES:
             return {"triangle": names, "year": years}
-        return {"company": company.where(company != "", "/" + names), "year": years}
+        if (company == "").any():  # a triangle of no company stands alone
+            company = company.where(company != "", "/" + names)
+        return {"company": company, "year": years}
 
     @cached_property
     def dependence(self) -> Dependence:
-        return Dependence.of(len(self), self.clusters)
+        codes = {name: pd.factorize(labels)[0] for name, labels in self.clusters.items()}
+        return Dependence.of(len(self), codes)
 
     @property
     def squared_error(self) -> Floats:
@@ -73,36 +77,23 @@ class Sample:
 
     @cached_property
     def score(self) -> Score:
-        return score(
-            probability=self["probability"],
-            event=self["event"],
-            clusters=self.clusters,
-            **self.analysis.model_dump(include={"bins", "represent", "confidence"}),
+        analysis = self.analysis
+        binning = analysis.bins, analysis.represent
+        return scored(
+            self["probability"], self["event"], self.dependence, *binning, analysis.confidence
         )
 
     @cached_property
     def percentiles(self) -> Percentiles:
-        return percentiles(
-            percentile=self.percentile,
-            clusters=self.clusters,
-            confidence=self.analysis.confidence,
-        )
+        return Percentiles(self.percentile, self.dependence, self.analysis.confidence)
 
 
 def on_common_cases(*samples: Sample) -> list[Sample]:
     """Each cut to the cases that all have, in the same order."""
-    labels = [pd.MultiIndex.from_frame(each.cases[["triangle", "valuation"]]) for each in samples]
+    cases = [each.cases[_CASE].reset_index(drop=True) for each in samples]
+    if all(each.equals(cases[0]) for each in cases):
+        return list(samples)
+    labels = [pd.MultiIndex.from_frame(each) for each in cases]
     rows = np.array([own.get_indexer(labels[0]) for own in labels])
     common = rows[:, (rows >= 0).all(axis=0)]
     return [each.take(positions) for each, positions in zip(samples, common, strict=True)]
-
-
-def rerun(backtest: Backtest, method: dict[str, Any] | None = None, **changes: Any) -> pd.DataFrame:
-    """The cases of the model under test alone, under changed settings."""
-    settings = backtest.settings
-    alone = {
-        "forecasters": settings.forecasters[:1],
-        "thresholds": settings.thresholds[:1],
-        "method": settings.method.model_copy(update=method),
-    }
-    return run_backtest(backtest.books, settings.model_copy(update=alone | changes)).cases

@@ -7,12 +7,9 @@ import pandas as pd
 
 from cdrtest.options.criteria import Criteria
 from cdrtest.validation import Estimate, Percentiles, Rate, Score
-from cdrtest.validation.insurer.curves import TAIL
 from cdrtest.validation.multiplicity import holm
 from cdrtest.validation.scoring import skill_interval
-from cdrtest.validation.verdict import WORST_FIRST, Verdict, overall
 
-__all__ = ["TAIL", "WORST_FIRST", "Test", "Verdict", "judge", "overall"]
 CALM_SHARE = 0.05
 """The share of a two-sided test's false alarms that is allowed on the favourable side.
 
@@ -49,7 +46,7 @@ def judge(score: Score, percentiles: Percentiles, criteria: Criteria) -> pd.Data
     significance.
     """
     tests = [
-        tail_test(percentiles.above[TAIL], criteria),
+        tail_test(percentiles.tail, criteria),
         _spread_test(percentiles.outside, criteria),
         _bias_test(percentiles, criteria),
         _uniformity_test(percentiles, criteria),
@@ -61,7 +58,9 @@ def judge(score: Score, percentiles: Percentiles, criteria: Criteria) -> pd.Data
     adjusted = holm(register["p_value"].to_numpy())
     fail = (adjusted <= criteria.significance) & register["material"]
     amber = register["p_value"] <= criteria.significance
-    verdict = np.select([fail, amber, ~register["powerful"]], WORST_FIRST[:3], "pass")
+    verdict = np.select(
+        [fail, amber, ~register["powerful"]], ["fail", "amber", "inconclusive"], "pass"
+    )
     return register.assign(adjusted_p_value=adjusted, decides=True, verdict=verdict)
 
 
@@ -188,7 +187,7 @@ def calibration_test(score: Score, criteria: Criteria) -> Test:
         "calibration",
         "Do events follow the probabilities, bin by bin?",
         f"a typical gap of {criteria.calibration_gap:.1%} or more between forecast and observed",
-        f"typical gap {gap:.1%} over {len(rates)} bin{'s' * (len(rates) > 1)}",
+        f"typical gap {gap:.1%} beyond chance, over {len(rates)} bin{'s' if len(rates) > 1 else ''}",
         _or_nothing(detectable, f"a typical gap of {detectable:.1%}"),
         *(gap, np.nan, np.nan, 0.0, detectable, score.effective_n, p_value),
         material=gap >= criteria.calibration_gap,
@@ -202,13 +201,13 @@ def skill_test(score: Score, criteria: Criteria) -> Test:
     p_value = relative.p_value() / 2 if score.skill < 0 else 1 - relative.p_value() / 2
     shift = relative.detectable(2 * criteria.significance, criteria.power)
     detectable = -float(np.expm1(shift)) if 0 < shift < 5 else np.nan
-    bounds = f"{low:.3f} to {high:.3f}" if low > -100 else "too few events for an interval"
+    bounds = f"{low:.1%} to {high:.1%}" if low > -100 else "too few events for an interval"
     return Test(
         "skill",
         "Is the forecast at least as good as the unskilled baseline?",
-        f"skill of {-criteria.skill_shortfall:g} or less",
-        f"skill {score.skill:.3f} ({bounds})" if score.uncertainty else "all outcomes are alike",
-        _or_nothing(detectable, f"skill of {detectable:.3f}"),
+        f"skill of {-criteria.skill_shortfall:.1%} or less",
+        f"skill {score.skill:.1%} ({bounds})" if score.uncertainty else "all outcomes are alike",
+        _or_nothing(detectable, f"skill of {detectable:.1%}"),
         *(score.skill, low, high, 0.0, detectable, relative.effective_n, p_value),
         material=score.skill <= -criteria.skill_shortfall,
         powerful=detectable >= -criteria.skill_shortfall or low > 0,

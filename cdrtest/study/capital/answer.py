@@ -49,6 +49,8 @@ class Capital:
             cases = backtest.headline
             cases = cases[cases["forecaster"] == backtest.settings.forecasters[0]]
         self._model = Totals(backtest, cases, market)
+        if market is None:
+            config.criteria.refuse_unused(self.market)
         self.cases = self._model.rows
         self.model = str(cases["forecaster"].iloc[0])
 
@@ -86,7 +88,7 @@ class Capital:
     @cached_property
     def sentence(self) -> str:
         """The verdict, with the money."""
-        return conclusions.headline(self.verdict, self.bases)
+        return conclusions.headline(self.verdicts, self.bases)
 
     @cached_property
     def conclusions(self) -> dict[str, list[str]]:
@@ -104,7 +106,7 @@ class Capital:
         if len(ways) > 1:
             sentence += ", each in some years"
         if self.backtest.settings.correlation is not None and "copula" not in sentence:
-            sentence += "; the correlation given joins only the challengers' lines"
+            sentence += ", and not from the correlation given"
         return sentence + "."
 
     @cached_property

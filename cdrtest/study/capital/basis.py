@@ -1,6 +1,7 @@
 """The model under test on one basis: what one insurer's tests and a market's have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -16,11 +17,11 @@ from cdrtest.study.capital.totals import Total, Totals
 from cdrtest.study.engine.cases import LEVELS
 from cdrtest.validation.distribution import quantile_score, sd_factor
 from cdrtest.validation.insurer.correlation import Seen, correlation_seen
-from cdrtest.validation.insurer.curves import TAIL
+from cdrtest.validation.insurer.curves import TAIL, Curves
 from cdrtest.validation.insurer.experience import loaded_scores
 from cdrtest.validation.insurer.fit import Fit
 from cdrtest.validation.insurer.loading import Loading, total_tail
-from cdrtest.validation.verdict import Verdict
+from cdrtest.validation.verdict import Verdict, overall
 
 _FIGURES = ("valuation", "opening_reserve", "cdr", "mean", "q995", "percentile")
 
@@ -38,7 +39,12 @@ class Basis(ABC):
 
     @property
     @abstractmethod
-    def verdict(self) -> Verdict: ...
+    def verdicts(self) -> Mapping[str, Verdict]:
+        """Of each test that decides."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return overall(self.verdicts.values())
 
     @property
     @abstractmethod
@@ -66,6 +72,16 @@ class Basis(ABC):
         """The largest shift, in sds, that the test of the centre could well have missed."""
 
     @property
+    @abstractmethod
+    def curves(self) -> Curves:
+        """The forecasts of the cases in `sample`."""
+
+    @cached_property
+    def total_table(self) -> pd.DataFrame:
+        """A row for each of `joined`."""
+        return self.totals.table(self.joined)
+
+    @cached_property
     def latest(self) -> list[Total]:
         """The totals at the last valuation that was tested."""
         last = self.sample["valuation"].max()
@@ -109,7 +125,10 @@ class Basis(ABC):
                 {"level": level, "quantile_score": np.mean(loss / sample["opening_reserve"])}
                 | {"sd_factor": factor, "sd_factor_low": low, "sd_factor_high": high}
             )
-        return self.breaches.merge(pd.DataFrame(rows))
+        table = self.breaches.merge(pd.DataFrame(rows))
+        if self.tests.set_index("test")["verdict"]["tail"] == "fail":
+            table.loc[table["level"] == TAIL, "light"] = "red"
+        return table
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -119,8 +138,7 @@ class Basis(ABC):
     def segments(self) -> pd.DataFrame:
         lines, totals = (each.table for each in self.outcomes)
         table = totals if self.totals.market else pd.concat([lines, totals], ignore_index=True)
-        total_test = self.tests.set_index("test")["verdict"].get("total", "pass")
-        return segments(table, self.findings, self.verdict, total_test, self.criteria)
+        return segments(table, self.findings, self.verdicts, self.criteria)
 
     @cached_property
     def correlation(self) -> dict[str, Any]:
@@ -137,30 +155,33 @@ class Basis(ABC):
         seen = correlation_seen(scores, np.repeat(np.arange(len(sizes)), sizes), assumed)
         return {"basis": self.name, "pairs": pairs // 2, "assumed": assumed, **vars(seen)}
 
+    @cached_property
     def _line_table(self) -> pd.DataFrame:
         """For `Outcomes`."""
-        cases = self.sample.cases
-        rows = cases.index.to_numpy()
-        curves = self.totals.curves[rows]
+        cases, curves, outcome = self.sample.cases, self.curves, self.sample["cdr"]
         return cases[["basis", "triangle", *_FIGURES]].assign(
-            company=self.totals.companies[rows],
+            company=self.totals.companies[cases.index],
             is_total=False,
             name=cases["triangle"],
             q005=curves.quantile(1 - TAIL),
-            score=curves.score_of(self.sample["cdr"]),
+            score=curves.score_of(outcome),
             mean_score=curves.score_of(curves.mean),
+            last_draw=curves.last_draw_before(outcome),
         )
 
+    @cached_property
     def _total_table(self) -> pd.DataFrame:
-        table = self.totals.table(self.joined)
-        totals = [each.year.total for each in self.joined]
-        outcomes = table["cdr"].to_numpy(np.float64)[:, None]
-        return table[["basis", "company", "q005", *_FIGURES]].assign(
+        table = self.total_table[["basis", "company", "q005", *_FIGURES]]
+        if table.empty:
+            return self._line_table.iloc[:0]
+        curves = Curves.stacked([each.year.total for each in self.joined])
+        return table.assign(
             triangle="Total",
             is_total=True,
             name="The total of " + table["company"] if self.totals.market else "The total",
-            score=[total.score_of(cdr)[0] for total, cdr in zip(totals, outcomes, strict=True)],
-            mean_score=[total.score_of(total.mean)[0] for total in totals],
+            score=curves.score_of(table["cdr"].to_numpy()),
+            mean_score=curves.score_of(curves.mean),
+            last_draw=np.nan,
         )
 
     @cached_property
@@ -172,8 +193,9 @@ class Basis(ABC):
             amounts = [total_tail(each.year, loading) for each in self.latest]
             return sum(amounts) if amounts else np.nan
 
-        latest = self.totals.table(self.latest)
-        before = latest["q995"].sum(min_count=1)
+        valuation = int(self.sample["valuation"].max())
+        latest = self.total_table[self.total_table["valuation"] == valuation]
+        before, reserve = latest[["q995", "opening_reserve"]].astype(float).sum(min_count=1)
         added = float(sum(added_by(advice, each) for each in self.latest))
         estimated = tail(Loading(fit.shift, fit.width, self.tail_df))
         prudent = fit.width_high < 1 and not estimated > before
@@ -184,13 +206,14 @@ class Basis(ABC):
             "tail_df": self.tail_df,
             **{f"advised_{name}": value for name, value in vars(advice).items()},
             "verdict_after": self.verdict_after,
-            "valuation": int(self.sample["valuation"].max()),
-            "opening_reserve": latest["opening_reserve"].sum(min_count=1),
+            "valuation": valuation,
+            "opening_reserve": reserve,
+            "reserve_covered": latest["reserve_covered"].min(),
             "q995_before": before,
             "q995_after": before + added,
             "loading": added,
             "q995_estimated": estimated,
             "prudent": prudent,
-            "prudence_cost": before - estimated if prudent else 0.0,
+            "prudence_cost": before - estimated if prudent and self.latest else 0.0,
             "shift_missed": self.shift_missed,
         }

@@ -1,13 +1,15 @@
 """The verdict in sentences."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cdrtest.study.capital.basis import Basis
-from cdrtest.study.capital.words import counted, listed, money, on_basis
-from cdrtest.validation.verdict import Verdict
+from cdrtest.study.capital.findings import KINDS
+from cdrtest.study.capital.words import counted, listed, money, on_basis, share
+from cdrtest.validation.verdict import Verdict, overall
 
 FAULTS = {
     "spread": "it is too narrow",
@@ -22,97 +24,153 @@ FAULTS = {
 }
 
 
-def headline(verdict: Verdict, bases: Mapping[str, Basis]) -> str:
-    """One sentence, on the basis with the study's verdict that needs the most."""
+def headline(verdicts: Mapping[str, Verdict], bases: Mapping[str, Basis]) -> str:
+    """The study's verdict, with the money of the basis that needs the most."""
+    verdict = overall(verdicts.values())
     alike = [basis for basis in bases.values() if basis.verdict == verdict]
     if not alike:
-        return "The result is inconclusive: no case could be scored on one of the bases."
+        untested = listed(on_basis(name) for name in verdicts if name not in bases)
+        return f"The result is inconclusive: no case could be scored {untested}."
     basis = max(alike, key=lambda each: np.nan_to_num(each.loading["loading"]))
-    opening = _opening(basis, listed(on_basis(each.name) for each in alike))
+    sentence = _opening(basis, alike)
     if basis.totals.market:
-        return f"{opening}."
-    where = f" {on_basis(basis.name)}" if len(alike) > 1 else ""
-    return f"{opening}; {_amount(basis.loading, where)}."
+        return sentence
+    where = f" {on_basis(basis.name)}" if len(bases) > 1 else ""
+    sentence += f" The {_amount(basis.loading, where)}."
+    if cost := basis.loading["prudence_cost"]:
+        sentence += f" The model is prudent, and that costs {money(cost)} of it."
+    return sentence
 
 
 def conclusions(basis: Basis) -> list[str]:
-    row, sentences = basis.loading, [_opening(basis, on_basis(basis.name)) + "."]
+    """The verdict on one basis first, and then all that qualifies it."""
+    sentences = [_opening(basis, [basis]), *_estimates(basis)]
+    if not basis.totals.market:
+        sentences += [*_advice(basis), *_gaps(basis)]
+    if found := _findings(basis.findings, basis.totals.market):
+        sentences.append(found)
+    if basis.tests.set_index("test")["verdict"]["tail"] == "not testable":
+        cases = counted(len(basis.sample), "outcome")
+        sentences.append(f"The 99.5% level itself cannot be tested on {cases}.")
+    return sentences
+
+
+def _opening(basis: Basis, alike: Sequence[Basis]) -> str:
+    """`alike` are all the bases with this one's verdict."""
+    verdict, where = basis.verdict, listed(on_basis(each.name) for each in alike)
+    if verdict in ("pass", "inconclusive"):
+        findings = sum(len(each.findings) for each in alike)
+        where += f", with {counted(findings, 'finding')} to explain" if findings else ""
+    if verdict == "pass":
+        return f"The model passes {where}."
+    if verdict == "inconclusive":
+        doubt = f"outcomes {basis.criteria.width_limit:g} times as wide as forecast"
+        doubt = "a material fault" if basis.totals.market else doubt
+        return f"The result is inconclusive {where}: the data are too few to rule out {doubt}."
+    faults = _faults(basis)
+    same = all(_faults(each) == faults for each in alike)
+    link = ":" if same else f". {on_basis(basis.name).replace('on', 'On', 1)},"
+    if verdict == "fail":
+        return f"The model fails {where}{link} {faults}."
+    return f"The model is amber {where}{link} there are signs that {faults}."
+
+
+def _faults(basis: Basis) -> str:
+    words = FAULTS | {
+        "bias": f"outcomes run {'worse' if basis.fit.shift > 0 else 'better'} than it expects"
+    }
+    if basis.fit.width_low <= 1:  # a shift alone also takes outcomes far from the forecast
+        words["spread"] = "outcomes lie too far from it"
+    if basis.verdicts.get("lines") == "fail":
+        lines = basis.segments.loc[~basis.segments["is_total"], "status"]
+        failed = int((lines == "fail").sum())
+        words["lines"] = (
+            f"{failed} of its {len(lines)} lines {'do' if failed > 1 else 'does'} not hold"
+        )
+    found = [test for test, verdict in basis.verdicts.items() if verdict == basis.verdict]
+    if len(found) > 1 and basis.sample.cases["triangle"].nunique() == 1:
+        found = [test for test in found if test not in ("lines", "total")] or found[:1]
+    return listed(words[test] for test in found)
+
+
+def _estimates(basis: Basis) -> Iterator[str]:
+    row = basis.loading
     if np.isfinite(row["width_high"]):
-        sentences.append(
+        yield (
             f"Outcomes are {row['width']:.2f} times as wide as forecast (90% range "
             f"{row['width_low']:.2f} to {row['width_high']:.2f}), and their centre is "
             f"{row['shift']:+z.2f} sd from the forecast's ({row['shift_low']:+z.2f} to "
             f"{row['shift_high']:+z.2f})."
         )
     if basis.verdict == "pass":
-        sentences.append(
+        yield (
             f"The pass rules out outcomes more than {row['width_high']:.2f} times as wide as "
             f"forecast. It could have missed a shift of up to {row['shift_missed']:.2f} sd."
         )
-    if basis.verdict in ("fail", "amber") and not basis.totals.market:
-        sentences.append(
-            f"The least loading that removes the fault is {_loading(row)}: {_amount(row)}."
-        )
-    if row["prudent"] and row["prudence_cost"] > 0:
-        sentences.append(
+    if row["prudence_cost"]:
+        yield (
             f"The model is prudent: being wider than the outcomes costs "
             f"{money(row['prudence_cost'])} of the total's 99.5th percentile. "
             "No release is advised."
         )
-    kinds = basis.findings.loc[~basis.findings["is_total"], "kind"].value_counts()
-    found = [
-        counted(kinds[kind], noun) + words
-        for kind, noun, words in (
-            ("above", "outcome", " above the 99.5th percentile"),
-            ("below", "outcome", " below the 0.5th percentile"),
-            ("adverse_run", "run", " of adverse years"),
-            ("favourable_run", "run", " of favourable years"),
-        )
-        if kind in kinds
-    ]
-    if of_totals := int(basis.findings["is_total"].sum()):
-        found.append(f"{of_totals:,} in {'the totals' if basis.totals.market else 'the total'}")
-    if found:
-        sentences.append(f"Findings to explain: {listed(found)}.")
-    if (basis.tests.set_index("test")["verdict"]["tail"]) == "not testable":
-        cases = counted(len(basis.sample), "outcome")
-        sentences.append(f"The 99.5% level itself cannot be tested on {cases}.")
-    return sentences
 
 
-def _opening(basis: Basis, where: str) -> str:
-    verdict = basis.verdict
-    if verdict == "pass":
-        findings = len(basis.findings)
-        rest = f", with {counted(findings, 'finding')} to explain" if findings else ""
-        return f"The model passes {where}{rest}"
-    if verdict == "inconclusive":
-        doubt = f"outcomes {basis.criteria.width_limit:g} times as wide as forecast"
-        doubt = "a material fault" if basis.totals.market else doubt
-        return f"The result is inconclusive {where}: the data are too few to rule out {doubt}"
-    side = "worse" if basis.fit.shift > 0 else "better"
-    words = FAULTS | {"bias": f"outcomes run {side} than it expects"}
-    tests = basis.tests[basis.tests["decides"] & (basis.tests["verdict"] == verdict)]
-    if basis.fit.width_low <= 1:
-        # A shift alone also takes outcomes far from the forecast.
-        words["spread"] = "outcomes lie too far from it"
-    faults = listed(words[test] for test in tests["test"])
-    if verdict == "fail":
-        return f"The model fails {where}: {faults}"
-    return f"The model is amber {where}: there are signs that {faults}"
-
-
-def _loading(row: Mapping[str, Any]) -> str:
+def _advice(basis: Basis) -> Iterator[str]:
+    if basis.verdict in ("pass", "inconclusive"):
+        return
+    row = basis.loading
     parts = [f"{row['advised_width']:.2f} times the width"]
     if row["advised_shift"]:
         parts.append(f"a shift of {row['advised_shift']:+.2f} sd")
-    if np.isfinite(row["advised_tail_df"]):
-        parts.append(f"a heavier tail (Student's t, {row['advised_tail_df']:g} degrees of freedom)")
-    return listed(parts)
+    if np.isfinite(df := row["advised_tail_df"]):
+        tail = f"Student's t with {df:g} degrees of freedom"
+        yield (
+            f"The outcomes show a heavier tail than forecast, so the loading has one: {tail}."
+            if df == row["tail_df"]
+            else "Reserve errors usually have a heavier tail than this forecast, and the outcomes "
+            f"do not rule that out, so the loading has one: {tail}."
+        )
+    start = "With it, the" if np.isfinite(df) else "The"
+    yield f"{start} least loading that passes is {listed(parts)}: the {_amount(row)}."
+
+
+def _gaps(basis: Basis) -> Iterator[str]:
+    """Where the totals may mislead: missing lines, or a correlation that the outcomes reject."""
+    short = basis.total_table[basis.total_table["lines_missing"] > 0]
+    if len(short):
+        least = short.loc[short["reserve_covered"].idxmin()].to_dict()
+        yield (
+            f"Lines are missing from the total at {len(short)} of "
+            f"{counted(len(basis.total_table), 'valuation')}. It covers least at "
+            f"{least['valuation']}: {share(least['reserve_covered'])} of the reserve."
+        )
+    row = basis.correlation
+    if row["p_value"] <= basis.criteria.significance:
+        yield (
+            f"The lines' outcomes correlate {row['seen']:z.2f} (90% range {row['seen_low']:z.2f} "
+            f"to {row['seen_high']:z.2f}), where the total assumes {row['assumed']:z.2f}."
+        )
+
+
+def _findings(findings: pd.DataFrame, market: bool) -> str:
+    parts = []
+    total = "the companies' totals" if market else "the total"
+    for is_total, where in ((False, "the lines"), (True, total)):
+        kinds = findings.loc[findings["is_total"] == is_total, "kind"].value_counts()
+        found = [
+            f"{counted(kinds[kind], noun)} {words}"
+            for kind, (noun, words) in KINDS.items()
+            if kind in kinds
+        ]
+        if found:
+            parts.append(f"in {where}, {listed(found)}")
+    return f"Findings to explain: {'; '.join(parts)}." if parts else ""
 
 
 def _amount(row: Mapping[str, Any], where: str = "") -> str:
-    total = f"the total's 99.5th percentile{where} at the {row['valuation']} valuation"
+    total = f"total's 99.5th percentile{where} at the {row['valuation']} valuation"
+    if row["reserve_covered"] < 1:
+        total += f", on {share(row['reserve_covered'])} of the reserve,"
     if not row["loading"]:
         return f"{total} is {money(row['q995_before'])}, and no more is advised"
     return (

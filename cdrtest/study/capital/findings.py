@@ -16,7 +16,13 @@ from cdrtest.validation.insurer.null import RUNS
 
 SHORTEST_RUN = 5
 """A right model gives five years to one named side once in 32 times."""
-KINDS = ("above", "adverse_run", "below", "favourable_run")
+KINDS = {
+    "above": ("outcome", "above the 99.5th percentile"),
+    "adverse_run": ("run", "of adverse years"),
+    "below": ("outcome", "below the 0.5th percentile"),
+    "favourable_run": ("run", "of favourable years"),
+}
+"""Each kind of finding in words, the gravest first."""
 COLUMNS = {
     **{"basis": str, "company": str, "triangle": str, "is_total": bool, "kind": str},
     **dict.fromkeys(("valuation", "first_valuation", "years"), int),
@@ -32,7 +38,7 @@ class Outcomes:
     table: pd.DataFrame
     """basis, company, triangle, is_total, name (for a sentence), valuation, opening_reserve, cdr,
     mean, q005, q995, percentile, and the normal scores of the outcome and of the forecast's mean:
-    score and mean_score."""
+    score and mean_score; and last_draw, as in `Curves.last_draw_before`."""
     simulated: Floats | None = None
     """For one insurer, the scores of a right model, shaped (row of the table, run)."""
 
@@ -43,30 +49,44 @@ class Outcomes:
 
     def _breaches(self) -> Iterator[dict[str, Any]]:
         percentile = self.table["percentile"]
-        for row in self.table[(percentile > TAIL) | (percentile < 1 - TAIL)].to_dict("records"):
+        for row in _records(self.table[(percentile > TAIL) | (percentile < 1 - TAIL)]):
             above = row["percentile"] > TAIL
             chance = 1 - row["percentile"] if above else row["percentile"]
-            limit, anywhere = row["q995" if above else "q005"], np.nan
-            if self.simulated is not None:
-                furthest = (self.simulated if above else -self.simulated).max(axis=0)
-                anywhere = _share(furthest >= -ndtri(chance))
-                if -ndtri(chance) > SCORE_LIMIT:  # too rare to simulate, or to happen twice
-                    anywhere = chance * len(self.table)
-            where = "above the 99.5th" if above else "below the 0.5th"
-            yield {str(name): value for name, value in row.items()} | {
-                **{"kind": "above" if above else "below", "first_valuation": row["valuation"]},
-                **{"years": 1, "limit": limit, "chance": chance, "chance_anywhere": anywhere},
-                "text": f"{row['name']} {_moved(row['cdr'])} in {row['valuation'] + 1}, "
-                f"{where} percentile of {money(limit)}. "
+            limit = row["q995" if above else "q005"]
+            where = (
+                f"{'above the 99.5th' if above else 'below the 0.5th'} percentile of {money(limit)}"
+            )
+            if chance > 0 and np.isfinite(row["last_draw"]):
+                # Its percentile is then drawn at random, and only the number of draws is known.
+                chance = float(ndtr(-abs(row["last_draw"])))
+                where += " and beyond every simulation"
+            anywhere = self._anywhere(chance, above)
+            yield row | {
+                "kind": "above" if above else "below",
+                "first_valuation": row["valuation"],
+                "years": 1,
+                "limit": limit,
+                "chance": chance,
+                "chance_anywhere": anywhere,
+                "text": f"{row['name']} {_moved(row['cdr'])} in {row['valuation'] + 1}, {where}. "
                 + _odds(chance, anywhere, row["is_total"]),
             }
+
+    def _anywhere(self, chance: float, above: bool) -> float:
+        """That some outcome is as far out as one that has this chance."""
+        if self.simulated is None:
+            return np.nan
+        if -ndtri(chance) > SCORE_LIMIT:  # too rare to simulate, or to happen twice
+            return min(chance * len(self.table), 1)
+        furthest = self.simulated.max(axis=0) if above else -self.simulated.min(axis=0)
+        return _share(furthest >= -ndtri(chance))
 
     def _runs(self, side: str) -> Iterator[dict[str, Any]]:
         """Consecutive years on one side of the forecast's mean."""
         sign, table = 1 if side == "adverse" else -1, self.table
         line = table.groupby(["company", "triangle"], sort=False).ngroup().to_numpy()
         year = (table["valuation"] - table["valuation"].min()).to_numpy()
-        mean_score = table["mean_score"].to_numpy()
+        cdr, mean, mean_score = table[["cdr", "mean", "mean_score"]].to_numpy(np.float64).T
 
         def lengths(on_side: Bools) -> Any:
             """Of the run that ends at each year and line, with a spare year at the end."""
@@ -76,33 +96,44 @@ class Outcomes:
                 grid[k] *= grid[k - 1] + 1
             return grid
 
-        seen = lengths((sign * (table["cdr"] - table["mean"]) > 0).to_numpy())
-        ends = np.argwhere((seen[:-1] >= SHORTEST_RUN) & (seen[1:] == 0))
+        seen = lengths(sign * (cdr - mean) > 0)
+        ends = np.flatnonzero((seen[year, line] >= SHORTEST_RUN) & (seen[year + 1, line] == 0))
+        place = np.zeros(seen.shape, np.intp)
+        place[year, line] = np.arange(len(table))
         longest = None
         if len(ends) and self.simulated is not None:
             longest = lengths(sign * (self.simulated - mean_score[:, None]) > 0).max(axis=(0, 1))
-        for last, which in ends:
-            years = int(seen[last, which])
-            rows = (line == which) & (year <= last) & (year > last - years)
-            run = table[rows].sort_values("valuation")
-            row, cdr = run.iloc[-1].to_dict(), run["cdr"].sum()
-            chance = float(ndtr(-sign * mean_score[rows]).prod())
+        for end, row in zip(ends, _records(table.iloc[ends]), strict=True):
+            years = int(seen[year[end], line[end]])
+            run = place[year[end] + 1 - years : year[end] + 1, line[end]]
+            moved, chance = cdr[run].sum(), float(ndtr(-sign * mean_score[run]).prod())
             anywhere = np.nan if longest is None else _share(longest >= years)
-            first = int(run["valuation"].iloc[0])
-            yield {str(name): value for name, value in row.items()} | {
-                **{"kind": f"{side}_run", "first_valuation": first, "years": years, "cdr": cdr},
-                **{"percentile": np.nan, "chance": chance, "chance_anywhere": anywhere},
+            first = row["valuation"] + 1 - years
+            yield row | {
+                "kind": f"{side}_run",
+                "first_valuation": first,
+                "years": years,
+                "cdr": moved,
+                "percentile": np.nan,
+                "chance": chance,
+                "chance_anywhere": anywhere,
                 "text": f"{row['name']} was {'worse' if sign > 0 else 'better'} than expected "
                 f"{years} years running, from {first + 1} to {row['valuation'] + 1}, "
-                f"and {_moved(cdr)} in all. " + _odds(chance, anywhere, row["is_total"]),
+                f"and {_moved(moved)} in all. " + _odds(chance, anywhere, row["is_total"]),
             }
 
 
 def findings(outcomes: Iterable[Outcomes]) -> pd.DataFrame:
     """Losses before releases, single years before runs, and then the least likely first."""
     found = [each for part in outcomes if len(part.table) for each in part.findings()]
-    found.sort(key=lambda each: (KINDS.index(each["kind"]), each["chance"], -abs(each["cdr"])))
+    found.sort(
+        key=lambda each: (list(KINDS).index(each["kind"]), each["chance"], -abs(each["cdr"]))
+    )
     return pd.DataFrame(found, columns=list(COLUMNS)).astype(COLUMNS)
+
+
+def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table.to_dict("records")
 
 
 def _share(happened: Bools) -> float:
@@ -117,4 +148,5 @@ def _odds(chance: float, anywhere: float, is_total: bool) -> str:
     odds = f"Under a right model the chance of that is {one_in(chance)}"
     if np.isnan(anywhere) or one_in(anywhere) == one_in(chance):
         return odds + "."
-    return f"{odds}, and {one_in(anywhere)} in {'some year' if is_total else 'some line and year'}."
+    where = "in any year" if is_total else "in any line and year"
+    return f"{odds}, or {one_in(anywhere)} {where}."

@@ -13,6 +13,7 @@ from cdrtest.study.capital.findings import Outcomes
 from cdrtest.study.capital.register import breaches, register
 from cdrtest.study.capital.totals import Total, Totals
 from cdrtest.validation.insurer.assessment import Assessment
+from cdrtest.validation.insurer.curves import Curves
 from cdrtest.validation.insurer.experience import Experience
 from cdrtest.validation.insurer.fit import Fit
 from cdrtest.validation.insurer.loading import Loading
@@ -39,8 +40,12 @@ class InsurerBasis(Basis):
         self.assessment = Assessment(experience, self.criteria, self.bases, seed)
 
     @property
-    def verdict(self) -> Verdict:
-        return self.assessment.verdict
+    def verdicts(self) -> dict[str, Verdict]:
+        return self.assessment.verdicts
+
+    @property
+    def curves(self) -> Curves:
+        return self.assessment.experience.curves
 
     @cached_property
     def tests(self) -> pd.DataFrame:
@@ -72,10 +77,10 @@ class InsurerBasis(Basis):
 
     @cached_property
     def outcomes(self) -> tuple[Outcomes, Outcomes]:
-        null, totals = self.assessment.null, self._total_table()
-        if all(each.year.alone for each in self.years) and not self.assessment.null.line.any():
+        null, totals = self.assessment.null, self._total_table
+        if all(each.year.alone for each in self.years) and not null.line.any():
             totals = totals.iloc[:0]  # the total of one line would only repeat it
-        return Outcomes(self._line_table(), null.scores), Outcomes(totals, null.total_scores)
+        return Outcomes(self._line_table, null.scores), Outcomes(totals, null.total_scores)
 
     @cached_property
     def breaches(self) -> pd.DataFrame:

@@ -32,8 +32,8 @@ class MarketBasis(Basis):
         self.sample = Sample(self.totals.rows[self._rows], self.analysis, self.totals.company_key)
 
     @property
-    def verdict(self) -> Verdict:
-        return overall(self.tests["verdict"])
+    def verdicts(self) -> dict[str, Verdict]:
+        return dict(zip(self.tests["test"], self.tests["verdict"], strict=True))
 
     @cached_property
     def tests(self) -> pd.DataFrame:
@@ -106,7 +106,7 @@ class MarketBasis(Basis):
 
     @cached_property
     def outcomes(self) -> tuple[Outcomes, Outcomes]:
-        return Outcomes(self._line_table()), Outcomes(self._total_table())
+        return Outcomes(self._line_table), Outcomes(self._total_table)
 
     @property
     def breaches(self) -> pd.DataFrame:

@@ -32,7 +32,7 @@ def _split(totals: Totals, total: Total, loading: Loading) -> pd.DataFrame:
     rows = totals.rows.iloc[total.rows]
     alone = rows["q995"].to_numpy() * year.weights
     lines, after = year.counted, heavier.counted.loaded(loading.shift, loading.width)
-    whole = float(totals.table([total])["q995"].iloc[0])
+    whole = alone[0] if year.alone else total_tail(year, Loading())
     before = shares = shares_of_tail(year.amounts(), lines.mean, whole)
     if added := added_by(loading, total):
         spread = loading.width * (heavier.amounts() - lines.mean[:, None])

@@ -95,7 +95,7 @@ def _deciding(assessment: Assessment, sample: Sample) -> list[dict[str, Any]]:
         {
             "purpose": "Does every line hold?",
             "criterion": "the worst line is further off centre, or narrower, than chance allows",
-            "result": f"worst of {counted(len(by_line), 'line')}: {worst_line}",
+            "result": f"furthest off of {counted(len(by_line), 'line')}: {worst_line}",
             "could_detect": "one line that is far out, year after year",
         },
     ]
@@ -117,23 +117,24 @@ def _supporting(assessment: Assessment, sample: Sample) -> pd.DataFrame:
     rates = tuple(_rate(event[rows], forecast[rows], simulated[rows]) for rows in members)
     calibration = calibration_test(replace(score, bin_rates=rates), criteria)
 
-    def reliability(events: Floats | Bools) -> Floats:
-        gaps = members @ (events - forecast[:, None])
+    def reliability(events: Floats) -> Floats:
+        gaps = members.astype(events.dtype) @ events - (members @ forecast)[:, None]
         squares: Floats = (gaps**2 / members.sum(axis=1, keepdims=True)).sum(axis=0)
         return squares
 
-    def behind_baseline(events: Floats | Bools) -> Floats:
-        behind: Floats = ((events - forecast[:, None]) ** 2).mean(axis=0) - events.var(axis=0)
+    def behind_baseline(events: Floats) -> Floats:
+        """The QPS less the baseline's, but for a term that the events do not change."""
+        behind: Floats = events.mean(axis=0) ** 2 - 2 * forecast @ events / len(forecast)
         return behind
 
-    seen = event[:, None]
+    seen, others = event[:, None], simulated.astype(np.float64)
     tests: list[tuple[Test, float]] = [
         (tail, _chance(above.sum(axis=0), sample.breach.sum())),
         (events, two_sided(more, fewer)),
-        (calibration, _chance(reliability(simulated), reliability(seen)[0])),
+        (calibration, _chance(reliability(others), reliability(seen)[0])),
         (
             skill_test(score, criteria),
-            _chance(behind_baseline(simulated), behind_baseline(seen)[0]),
+            _chance(behind_baseline(others), behind_baseline(seen)[0]),
         ),
     ]
     table = pd.DataFrame(asdict(replace(test, p_value=p_value)) for test, p_value in tests)

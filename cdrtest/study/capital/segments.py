@@ -1,36 +1,36 @@
-"""A row for each line and total: its size, its worst outcome and its status."""
+"""A row for each line and total: its size, its worst outcome, and its status with the reason."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, chdtri, ndtr, ndtri
+from scipy.special import chdtr, chdtrc, chdtri, ndtr, ndtri
 
 from cdrtest.options.criteria import Criteria
+from cdrtest.study.capital.findings import KINDS
 from cdrtest.validation.insurer.curves import TAIL
 from cdrtest.validation.insurer.experience import held
-from cdrtest.validation.verdict import Verdict
+from cdrtest.validation.multiplicity import holm
+from cdrtest.validation.verdict import Verdict, overall
 
 LINE = ["basis", "company", "triangle", "is_total"]
 WORST = ("valuation", "cdr", "percentile", "q995")
 COLUMNS = (
     *(*LINE, "years", "valuation", "opening_reserve", "q995", *(f"worst_{x}" for x in WORST)),
-    *("breaches", "findings", "shift", "width", "p_value", "status"),
+    *("breaches", "findings", "shift", "width", "p_value", "status", "reason"),
 )
 
 
 def segments(
     outcomes: pd.DataFrame,
     findings: pd.DataFrame,
-    verdict: Verdict,
-    total_test: str,
+    verdicts: Mapping[str, Verdict],
     criteria: Criteria,
 ) -> pd.DataFrame:
-    """`outcomes` is as in `Outcomes.table`, and `verdict` is that of the whole basis.
-
-    A line fails only if the basis does, so that testing many lines adds no false alarm.
-    """
-    tested = held(ndtri(outcomes["percentile"].to_numpy(np.float64)))
+    """`outcomes` is as in `Outcomes.table`, and `verdicts` are those of the basis's tests."""
+    scores = held(ndtri(outcomes["percentile"].to_numpy(np.float64)))
     outcomes = outcomes.reset_index(drop=True).assign(
-        tested=tested, square=tested**2, breach=outcomes["percentile"].to_numpy() > TAIL
+        held=scores, square=scores**2, breach=outcomes["percentile"].to_numpy() > TAIL
     )
     lines = outcomes.groupby(LINE, sort=False)
     table = lines.agg(
@@ -38,29 +38,75 @@ def segments(
         breaches=("breach", "sum"),
         shift=("score", "mean"),
         width=("score", "std"),
-        sum=("tested", "sum"),
+        sum=("held", "sum"),
         squares=("square", "sum"),
+        highest=("score", "max"),
     )
     latest, worst = (outcomes.loc[lines[by].idxmax()] for by in ("valuation", "score"))
     for name in ("valuation", "opening_reserve", "q995"):
         table[name] = latest[name].to_numpy()
     for name in WORST:
         table[f"worst_{name}"] = worst[name].to_numpy()
-    table["findings"] = findings.groupby(LINE).size().reindex(table.index, fill_value=0)
-    table = table.reset_index()
-
-    years = table["years"]
-    off_centre = 2 * ndtr(-table["sum"].abs() / np.sqrt(years))
-    table["p_value"] = np.minimum(2 * np.minimum(off_centre, chdtrc(years, table["squares"])), 1)
-    significant = table["p_value"] <= criteria.significance
-    widest = table["width"] * np.sqrt((years - 1) / chdtri(years - 1, 0.95))
-    table["status"] = np.select(
-        [
-            (significant & (verdict == "fail")) | (table["is_total"] & (total_test == "fail")),
-            significant | (table["findings"] > 0) | (table["is_total"] & (total_test == "amber")),
-            (widest < criteria.width_limit) | (verdict == "pass"),
-        ],
-        ["fail", "amber", "pass"],
-        "inconclusive",
-    )
+    found = findings.groupby(LINE)["kind"]
+    table["findings"] = found.size().reindex(table.index, fill_value=0)
+    in_words = {kind: f"a finding: {noun} {words}" for kind, (noun, words) in KINDS.items()}
+    table["finding"] = found.first().map(in_words).reindex(table.index, fill_value="")
+    table = _tested(table.reset_index())
+    table["status"], table["reason"] = _status(table, verdicts, criteria)
     return table[list(COLUMNS)]
+
+
+def _tested(table: pd.DataFrame) -> pd.DataFrame:
+    """Each line's clearest `fault` of three, and its p-value after allowing for the other two."""
+    years = table["years"].to_numpy()
+    p_values = np.array(
+        [
+            2 * ndtr(-table["sum"].abs() / np.sqrt(years)),
+            chdtrc(years, table["squares"]),
+            years * ndtr(-table["highest"]),
+        ]
+    )
+    # A shift alone also takes outcomes far from the forecast.
+    about_own_mean = chdtrc(years - 1, table["squares"] - table["sum"] ** 2 / years)
+    shifted = p_values[0] < about_own_mean
+    fault = np.select(
+        [p_values.argmin(axis=0) == 2, shifted & (table["sum"] > 0), shifted],
+        [
+            "a loss far above the 99.5th percentile",
+            "outcomes run worse than forecast",
+            "outcomes run better than forecast",
+        ],
+        "the forecast is too narrow",
+    )
+    return table.assign(fault=fault, p_value=np.minimum(3 * p_values.min(axis=0), 1))
+
+
+def _status(
+    table: pd.DataFrame, verdicts: Mapping[str, Verdict], criteria: Criteria
+) -> tuple[list[str], list[str]]:
+    """A line fails only if its basis does, so that testing many lines adds no false alarm."""
+    verdict, years = overall(verdicts.values()), table["years"]
+    own_test = table["is_total"] & ("total" in verdicts)  # one insurer's total has one
+    p_value = table["p_value"].mask(own_test)
+    clear = holm(p_value.to_numpy()) <= criteria.significance
+    if verdicts.get("lines") == "fail":
+        clear |= p_value == p_value.min()
+    widest = table["width"] * np.sqrt((years - 1) / chdtri(years - 1, 0.95))
+    limit = f"{criteria.width_limit:g} times the width"
+    adverse = "its years are more adverse than chance allows"
+    rules = [
+        (own_test & (verdicts.get("total") == "fail"), "fail", adverse),
+        (own_test & (verdicts.get("total") == "amber"), "amber", f"signs that {adverse}"),
+        (clear & (verdict == "fail"), "fail", table["fault"]),
+        (p_value <= criteria.significance, "amber", table["fault"]),
+        (table["findings"] > 0, "amber", table["finding"]),
+        (chdtr(years, table["squares"]) <= criteria.significance, "pass", "prudent: too wide"),
+        (own_test, "pass", "its years are no more adverse than chance allows"),
+        (widest < criteria.width_limit, "pass", f"its outcomes rule out {limit}"),
+        (np.full(len(table), verdict == "pass"), "pass", "it passes with the other lines"),
+    ]
+    holds, statuses, reasons = zip(*rules, strict=True)
+    return (
+        np.select(holds, statuses, "inconclusive").tolist(),
+        np.select(holds, reasons, f"too few years to rule out {limit}").tolist(),
+    )

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.forecasters.total import StatesDependence
 from cdrtest.study.analyses.sample import is_market
-from cdrtest.study.capital.correlation import Correlations, correlations
 from cdrtest.study.company import company_key
+from cdrtest.study.correlation import Correlations, correlations
 from cdrtest.study.engine.backtest import Backtest
 from cdrtest.study.engine.cases import SCORES
 from cdrtest.study.engine.outlook import Outlook
@@ -32,6 +32,7 @@ GROUP = "All"
 """Stands for the company in the total of two to four companies, which are tested as one."""
 BANDS = {"q005": 0.005, "q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95}
 LABELS = ("company", "valuation", "basis", "forecaster")
+OUTCOME = ("cdr", "percentile")
 COLUMNS = (
     *(*LABELS, "opening_reserve", "cdr", "mean", "sd", "q995", "percentile"),
     *("q995_undiversified", "diversification", *BANDS),
@@ -93,6 +94,11 @@ class Totals:
         companies = set(self.companies)
         return GROUP if len(companies) > 1 else next(iter(companies), "")
 
+    @cached_property
+    def _stating_dependence(self) -> dict[str, StatesDependence]:
+        forecasters = self.run.forecasters.items()
+        return {name: each for name, each in forecasters if isinstance(each, StatesDependence)}
+
     def of_everything(self) -> Iterator[Total]:
         """The totals that one insurer is tested on."""
         groups: dict[Any, Any] = self.rows.groupby(list(LABELS[1:]), sort=False).indices
@@ -102,9 +108,10 @@ class Totals:
 
     def of_companies(self, wanted: Bools | None = None) -> Iterator[Total]:
         """For a market, only where a company has several lines."""
+        if self.market and self.company_key is None:
+            return
         labels = self.rows[list(LABELS[1:])].assign(company=self.companies)
         groups: dict[Any, Any] = labels.groupby(list(LABELS), sort=False).indices
-        # By valuation, so that neighbours share their random numbers.
         for key in sorted(groups, key=lambda key: key[1]):
             company, valuation, basis, forecaster = key
             rows = groups[key]
@@ -122,9 +129,8 @@ class Totals:
         self, company: str, valuation: int, basis: str, forecaster: str, rows: Ints, draws: int = 0
     ) -> Total:
         names, lines, weights = list(self.names[rows]), self.curves[rows], self.weights[rows]
-        model, settings = self.run.forecasters[forecaster], self.run.settings
-        amounts = own = None
-        if isinstance(model, StatesDependence):
+        settings, amounts, own = self.run.settings, None, None
+        if model := self._stating_dependence.get(forecaster):
             amounts = model.joint(names, valuation, basis)
             if total := model.total(names, valuation, basis):
                 own = Curves.of(SCORES, total.at_scores(SCORES), total.mean, total.sd)
@@ -139,7 +145,7 @@ class Totals:
                 implied = implied_correlation(lines.sd * weights, own.sd[0])
                 matrix = equal_correlation(len(rows), implied)
             draws = draws or (MARKET_DRAWS if self.market else DRAWS)
-            joint = Copula(matrix, lines.sd * weights, draws, (settings.seed, int(valuation)))
+            joint = Copula(matrix, lines.sd * weights, draws, settings.seed)
         if own is not None and amounts is None:
             words = "the model's own total"
         year = Year(int(valuation), lines, weights, joint, own)
@@ -147,65 +153,77 @@ class Totals:
 
     def table(self, totals: Iterable[Total]) -> pd.DataFrame:
         """One row a total. Without outcomes, `cdr` and `percentile` are left out."""
-        past = "cdr" in self.rows
-        summed = ["opening_reserve", "q995", *(["cdr"] if past else [])]
-        money = self.rows[summed].to_numpy() * self.weights[:, None]
-        sd, scores = self.rows["sd"].to_numpy(), ndtri([[*BANDS.values(), TAIL]])
-        records = []
-        for each in totals:
-            year, rows, total = each.year, each.rows, each.year.total
-            reserve, undiversified, *cdr = money[rows].sum(axis=0)
-            record = {
-                **{"company": each.company, "valuation": year.valuation, "basis": each.basis},
-                **{"forecaster": each.forecaster, "dependence": each.dependence},
-                **{"opening_reserve": reserve, "lines": len(rows), "mean": total.mean[0]},
-                "sd": total.sd[0] if np.isfinite(sd[rows]).all() else np.inf,
-                "q995_undiversified": undiversified,
-                **dict(zip([*BANDS, "q995"], total.at(scores)[0], strict=True)),
-            }
-            if past:
-                record |= {"cdr": cdr[0], "percentile": ndtr(total.score_of(np.array(cdr))[0])}
-            if year.alone:
-                record["q995"] = undiversified
-                if past:
-                    record["percentile"] = self.rows["percentile"].iloc[rows[0]]
-            records.append(record)
-        table = pd.DataFrame(records, columns=list(COLUMNS))
-        if records:
-            table["diversification"] = table["q995_undiversified"] - table["q995"]
-            table[["lines_missing", "reserve_covered"]] = self._coverage(table)
-        table = table.astype({"lines_missing": int})
-        return table if past else table.drop(columns=["cdr", "percentile"])
+        columns = [name for name in COLUMNS if name in self.rows or name not in OUTCOME]
+        if not (totals := list(totals)):
+            return pd.DataFrame(columns=columns)
+        table: dict[str, Any] = {
+            "company": [each.company for each in totals],
+            "valuation": [each.year.valuation for each in totals],
+            "basis": [each.basis for each in totals],
+            "forecaster": [each.forecaster for each in totals],
+            "dependence": [each.dependence for each in totals],
+            "lines": np.array([len(each.rows) for each in totals]),
+        }
+        rows = np.concatenate([each.rows for each in totals])
+        starts = table["lines"].cumsum() - table["lines"]
 
-    def _coverage(self, table: pd.DataFrame) -> Floats:
-        """How many lines with a reserve each total lacks, and the share of reserve that it has."""
+        def summed(column: str) -> Floats:
+            return np.add.reduceat((self.rows[column].to_numpy() * self.weights)[rows], starts)
+
+        curves = Curves.stacked([each.year.total for each in totals])
+        alone = np.array([each.year.alone for each in totals])
+        table |= {name: curves.quantile(level) for name, level in BANDS.items()}
+        table["opening_reserve"], table["mean"] = summed("opening_reserve"), curves.mean
+        table["sd"] = np.where(np.isfinite(summed("sd")), curves.sd, np.inf)
+        table["q995_undiversified"] = summed("q995")
+        table["q995"] = np.where(alone, table["q995_undiversified"], curves.quantile(TAIL))
+        table["diversification"] = table["q995_undiversified"] - table["q995"]
+        if "cdr" in self.rows:
+            table["cdr"], own = summed("cdr"), self.rows["percentile"].to_numpy()[rows[starts]]
+            table["percentile"] = np.where(alone, own, ndtr(curves.score_of(table["cdr"])))
+        labels = zip(*(table[name] for name in LABELS), strict=True)
+        lines, reserve = np.array([self._whole_books.get(key, (0, 1)) for key in labels]).T
+        table["lines_missing"] = missing = (lines.astype(int) - table["lines"]).clip(0)
+        table["reserve_covered"] = np.where(missing > 0, table["opening_reserve"] / reserve, 1)
+        return pd.DataFrame(table)[columns]
+
+    @cached_property
+    def _whole_books(self) -> dict[Any, tuple[int, float]]:
+        """By `LABELS`: the number of lines with a reserve, forecast or not, and that reserve."""
         columns = ["triangle", *LABELS[1:], "opening_reserve"]
         left_out = self.run.exclusions.rename(columns={"reserve": "opening_reserve"})
         lines = pd.concat(
-            part[columns].assign(company=self._companies_of(part))
+            part[columns].assign(company=self._companies_of(part), weight=self._weights_of(part))
             for part in (self.rows, left_out)
             if len(part)
         )
-        line = ["company", "basis", "forecaster", "triangle"]
-        reserves = lines.pivot_table("opening_reserve", "valuation", line, dropna=True)
+        line = lines.groupby(["company", "basis", "forecaster", "triangle"], sort=False)
+        years, year = np.unique(lines["valuation"], return_inverse=True)
+        grid = np.full((line.ngroups, len(years)), np.nan)
+        grid[line.ngroup(), year] = lines["opening_reserve"] * lines["weight"]
         # A line that is absent for a year between two others had a reserve then too.
-        reserves = reserves.interpolate(limit_area="inside").T
-        held = reserves.melt(value_name="reserve", ignore_index=False).reset_index()
-        held = held[held["reserve"] > 0]
-        held["reserve"] *= self._weights_of(held)
+        known = pd.DataFrame(grid.T)
+        reserves = ((known.ffill() + known.bfill()) / 2).to_numpy()
+        when, which = np.nonzero(reserves > 0)
+        held = line.head(1).iloc[which].assign(valuation=years[when], reserve=reserves[when, which])
         if self.whole == GROUP and not self.market:
             held = pd.concat([held, held.assign(company=GROUP)])
         whole = held.groupby(list(LABELS))["reserve"].agg(["size", "sum"])
-        whole = whole.reindex(pd.MultiIndex.from_frame(table[list(LABELS)]))
-        missing = (whole["size"].fillna(0).to_numpy() - table["lines"].to_numpy()).clip(0)
-        covered = table["opening_reserve"].to_numpy() / whole["sum"].to_numpy()
-        return np.column_stack([missing, np.where(missing > 0, covered, 1)])
+        return dict(zip(whole.index, zip(whole["size"], whole["sum"], strict=True), strict=True))
 
     def _weights_of(self, rows: pd.DataFrame) -> Floats:
-        """Above 1 for a line of which another, left out as a copy, is a share."""
-        books = self.run.books
-        weights = {} if books.own_book else books.distinct.weights
-        return np.array([weights.get(name, 1.0) for name in rows["triangle"].tolist()])
+        """Above 1 for a triangle of which another, which is not tested again, is a share."""
+        books, weights = self.run.books, np.ones(len(rows))
+        if not books.distinct.weights:
+            return weights
+        # The user's own outcomes have a line for each share.
+        on_own = [
+            name
+            for name, forecaster in self.run.forecasters.items()
+            if books.own_book in books.put_to(name, forecaster)
+        ]
+        shared = rows["triangle"].map(books.distinct.weights).fillna(1)
+        return np.where(rows["forecaster"].isin(on_own), weights, shared)
 
     def _companies_of(self, rows: pd.DataFrame) -> Any:
         if self.company_key is None:
@@ -218,7 +236,7 @@ def first_threshold(outlook: Outlook) -> pd.DataFrame:
     return forecasts[forecasts["threshold"] == outlook.settings.thresholds[0]]
 
 
-def outlook_totals(outlook: Outlook, _: object = None) -> pd.DataFrame:
+def outlook_totals(outlook: Outlook) -> pd.DataFrame:
     """Next year's total for each company, basis and forecaster, as in `Capital.totals`."""
     totals = Totals(outlook, first_threshold(outlook))
     return totals.table(totals.every())

@@ -20,6 +20,11 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def share(part: float) -> str:
+    """Rounded down, so that nearly all is not 100%."""
+    return f"{np.floor(100 * part + 1e-9):.0f}%"
+
+
 def one_in(chance: float) -> str:
     if chance < 1e-4:
         return "under 1 in 10,000"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -45,37 +45,53 @@ class Curves:
     def __getitem__(self, rows: Bools | Ints) -> Self:
         return type(self)(self.knots, self.values[rows], self.mean[rows], self.sd[rows])
 
+    @property
+    def normal(self) -> bool:
+        """Whether every one is a normal distribution."""
+        gaps = self.values - self.mean[:, None] - self.sd[:, None] * self.knots
+        return bool(np.abs(gaps).max() <= 1e-9 * self.sd.max())
+
     def at(self, scores: Floats) -> Floats:
         """The amounts at normal scores shaped (case, any number)."""
         place = (scores - self.knots[0]) / (self.knots[1] - self.knots[0])
         piece = place.astype(np.intp).clip(0, len(self.knots) - 2)
         place -= piece
         piece += np.arange(len(self))[:, None] * len(self.knots)
-        amounts: Floats = self.values.take(piece) + self._rises.take(piece) * place
+        values = self.values.ravel()
+        start = values.take(piece)
+        amounts: Floats = start + (values[1:].take(piece) - start) * place
         return amounts
 
     def quantile(self, level: float) -> Floats:
         return self.at(np.full((len(self), 1), ndtri(level)))[:, 0]
 
     def score_of(self, amount: Floats) -> Floats:
-        """The normal score of one amount a case. One with a chance of its own takes the middle."""
-        values, rows, last = self.values, np.arange(len(self)), len(self.knots) - 1
-        held = amount.clip(values[:, 0], values[:, -1])
-        below = (values < held[:, None]).sum(axis=1)
-        up_to = (values <= held[:, None]).sum(axis=1)
-        piece = (below - 1).clip(0)
-        rise = np.where(up_to > below, 1, self._rises[rows, piece])
-        place = np.where(
-            up_to > below, (below + up_to - 1) / 2, piece + (held - values[rows, piece]) / rise
-        )
+        """The normal score of one amount a case."""
+        values, rows, step = self.values, np.arange(len(self)), self.knots[1] - self.knots[0]
+        within = amount.clip(values[:, 0], values[:, -1])
+        first = (values >= within[:, None]).argmax(axis=1)
+        above, below = values[rows, first], values[rows, (first - 1).clip(0)]
+        place = first - (above - within) / np.where(above > below, above - below, 1)
+
+        # An amount that several knots share takes their middle, and one beyond them the outermost.
+        on = np.flatnonzero(above == within)
+        ties = (values[on] == within[on, None]).sum(axis=1)
+        place[on] += (ties - 1) * (1 - np.sign(amount - within)[on]) / 2
+
         # A set of draws is flat at its ends, so beyond them the score runs on by the sd.
-        over, under = amount > held, amount < held
-        place = np.where(over, below, np.where(under, up_to - 1, place))
-        slope = np.where(over, self._rises[:, last - 1], self._rises[:, 0])
-        step = self.knots[1] - self.knots[0]
-        slope = np.where(slope > 0, slope / step, self.sd)
-        score: Floats = self.knots[0] + step * place + (amount - held) / slope
+        rise = np.where(amount > within, values[:, -1] - values[:, -2], values[:, 1] - values[:, 0])
+        slope = np.where(rise > 0, rise / step, self.sd)
+        score: Floats = self.knots[0] + step * place + (amount - within) / slope
         return score
+
+    def last_draw_before(self, amount: Floats) -> Floats:
+        """The normal score of the outermost draw, where an amount lies beyond a set of draws."""
+        values, scores = self.values, np.full(len(self), np.nan)
+        for end, inner, side in ((-1, -2, 1), (0, 1, -1)):
+            beyond = (values[:, end] == values[:, inner]) & (side * (amount - values[:, end]) > 0)
+            flat = (values[beyond] == values[beyond][:, [end]]).sum(axis=1)
+            scores[beyond] = self.knots[end] - side * (flat - 1) * (self.knots[1] - self.knots[0])
+        return scores
 
     def unload(self, amount: Floats, shift: float | Floats, width: float | Floats) -> Floats:
         """The amount that stands in these forecasts where `amount` stands in the loaded ones."""
@@ -91,13 +107,10 @@ class Curves:
         """Stretched about the median so that a normal becomes Student's t of the same sd."""
         if np.isinf(df).all():
             return self
-        stretch = np.array([_stretch(each, tuple(self.knots)) for each in np.atleast_1d(df)])
+        shapes, shape = np.unique(df, return_inverse=True)
+        stretch = np.array([_stretch(each, tuple(self.knots)) for each in shapes])[shape]
         median = self.quantile(0.5)[:, None]
         return replace(self, values=median + (self.values - median) * stretch)
-
-    @cached_property
-    def _rises(self) -> Floats:
-        return np.diff(self.values, append=self.values[:, -1:])
 
 
 @lru_cache(16)

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.validation.insurer.curves import Curves
-from cdrtest.validation.insurer.total import Joint, Simulations, curve_of
+from cdrtest.validation.insurer.total import Copula, Joint, Simulations, curve_of, normal_total
 
 SCORE_LIMIT = 3.5
 """Scores are held within this, so that one wild outcome cannot rule a test."""
@@ -35,7 +35,7 @@ class Year:
         """The total is just one line."""
         return len(self.lines) == 1 and self.own_total is None
 
-    @property
+    @cached_property
     def counted(self) -> Curves:
         """The lines as they count in the total."""
         lines, weights = self.lines.with_tail(self.tail_df), self.weights
@@ -54,7 +54,10 @@ class Year:
             return self.own_total.with_tail(self.tail_df)
         if self.alone:
             return self.counted
-        return curve_of(self.amounts().sum(axis=0), self.counted)
+        lines = self.counted
+        if isinstance(self.joint, Copula) and lines.normal:
+            return normal_total(lines, self.joint.matrix)
+        return curve_of(self.amounts().sum(axis=0), lines)
 
     @property
     def total_shift(self) -> float:
@@ -62,7 +65,14 @@ class Year:
         return float(self.lines.sd @ self.weights)
 
     def with_tail(self, df: float) -> Self:
-        return self if df == self.tail_df else replace(self, tail_df=df)
+        if df != self.tail_df and df not in self._heavier:
+            self._heavier[df] = replace(self, tail_df=df)
+        return self._heavier.get(df, self)
+
+    @cached_property
+    def _heavier(self) -> dict[float, Self]:
+        """Kept, since each has to simulate its total."""
+        return {}
 
     def loaded_total(self, shift: float, width: float) -> Curves:
         return self.total.loaded(shift * self.total_shift / self.total.sd, width)

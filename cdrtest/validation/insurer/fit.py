@@ -46,23 +46,29 @@ class Matching:
     def centre(self, sd: Floats) -> tuple[Floats, Floats]:
         """The shift and width at which the scores have a mean of 0 and this sd."""
         errors = (self.outcome - self.curves.quantile(0.5)) / self.curves.sd
-        shift = self._mean(errors.clip(-10, 10))
+        shift, width = self._mean(errors.clip(-10, 10)), np.ones(len(sd))
         for _ in range(2):
-            shift = self.shift_for(0 * sd, self.width_for(sd, shift))
-        return shift, self.width_for(sd, shift)
+            width = self.width_for(sd, shift, width)
+            shift = self.shift_for(np.zeros(len(sd)), shift, width)
+        return shift, self.width_for(sd, shift, width)
 
-    def shift_for(self, mean: Floats, width: Floats) -> Floats:
+    def shift_for(self, mean: Floats, shift: Floats, width: Floats) -> Floats:
+        """At this width. The search starts from `shift`."""
+
         def excess(x: Floats) -> Floats:
-            return self._mean(self._scores(np.sinh(x), width)) - mean
+            return self._mean(self._scores(x * width, width)) - mean
 
-        return np.sinh(_falls_to_zero(excess, np.full(len(mean), np.arcsinh(LARGEST_SHIFT))))
+        return width * _falls_to_zero(excess, shift / width, LARGEST_SHIFT / width)
 
-    def width_for(self, sd: Floats, shift: Floats) -> Floats:
+    def width_for(self, sd: Floats, shift: Floats, width: Floats) -> Floats:
+        """At this shift. The search starts from `width`."""
+
         def excess(x: Floats) -> Floats:
             scores = self._scores(shift, np.exp(x))
-            return self._mean(scores**2) - self._mean(scores) ** 2 - sd**2
+            variance = self._mean((scores - self._mean(scores)[self.group]) ** 2)
+            return np.log(np.sqrt(variance).clip(1e-6) / sd.clip(1e-6))
 
-        return np.exp(_falls_to_zero(excess, np.full(len(sd), np.log(WIDEST))))
+        return np.exp(_falls_to_zero(excess, np.log(width), np.full(len(sd), np.log(WIDEST))))
 
     def _scores(self, shift: Floats, width: Floats) -> Floats:
         return loaded_scores(self.curves, self.outcome, shift[self.group], width[self.group])
@@ -85,9 +91,9 @@ def fit(curves: Curves, outcome: Floats, null_mean: Floats, null_sd: Floats) -> 
     shift, width = matching.centre(middle)
     # As in Student's t, the mean is measured against the sd of its own sample.
     margin = middle * np.quantile(np.abs(null_mean) / null_sd.clip(1e-9), RANGE[1] - RANGE[0])
-    shifts = shift, matching.shift_for(margin, width), matching.shift_for(-margin, width)
-    widths = width, matching.width_for(high, shift), matching.width_for(low, shift)
-    return Fit(*(float(figure[0]) for figure in (*shifts, *widths)))
+    shifts = [matching.shift_for(mean, shift, width) for mean in (margin, -margin)]
+    widths = [matching.width_for(sd, shift, width) for sd in (high, low)]
+    return Fit(*(float(figure[0]) for figure in (shift, *shifts, width, *widths)))
 
 
 @dataclass(frozen=True)
@@ -108,7 +114,9 @@ def tail_shape(curves: Curves, outcome: Floats, shift: float, width: float) -> T
         return Tail()
     df, scale = np.array(TAILS)[:, None], np.full((len(TAILS), 1), squares.mean())
     for _ in range(40):  # the EM algorithm for the squared scale
-        scale = ((df + 1) * squares / (df + squares / scale)).mean(axis=1, keepdims=True)
+        before, scale = scale, ((df + 1) * squares / (df + squares / scale)).mean(1, keepdims=True)
+        if np.abs(scale / before - 1).max() < 1e-4:
+            break
     constant = betaln(0.5, df / 2) + np.log(df * scale) / 2
     heavy = -(constant + (df + 1) / 2 * np.log1p(squares / scale / df)).sum(axis=1)
     own = -len(scores) / 2 * (np.log(2 * np.pi * squares.mean()) + 1)
@@ -117,9 +125,21 @@ def tail_shape(curves: Curves, outcome: Floats, shift: float, width: float) -> T
     return Tail(seen, seen if ruled_out else min(seen, USUAL_TAIL))
 
 
-def _falls_to_zero(excess: Callable[[Floats], Floats], limit: Floats) -> Floats:
-    """Where a falling function crosses zero between ±`limit`, by bisection."""
-    middle = np.zeros_like(limit)
-    for step in range(1, 17):
-        middle += np.where(excess(middle) > 0, limit, -limit) / 2**step
-    return middle
+def _falls_to_zero(excess: Callable[[Floats], Floats], x: Floats, limit: Floats) -> Floats:
+    """Where functions whose slopes are near −1 cross zero, between ±`limit`.
+
+    By the secant method, halving the bracket where a step would leave it. scipy's solver for many
+    roots at once takes longer to import than a whole verdict may.
+    """
+    low, high, slope, y = -limit, limit, -np.ones(len(x)), excess(x)
+    for _ in range(60):
+        low, high = np.where(y > 0, x, low), np.where(y > 0, high, x)
+        guess = x - y / slope
+        step = np.where((low <= guess) & (guess <= high), guess, (low + high) / 2) - x
+        x = x + step
+        if np.abs(step).max() < 1e-5:
+            break
+        before, y = y, excess(x)
+        secant = (y - before) / np.where(step == 0, 1, step)
+        slope = np.where(secant < -1e-9, secant, slope / 2)
+    return x

@@ -34,7 +34,8 @@ def line_statistics(scores: Floats, line: Ints) -> Floats:
     centre = np.abs(member @ scores) / np.sqrt(years)
     noise = 2 / (9 * years)
     width = (np.cbrt(member @ scores**2 / years) - 1 + noise) / np.sqrt(noise)
-    return np.maximum(centre, width)
+    worse: Floats = np.maximum(centre, width)
+    return worse
 
 
 def statistics(scores: Floats, total_scores: Floats, line: Ints) -> Floats:
@@ -63,13 +64,9 @@ class Null:
     @classmethod
     def of(cls, experience: Experience, seed: int) -> "Null":
         random = np.random.default_rng(seed)
-        scores, totals = [], []
-        for year in experience.years:
-            total = year.joint.total_scores
-            # A model's simulations may be sorted, or share their random numbers between years.
-            runs = random.choice(len(total), RUNS, replace=len(total) < RUNS)
-            scores.append(year.joint.scores.take(runs, axis=1).astype(np.float32))
-            totals.append(total[runs].astype(np.float32))
+        scores, totals = zip(
+            *(year.joint.years(RUNS, random) for year in experience.years), strict=True
+        )
         return cls(held(np.concatenate(scores)), held(np.array(totals)), experience.line)
 
     def p_values(self, scores: Floats, total_scores: Floats) -> tuple[Floats, Floats]:
@@ -115,7 +112,10 @@ class Null:
 
     @cached_property
     def _strongest(self) -> Floats:
-        return np.sort(self._strength(self._chances(self._statistics)).max(axis=0))
+        chances = np.empty(self._statistics.shape)
+        # Searching in order is several times as quick.
+        np.put_along_axis(chances, self._statistics.argsort(), self._chances(self._sorted), axis=1)
+        return np.sort(self._strength(chances).max(axis=0))
 
     def _chances(self, seen: Floats) -> Floats:
         return np.array([chance_of(*pair) for pair in zip(self._sorted, seen, strict=True)])

@@ -30,52 +30,61 @@ class Joint(ABC):
 
     @property
     @abstractmethod
-    def total_scores(self) -> Floats:
-        """The normal score of the total in each draw."""
-
-    @property
-    @abstractmethod
     def correlation(self) -> Floats:
         """Between the lines' normal scores."""
+
+    @abstractmethod
+    def years(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
+        """The scores of the lines, shaped (line, year), and of the total, in random years."""
 
 
 @dataclass(frozen=True, eq=False)
 class Copula(Joint):
-    """A normal copula, drawn so that the total of normal lines has no simulation error."""
+    """A normal copula."""
 
     matrix: Floats
     sd: Floats
     """Each line's part in the total's sd."""
     draws: int
-    seed: tuple[int, ...]
+    seed: int
 
     @property
     def correlation(self) -> Floats:
         return self.matrix
 
     @property
-    def total_scores(self) -> Floats:
-        return _normals(self.seed, len(self.sd), self.draws)[1]
-
-    @cached_property
     def scores(self) -> Floats:
-        variances, directions = np.linalg.eigh(self.matrix)
-        # The symmetric root is unique, so the draws are the same on every machine.
-        root = (directions * np.sqrt(variances.clip(0))) @ directions.T
-        normals, stratified = _normals(self.seed, len(self.sd), self.draws)
-        towards_total = root @ self.sd
-        towards_total /= np.linalg.norm(towards_total) or 1
-        # Swap the draws' own component along the total for evenly spaced normal scores.
-        swap = np.outer(root @ towards_total, stratified - towards_total @ normals)
-        scores: Floats = root @ normals + swap
+        """In the direction of the total they are evenly spaced, which cuts its simulation error."""
+        root, direction = self._root_and_direction
+        normals = _normals(self.seed, len(self.sd), self.draws)
+        scores: Floats = root @ normals
+        scores += np.outer(root @ direction, even_scores(self.draws) - direction @ normals)
         return scores
 
+    def years(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
+        root, direction = (each.astype(np.float32) for each in self._root_and_direction)
+        normals = random.standard_normal((len(self.sd), count), np.float32)
+        return root @ normals, direction @ normals
 
-@lru_cache(12)
-def _normals(seed: tuple[int, ...], lines: int, draws: int) -> tuple[Floats, Floats]:
-    random = np.random.default_rng(seed)
-    stratified = random.permutation(even_scores(draws))
-    return random.standard_normal((lines, draws)), stratified
+    @property
+    def _root_and_direction(self) -> tuple[Floats, Floats]:
+        """The matrix's square root, and the unit vector of independent normals that sums them."""
+        root = _root(self.matrix.tobytes(), len(self.matrix))
+        direction = root @ self.sd
+        return root, direction / (np.linalg.norm(direction) or 1)
+
+
+@lru_cache(64)
+def _root(matrix: bytes, lines: int) -> Floats:
+    """The symmetric root is unique, so the draws are the same on every machine."""
+    variances, directions = np.linalg.eigh(np.frombuffer(matrix).reshape(lines, lines))
+    root: Floats = (directions * np.sqrt(variances.clip(0))) @ directions.T
+    return root
+
+
+@lru_cache(8)
+def _normals(seed: int, lines: int, draws: int) -> Floats:
+    return np.random.default_rng(seed).standard_normal((lines, draws))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +98,11 @@ class Simulations(Joint):
     def scores(self) -> Floats:
         return np.array([self._ranked(line) for line in self.amounts], np.float32)
 
-    @cached_property
-    def total_scores(self) -> Floats:
-        return self._ranked(self.amounts.sum(axis=0))
+    def years(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
+        # A model's simulations may be sorted, or share their random numbers between years.
+        held = self.amounts.shape[1]
+        chosen = random.choice(held, count, replace=held < count)
+        return self.scores.take(chosen, axis=1), self._ranked(self.amounts.sum(axis=0))[chosen]
 
     @cached_property
     def correlation(self) -> Floats:
@@ -101,6 +112,12 @@ class Simulations(Joint):
         scores = np.empty(len(amounts))
         scores[np.argsort(amounts, kind="stable")] = even_scores(len(amounts))
         return scores
+
+
+def normal_total(lines: Curves, correlation: Floats) -> Curves:
+    """The total of normal lines that are joined by a normal copula is itself normal."""
+    mean, sd = lines.mean.sum(keepdims=True), np.sqrt([lines.sd @ correlation @ lines.sd])
+    return Curves(lines.knots, (mean + sd * lines.knots)[None], mean, sd)
 
 
 def curve_of(draws: Floats, lines: Curves) -> Curves:

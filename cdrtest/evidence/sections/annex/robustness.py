@@ -51,11 +51,11 @@ def sensitivity(c: Context) -> Iterator[Block]:
     columns: Columns = {"variant": ("Convention", str)} | c.basis_column
     columns |= {"cases": ("Cases", w.count), "events": ("Events", w.count)}
     columns |= {"skill": ("Skill", w.percent)} if c.market else {"qps": ("QPS", w.fine_percent)}
-    columns |= {"width": ("Width", w.two_places), "tail": ("Breach rate", w.percent)}
-    note = (
-        "Width is that of the outcomes, over the forecast’s. tables/sensitivity.csv says which "
-        "tests change."
-    )
+    note = "tables/sensitivity.csv says which tests change."
+    if not c.market:
+        columns |= {"width": ("Width", w.two_places)}
+        note = f"Width is that of the outcomes, over the forecast’s. {note}"
+    columns |= {"tail": ("Breach rate", w.percent)}
     yield table(
         "Under other conventions", variants, columns | {"verdict": ("Verdict", status)}, note
     )

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Floats
 from cdrtest.data import read_table
-from cdrtest.errors import InputError, suggest
+from cdrtest.errors import InputError
 from cdrtest.options.segments import Segment
 from cdrtest.options.settings import Settings
 from cdrtest.study.segments import Named, segments_of, standard_correlation
@@ -30,8 +31,15 @@ class Correlations(ABC):
     def between(self, names: Sequence[str]) -> Floats: ...
 
 
+def read_in(correlation: Any) -> Any:
+    """The option with a file's matrix in place of its path, so that a pack needs no such file."""
+    if not isinstance(correlation, Path):
+        return correlation
+    return _checked(_read(correlation), correlation.name).to_dict("index")
+
+
 def correlations(settings: Settings, books: Sequence[Named]) -> Correlations:
-    given = settings.correlation
+    given = read_in(settings.correlation)
     if isinstance(given, float):
         return _Equal(given, f"a correlation of {given:g} between lines")
     if given is not None and given != "standard":
@@ -86,23 +94,19 @@ class _Stated(Correlations):
     words: str
 
     @classmethod
-    def of(cls, given: object, books: Sequence[Named]) -> "_Stated":
-        where = given.name if isinstance(given, Path) else "--correlation"
-        names = [name for book in books for name in book.names]
-        if isinstance(given, Path):
-            table = _read(given)
-        elif isinstance(given, dict):
+    def of(cls, given: Any, books: Sequence[Named]) -> "_Stated":
+        if isinstance(given, dict):
             table = pd.DataFrame.from_dict(given, orient="index")
         else:
-            table = _unlabelled(given, names)
-        table = _checked(table, where)
+            table = _unlabelled(given, [name for book in books for name in book.names])
+        table = _checked(table, "--correlation")
         row = {_plain(label): k for k, label in enumerate(table.index)}
         place: dict[str, int] = {}
         for book in books:
             for labels in [*(book.keys[key] for key in book.keys), book.names]:
                 pairs = zip(book.names, map(_plain, labels), strict=True)
                 place |= {name: row[label] for name, label in pairs if label in row}
-        words = f"the correlations in {where}" if isinstance(given, Path) else "the matrix given"
+        words = "the correlation matrix given"
         if unused := [table.index[k] for k in range(len(table)) if k not in place.values()]:
             words += f", whose rows for {', '.join(unused)} match no line"
         return cls(table.to_numpy(), place, words)
@@ -129,8 +133,8 @@ def _read(path: Path) -> pd.DataFrame:
     return pd.DataFrame({line: table.numbers(line) for line in lines}, table.texts(first))
 
 
-def _unlabelled(rows: object, names: Sequence[str]) -> pd.DataFrame:
-    table = pd.DataFrame(rows)  # type: ignore[call-overload]
+def _unlabelled(rows: Any, names: Sequence[str]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)
     if table.shape != (len(names), len(names)):
         raise InputError(
             f"--correlation: the matrix is {table.shape[0]} by {table.shape[1]}, and there are "
@@ -153,12 +157,10 @@ def _checked(table: pd.DataFrame, where: str) -> pd.DataFrame:
         (np.abs(matrix) > 1, "is not from -1 to 1. For 25%, write 0.25 or 25%."),
         (diagonal & (matrix != 1), "is not 1. A line correlates 1 with itself."),
         (np.abs(matrix - matrix.T) > ROUNDING, "differs from its mirror image. Make them agree."),
-        (np.isnan(matrix), "is missing. "),
+        (np.isnan(matrix), "is missing. Give it, and spell rows and columns alike."),
     ):
         if faulty.any():
             one, other = (labels[k] for k in np.argwhere(faulty)[0])
-            if fault.endswith(" "):
-                fault += suggest(other, [label for label in labels if label != other])
             raise InputError(f"{where}: the correlation of '{one}' and '{other}' {fault}")
     matrix = (matrix + matrix.T) / 2
     if (least := np.linalg.eigvalsh(matrix)[0]) < -ROUNDING:
