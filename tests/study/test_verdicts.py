@@ -3,8 +3,9 @@ import pytest
 
 from benchmarks.size_and_power import Design, rates, simulate
 from cdrtest.options.criteria import Criteria
-from cdrtest.study.analyses.verdicts import judge, overall
+from cdrtest.study.analyses.verdicts import judge
 from cdrtest.validation import percentiles, score
+from cdrtest.validation.verdict import overall
 
 LARGE, SMALL = Design(400, 11, 0, 0), Design(12, 5, 0, 0)
 

@@ -31,7 +31,7 @@ def widths(cases, clusters):
     clusters = cases[clusters] if clusters else None
     scored = score(probability=cases.probability, event=cases.event, clusters=clusters)
     spread = percentiles(percentile=cases.percentile, clusters=clusters)
-    rates = [scored.event_rate, spread.mean, spread.outside, *spread.above.values()]
+    rates = [scored.event_rate, spread.mean, spread.outside, spread.above(0.95), spread.tail]
     return np.diff([scored.qps_interval, scored.skill_interval, *(r.interval() for r in rates)])
 
 

@@ -84,7 +84,7 @@ def _interval(figure: Rate | Estimate, criteria: Criteria) -> tuple[float, float
 
 
 def _or_nothing(size: float, words: str) -> str:
-    return words if np.isfinite(size) else "nothing: too little data"
+    return words if np.isfinite(size) else "only a gross fault: too little data"
 
 
 def _too_often(
@@ -183,11 +183,12 @@ def calibration_test(score: Score, criteria: Criteria) -> Test:
     noise = score.reliability - score.corrected_reliability
     squared = share @ [(rate.observed - rate.expected) ** 2 for rate in rates]
     gap = float(np.sqrt(max(squared - noise, 0)))
+    bins = f"{len(rates)} bins" if len(rates) > 1 else "1 bin"
     return Test(
         "calibration",
         "Do events follow the probabilities, bin by bin?",
         f"a typical gap of {criteria.calibration_gap:.1%} or more between forecast and observed",
-        f"typical gap {gap:.1%} beyond chance, over {len(rates)} bin{'s' if len(rates) > 1 else ''}",
+        f"typical gap {gap:.1%} beyond chance, over {bins}",
         _or_nothing(detectable, f"a typical gap of {detectable:.1%}"),
         *(gap, np.nan, np.nan, 0.0, detectable, score.effective_n, p_value),
         material=gap >= criteria.calibration_gap,

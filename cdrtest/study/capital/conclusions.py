@@ -76,17 +76,15 @@ def _opening(basis: Basis, alike: Sequence[Basis]) -> str:
 
 
 def _faults(basis: Basis) -> str:
-    words = FAULTS | {
-        "bias": f"outcomes run {'worse' if basis.fit.shift > 0 else 'better'} than it expects"
-    }
+    side = "worse" if basis.fit.shift > 0 else "better"
+    words = FAULTS | {"bias": f"outcomes run {side} than it expects"}
     if basis.fit.width_low <= 1:  # a shift alone also takes outcomes far from the forecast
         words["spread"] = "outcomes lie too far from it"
     if basis.verdicts.get("lines") == "fail":
         lines = basis.segments.loc[~basis.segments["is_total"], "status"]
         failed = int((lines == "fail").sum())
-        words["lines"] = (
-            f"{failed} of its {len(lines)} lines {'do' if failed > 1 else 'does'} not hold"
-        )
+        verb = "do" if failed > 1 else "does"
+        words["lines"] = f"{failed} of its {len(lines)} lines {verb} not hold"
     found = [test for test, verdict in basis.verdicts.items() if verdict == basis.verdict]
     if len(found) > 1 and basis.sample.cases["triangle"].nunique() == 1:
         found = [test for test in found if test not in ("lines", "total")] or found[:1]
@@ -138,7 +136,7 @@ def _gaps(basis: Basis) -> Iterator[str]:
     """Where the totals may mislead: missing lines, or a correlation that the outcomes reject."""
     short = basis.total_table[basis.total_table["lines_missing"] > 0]
     if len(short):
-        least = short.loc[short["reserve_covered"].idxmin()].to_dict()
+        least = short.nsmallest(1, "reserve_covered").iloc[0]
         yield (
             f"Lines are missing from the total at {len(short)} of "
             f"{counted(len(basis.total_table), 'valuation')}. It covers least at "

@@ -53,9 +53,8 @@ class Outcomes:
             above = row["percentile"] > TAIL
             chance = 1 - row["percentile"] if above else row["percentile"]
             limit = row["q995" if above else "q005"]
-            where = (
-                f"{'above the 99.5th' if above else 'below the 0.5th'} percentile of {money(limit)}"
-            )
+            where = "above the 99.5th" if above else "below the 0.5th"
+            where += f" percentile of {money(limit)}"
             if chance > 0 and np.isfinite(row["last_draw"]):
                 # Its percentile is then drawn at random, and only the number of draws is known.
                 chance = float(ndtr(-abs(row["last_draw"])))
@@ -126,9 +125,8 @@ class Outcomes:
 def findings(outcomes: Iterable[Outcomes]) -> pd.DataFrame:
     """Losses before releases, single years before runs, and then the least likely first."""
     found = [each for part in outcomes if len(part.table) for each in part.findings()]
-    found.sort(
-        key=lambda each: (list(KINDS).index(each["kind"]), each["chance"], -abs(each["cdr"]))
-    )
+    rank = {kind: k for k, kind in enumerate(KINDS)}
+    found.sort(key=lambda each: (rank[each["kind"]], each["chance"], -abs(each["cdr"])))
     return pd.DataFrame(found, columns=list(COLUMNS)).astype(COLUMNS)
 
 

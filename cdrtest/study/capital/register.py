@@ -94,7 +94,7 @@ def _deciding(assessment: Assessment, sample: Sample) -> list[dict[str, Any]]:
         },
         {
             "purpose": "Does every line hold?",
-            "criterion": "the worst line is further off centre, or narrower, than chance allows",
+            "criterion": "one line is more adverse, or narrower, than chance allows",
             "result": f"furthest off of {counted(len(by_line), 'line')}: {worst_line}",
             "could_detect": "one line that is far out, year after year",
         },
@@ -128,14 +128,14 @@ def _supporting(assessment: Assessment, sample: Sample) -> pd.DataFrame:
         return behind
 
     seen, others = event[:, None], simulated.astype(np.float64)
+    skill = skill_test(score, criteria)
+    if score.uncertainty:  # its interval would allow for the very years that are being tested
+        skill = replace(skill, result=f"skill {score.skill:.1%}", low=np.nan, high=np.nan)
     tests: list[tuple[Test, float]] = [
         (tail, _chance(above.sum(axis=0), sample.breach.sum())),
         (events, two_sided(more, fewer)),
         (calibration, _chance(reliability(others), reliability(seen)[0])),
-        (
-            skill_test(score, criteria),
-            _chance(behind_baseline(others), behind_baseline(seen)[0]),
-        ),
+        (skill, _chance(behind_baseline(others), behind_baseline(seen)[0])),
     ]
     table = pd.DataFrame(asdict(replace(test, p_value=p_value)) for test, p_value in tests)
     adjusted = assessment.over_bases(holm(table["p_value"].to_numpy()))

@@ -51,34 +51,32 @@ def segments(
     table["findings"] = found.size().reindex(table.index, fill_value=0)
     in_words = {kind: f"a finding: {noun} {words}" for kind, (noun, words) in KINDS.items()}
     table["finding"] = found.first().map(in_words).reindex(table.index, fill_value="")
-    table = _tested(table.reset_index())
+    table = _tested(table.reset_index(), criteria.significance)
     table["status"], table["reason"] = _status(table, verdicts, criteria)
     return table[list(COLUMNS)]
 
 
-def _tested(table: pd.DataFrame) -> pd.DataFrame:
-    """Each line's clearest `fault` of three, and its p-value after allowing for the other two."""
-    years = table["years"].to_numpy()
-    p_values = np.array(
-        [
-            2 * ndtr(-table["sum"].abs() / np.sqrt(years)),
-            chdtrc(years, table["squares"]),
-            years * ndtr(-table["highest"]),
-        ]
-    )
-    # A shift alone also takes outcomes far from the forecast.
-    about_own_mean = chdtrc(years - 1, table["squares"] - table["sum"] ** 2 / years)
-    shifted = p_values[0] < about_own_mean
+def _tested(table: pd.DataFrame, significance: float) -> pd.DataFrame:
+    """With each line's `fault`, if any, and the least p-value of three, after Bonferroni."""
+    years, total = table["years"], table["sum"]
+    # As in the test of the lines, a favourable shift does not count as narrowness.
+    squares = table["squares"] - total.clip(upper=0) ** 2 / years
+    adverse, narrow = ndtr(-total / np.sqrt(years)), chdtrc(years, squares)
+    one_loss = np.where(table["breaches"] > 0, years * ndtr(-table["highest"]), 1)
+    one_of_two = np.minimum(adverse, narrow)
+    # An adverse shift alone also takes outcomes far from the forecast.
+    shifted = adverse < chdtrc(years - 1, table["squares"] - total**2 / years)
     fault = np.select(
-        [p_values.argmin(axis=0) == 2, shifted & (table["sum"] > 0), shifted],
-        [
-            "a loss far above the 99.5th percentile",
-            "outcomes run worse than forecast",
-            "outcomes run better than forecast",
-        ],
+        [(one_loss < one_of_two) & (3 * one_of_two > significance), shifted],
+        ["a loss well above the 99.5th percentile", "outcomes run worse than forecast"],
         "the forecast is too narrow",
     )
-    return table.assign(fault=fault, p_value=np.minimum(3 * p_values.min(axis=0), 1))
+    return table.assign(
+        fault=fault,
+        p_value=np.minimum(3 * np.minimum(one_of_two, one_loss), 1),
+        favourable=2 * (1 - adverse) <= significance,
+        prudent=chdtr(years, table["squares"]) <= significance,
+    )
 
 
 def _status(
@@ -99,8 +97,9 @@ def _status(
         (own_test & (verdicts.get("total") == "amber"), "amber", f"signs that {adverse}"),
         (clear & (verdict == "fail"), "fail", table["fault"]),
         (p_value <= criteria.significance, "amber", table["fault"]),
+        (table["favourable"] & ~own_test, "amber", "outcomes run better than forecast"),
         (table["findings"] > 0, "amber", table["finding"]),
-        (chdtr(years, table["squares"]) <= criteria.significance, "pass", "prudent: too wide"),
+        (table["prudent"], "pass", "prudent: the forecast is too wide"),
         (own_test, "pass", "its years are no more adverse than chance allows"),
         (widest < criteria.width_limit, "pass", f"its outcomes rule out {limit}"),
         (np.full(len(table), verdict == "pass"), "pass", "it passes with the other lines"),

@@ -27,7 +27,9 @@ from cdrtest.validation.insurer.total import (
     implied_correlation,
 )
 
-DRAWS, MARKET_DRAWS = 20_000, 2_000
+MONEY_DRAWS, DRAWS, MARKET_DRAWS = 100_000, 10_000, 2_000
+"""Of a copula: for the model's latest total, on which the loading is stated; for one insurer's
+other totals; and for those of a market's companies."""
 GROUP = "All"
 """Stands for the company in the total of two to four companies, which are tested as one."""
 BANDS = {"q005": 0.005, "q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95}
@@ -144,12 +146,23 @@ class Totals:
             if own is not None and settings.correlation is None:
                 implied = implied_correlation(lines.sd * weights, own.sd[0])
                 matrix = equal_correlation(len(rows), implied)
-            draws = draws or (MARKET_DRAWS if self.market else DRAWS)
+            draws = draws or self._draws(forecaster, valuation, basis)
             joint = Copula(matrix, lines.sd * weights, draws, settings.seed)
         if own is not None and amounts is None:
             words = "the model's own total"
         year = Year(int(valuation), lines, weights, joint, own)
         return Total(company, basis, forecaster, rows, year, words)
+
+    def _draws(self, forecaster: str, valuation: int, basis: str) -> int:
+        if self.market:
+            return MARKET_DRAWS
+        return MONEY_DRAWS if (forecaster, basis, valuation) in self._latest else DRAWS
+
+    @cached_property
+    def _latest(self) -> set[tuple[str, str, int]]:
+        model = self.run.settings.forecasters[0]
+        years = self.rows[self.rows["forecaster"] == model].groupby("basis")["valuation"].max()
+        return {(model, str(basis), year) for basis, year in years.items()}
 
     def table(self, totals: Iterable[Total]) -> pd.DataFrame:
         """One row a total. Without outcomes, `cdr` and `percentile` are left out."""
@@ -242,7 +255,9 @@ def outlook_totals(outlook: Outlook) -> pd.DataFrame:
     return totals.table(totals.every())
 
 
-def joint_draws(run: Backtest | Outlook, rows: pd.DataFrame, draws: int = 100_000) -> pd.DataFrame:
+def joint_draws(
+    run: Backtest | Outlook, rows: pd.DataFrame, draws: int = MONEY_DRAWS
+) -> pd.DataFrame:
     """Equally likely CDRs in money, with a column a line. Each row's sum is a draw of the total.
 
     `rows` are the cases or forecasts of `run` for one valuation, basis and forecaster. A model's

@@ -66,7 +66,8 @@ class Matching:
         def excess(x: Floats) -> Floats:
             scores = self._scores(shift, np.exp(x))
             variance = self._mean((scores - self._mean(scores)[self.group]) ** 2)
-            return np.log(np.sqrt(variance).clip(1e-6) / sd.clip(1e-6))
+            gap: Floats = np.log(np.sqrt(variance).clip(1e-6) / sd.clip(1e-6))
+            return gap
 
         return np.exp(_falls_to_zero(excess, np.log(width), np.full(len(sd), np.log(WIDEST))))
 

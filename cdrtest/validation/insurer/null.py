@@ -24,17 +24,18 @@ def chance_of(simulated: Floats, seen: Floats | float) -> Floats:
 
 
 def line_statistics(scores: Floats, line: Ints) -> Floats:
-    """Each line's worse fault, off centre or too narrow, on the scale of a standard normal.
+    """Each line's worse fault, adverse or too narrow, on the scale of a standard normal.
 
-    `scores` is shaped (case, run). The sum of squares is made normal by Wilson and Hilferty's
-    cube root.
+    `scores` is shaped (case, run). A line that only runs favourable is not short of capital, so
+    its squares are taken about its own mean. Wilson and Hilferty's cube root makes them normal.
     """
     member = (line == np.arange(line.max() + 1)[:, None]).astype(scores.dtype)
     years = member.sum(axis=1, keepdims=True)
-    centre = np.abs(member @ scores) / np.sqrt(years)
+    mean = member @ scores / years
+    mean_square = member @ scores**2 / years - mean.clip(max=0) ** 2
     noise = 2 / (9 * years)
-    width = (np.cbrt(member @ scores**2 / years) - 1 + noise) / np.sqrt(noise)
-    worse: Floats = np.maximum(centre, width)
+    width = (np.cbrt(mean_square) - 1 + noise) / np.sqrt(noise)
+    worse: Floats = np.maximum(mean * np.sqrt(years), width)
     return worse
 
 
@@ -64,9 +65,8 @@ class Null:
     @classmethod
     def of(cls, experience: Experience, seed: int) -> "Null":
         random = np.random.default_rng(seed)
-        scores, totals = zip(
-            *(year.joint.years(RUNS, random) for year in experience.years), strict=True
-        )
+        years = (year.joint.years(RUNS, random) for year in experience.years)
+        scores, totals = zip(*years, strict=True)
         return cls(held(np.concatenate(scores)), held(np.array(totals)), experience.line)
 
     def p_values(self, scores: Floats, total_scores: Floats) -> tuple[Floats, Floats]:

@@ -3,15 +3,17 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from cdrtest.arrays import Floats
-from cdrtest.validation.insurer.curves import TAIL, Curves
+from cdrtest.validation.insurer.curves import Curves
 
 USUAL_CORRELATION = 0.25
 """Between lines, where nothing else is stated. It is the least in Annex IV."""
+FEWEST_FOR_SPLIT = 250
 
 
 @lru_cache(8)
@@ -62,9 +64,9 @@ class Copula(Joint):
         return scores
 
     def years(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
-        root, direction = (each.astype(np.float32) for each in self._root_and_direction)
-        normals = random.standard_normal((len(self.sd), count), np.float32)
-        return root @ normals, direction @ normals
+        weights = np.vstack(self._root_and_direction).astype(np.float32)
+        scores: Any = weights @ random.standard_normal((len(self.sd), count), np.float32)
+        return scores[:-1], scores[-1]
 
     @property
     def _root_and_direction(self) -> tuple[Floats, Floats]:
@@ -129,10 +131,14 @@ def curve_of(draws: Floats, lines: Curves) -> Curves:
 
 
 def shares_of_tail(amounts: Floats, mean: Floats, total: float) -> Floats:
-    """Euler's split of the total's 99.5th percentile: each line's mean in the draws nearest it."""
-    order = np.argsort(amounts.sum(axis=0))
-    near = order[int(len(order) * (TAIL - 0.004)) : int(np.ceil(len(order) * (TAIL + 0.004)))]
-    excess = amounts[:, near].mean(axis=1) - mean
+    """The total's 99.5th percentile, split as the lines share the worst 2% of the draws.
+
+    For normal lines that is Euler's split. The few draws at the percentile itself are too noisy.
+    """
+    draws = amounts.shape[1]
+    count = max(draws // 50, min(draws // 5, FEWEST_FOR_SPLIT), 1)
+    worst = np.argpartition(amounts.sum(axis=0), -count)[-count:]
+    excess = amounts[:, worst].mean(axis=1) - mean
     shares: Floats = mean + excess * (total - mean.sum()) / (excess.sum() or 1)
     return shares
 
