@@ -18,8 +18,9 @@ from cdrtest.options.criteria import Criteria
 from cdrtest.study.engine.cases import SCORES
 from cdrtest.validation.insurer.assessment import Assessment
 from cdrtest.validation.insurer.curves import Curves
-from cdrtest.validation.insurer.experience import Experience, Year
+from cdrtest.validation.insurer.experience import Experience
 from cdrtest.validation.insurer.total import Copula, equal_correlation
+from cdrtest.validation.insurer.year import Year
 from cdrtest.validation.verdict import overall
 
 RUNS_A_BOOK = 100
@@ -74,9 +75,10 @@ class Book:
         years = []
         for year in np.unique(self.year):
             lines = curves[self.year == year]
+            names = [str(line) for line in self.line[self.year == year]]
             matrix = equal_correlation(len(lines), self.design.assumed)
             copula = Copula(matrix, lines.sd, 10_000, 0)
-            years.append(Year(int(year), lines, np.ones(len(lines)), copula))
+            years.append(Year(int(year), names, lines, np.ones(len(lines)), copula))
         return years
 
     def scores(self):
@@ -92,10 +94,7 @@ class Book:
             forecast = Draws(self.true_curves.at(draws))
             years = self.joined(curves_of(forecast))
         percentile = forecast.percentile(outcome, map(str, self.random.random(len(outcome))))
-        line = pd.factorize(self.line)[0]
-        assessment = Assessment(
-            Experience(years, line, outcome, percentile), Criteria(), design.bases
-        )
+        assessment = Assessment(Experience(years, outcome, percentile), Criteria(), design.bases)
         self.null = vars(assessment)["null"] = self.null or assessment.null
         return assessment
 

@@ -6,6 +6,7 @@ at every valuation from 2002 to 2007. Exits with 1 if a target is missed.
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -32,19 +33,24 @@ def stretch(df):
 class Loaded(cdrtest.Forecaster):
     """Merz-Wüthrich with a study's advised loading, applied as the manual says."""
 
-    def __init__(self, loading):
-        self.loading = loading.set_index("basis")
+    def __init__(self, study, heavy_tail=False):
+        self.advice = {
+            name: replace(basis.advice, tail_df=basis.tail.cautious) if heavy_tail else basis.advice
+            for name, basis in study.bases.items()
+        }
 
     def forecast(self, opening):
-        row = self.loading.loc[opening.basis]
-        shape = row.advised_shift + row.advised_width * SCORES * stretch(row.advised_tail_df)
-        return Quantiles(ndtr(SCORES), opening.sd[:, None] * shape)
+        advice = self.advice[opening.basis]
+        sd = opening.sd * [advice.lines.get(name, 1) for name in opening.names]
+        shape = advice.shift + advice.width * SCORES * stretch(advice.tail_df)
+        return Quantiles(ndtr(SCORES), sd[:, None] * shape)
 
 
 def own_model_verdicts():
     """Of the example's simulations, and of a copy of them that carries the advised loading."""
-    draws, outcomes = pd.read_csv(OWN_MODEL / "simulations.csv"), OWN_MODEL / "experience.csv"
-    before = cdrtest.validate(external=draws, outcomes=outcomes)
+    draws = pd.read_csv(OWN_MODEL / "simulations.csv", skiprows=1).drop(columns="Total")
+    options = {"outcomes": OWN_MODEL / "experience.csv", "external_sign": "loss"}
+    before = cdrtest.validate(external=draws, **options)
     row = before.loading.iloc[0]
 
     def loaded(line):
@@ -56,7 +62,7 @@ def own_model_verdicts():
 
     lines = list(before.cases["triangle"].unique())
     draws[lines] = draws.groupby(draws.columns[0])[lines].transform(loaded)
-    return before.verdict, cdrtest.validate(external=draws, outcomes=outcomes).verdict
+    return before.verdict, cdrtest.validate(external=draws, **options).verdict
 
 
 def insurers():
@@ -69,66 +75,65 @@ def insurers():
             yield code, market.select((market.keys["GRCODE"] == code).to_numpy())
 
 
-def verdicts(triangles):
-    """On the five years to 2007, before and after the loading; and the next year under it."""
-    study = cdrtest.validate(triangles, valuations="2002-2006")
-    model = {"loaded": Loaded(study.loading)}
-    after = cdrtest.validate(triangles, valuations="2002-2006", forecasters=model)
-    ahead = cdrtest.validate(triangles, valuations=2007, forecasters=model)
-    return study, after.verdict, ahead
+def year_after_a_fail(triangles, valuation):
+    """Cases of one year, under the loading that the years before it called for."""
+    study = cdrtest.validate(triangles, valuations=f"2002-{valuation - 1}")
+    models = {"mw": "mw_normal", "advised": Loaded(study), "heavy tail": Loaded(study, True)}
+    cases = cdrtest.backtest(triangles, valuations=valuation, forecasters=models).cases
+    return cases[cases["basis"].map(study.capital.verdicts) == "fail"]
 
 
-def beside_merz_wuthrich(rows, name, case):
+def beside_merz_wuthrich(rows, line):
     """The share above the 99.5th percentile, and that percentile over Merz-Wüthrich's."""
-    own = rows[rows["forecaster"] == name]
-    pairs = own.merge(rows[rows["forecaster"] == "mw_normal"], on=case, suffixes=("", "_mw"))
-    return {
-        "cases": len(pairs),
-        "above, %": 100 * (pairs["percentile"] > 0.995).mean(),
-        "Merz-Wüthrich above, %": 100 * (pairs["percentile_mw"] > 0.995).mean(),
-        "median ratio": (pairs["q995"] / pairs["q995_mw"]).median(),
-    }
+    plain, case = rows["forecaster"] == "mw_normal", [line, "valuation", "basis"]
+    pairs = rows[~plain].merge(rows[plain], on=case, suffixes=("", "_mw"))
+    pairs = pairs.assign(
+        above=100 * (pairs["percentile"] > 0.995),
+        mw_above=100 * (pairs["percentile_mw"] > 0.995),
+        ratio=pairs["q995"] / pairs["q995_mw"],
+    )
+    figures = {name: (name, "mean") for name in ("above", "mw_above")}
+    by = pairs.groupby(["forecaster", "basis"])
+    return by.agg(cases=("above", "size"), **figures, median_ratio=("ratio", "median")).round(2)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--each", action="store_true", help="print each insurer's conclusions")
     each = parser.parse_args().each
-    found, cases, totals = [], [], []
+    found, ahead, remedied = [], [], []
     for code, triangles in insurers():
-        study, after, ahead = verdicts(triangles)
+        study = cdrtest.validate(triangles, valuations="2002-2006")
+        after = cdrtest.validate(triangles, valuations="2002-2006", forecasters=[Loaded(study)])
         rise = (study.loading["q995_after"] / study.loading["q995_before"]).max()
-        found.append({"before": study.verdict, "after": after, "rise": rise})
-        both = cdrtest.validate(triangles, forecasters=["mw_normal", "recalibrated"])
-        cases += [both.backtest.cases, ahead.cases]
-        totals += [both.totals, ahead.totals]
+        found.append({"before": study.verdict, "after": after.verdict, "rise": rise})
+        ahead += [year_after_a_fail(triangles, year) for year in range(2003, 2008)]
+        remedied.append(cdrtest.validate(triangles, forecasters=["mw_normal", "recalibrated"]))
         if each:
-            print(code, study.capital.sentence, f"After the loading: {after}.")
-    found, cases, totals = pd.DataFrame(found), pd.concat(cases), pd.concat(totals)
-    print(found[["before", "after"]].apply(pd.Series.value_counts).fillna(0).astype(int))
-    print("The loaded total's 99.5th percentile over the model's, on the basis that rises more:")
-    print(found["rise"].quantile([0, 0.25, 0.5, 0.75, 1]).round(2).tolist())
+            said = [text for texts in study.capital.conclusions.values() for text in texts]
+            print(code, *said, f"After the loading: {after.verdict}.", sep="\n  ")
 
-    table = pd.DataFrame(
-        {
-            (name, kind, basis): beside_merz_wuthrich(part, name, [key, "valuation", "basis"])
-            for name in ("recalibrated", "loaded")
-            for kind, rows, key in (("lines", cases, "triangle"), ("totals", totals, "company"))
-            for basis, part in rows.groupby("basis")
-        }
-    ).T
-    print(
-        f"\n{table.round(2)}\n`loaded` is the loading advised at 2007, on the year that followed."
-    )
-    own = own_model_verdicts()
-    print("\nThe own-model example: {} before the loading, {} after.".format(*own))
-
-    remedy = table.loc["recalibrated"].loc["lines"]
+    found, own = pd.DataFrame(found), own_model_verdicts()
+    lines = beside_merz_wuthrich(pd.concat(x.backtest.cases for x in remedied), "triangle")
+    totals = beside_merz_wuthrich(pd.concat(x.totals for x in remedied), "company")
+    results = {
+        "Verdicts before the loading": found["before"].value_counts().to_dict(),
+        "Verdicts after it": found["after"].value_counts().to_dict(),
+        "The own-model example, before and after": own,
+        "The total's 99.5th percentile rises by a factor of": found["rise"].describe().round(2),
+        "% above the 99.5th percentile, lines": lines,
+        "The same, totals": totals,
+        "The same, lines in the year after a fail": beside_merz_wuthrich(
+            pd.concat(ahead), "triangle"
+        ),
+    }
+    for title, result in results.items():
+        print(f"{title}:\n{result}\n")
     met = [
         (found["after"] != "fail").mean() >= 0.95,
-        remedy["above, %"].max() <= 1.5,
-        remedy["median ratio"].max() <= 2.5,
         own[0] == "fail" != own[1],
+        lines["above"].max() <= 1.5,
+        lines["median_ratio"].max() <= 2.5,
     ]
     sys.exit(not all(met))
 

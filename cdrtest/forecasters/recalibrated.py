@@ -26,9 +26,17 @@ class _Past:
     """Forecasts of the wrapped model, with their outcomes."""
 
     valuation: int
-    companies: list[str]
+    names: list[str]
     curves: Curves
     cdr: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Learned:
+    companies: pd.DataFrame
+    """The shift, width and tail_df of each company that has an earlier outcome."""
+    lines: Mapping[str, float]
+    """Each line's own factor on the width."""
 
 
 class Recalibrated(Learner):
@@ -45,8 +53,9 @@ class Recalibrated(Learner):
         self.batch = min(model.batch or 200, 200)
         self._past: dict[str, list[_Past]] = defaultdict(list)
         self._held_back: list[tuple[Opening, Floats]] = []
-        self._loadings: dict[tuple[str, int], pd.DataFrame] = {}
-        self._shifts: dict[tuple[str, int, str], float] = {}
+        self._loadings: dict[tuple[str, int], _Learned] = {}
+        self._moves: dict[tuple[str, int, str], tuple[float, float, float]] = {}
+        """Of each forecast so far: what its mean rose by, and its sd before and after."""
 
     def observe(self, opening: Opening, cdr: Floats) -> None:
         self._teach_model_before(opening.valuation)
@@ -55,7 +64,7 @@ class Recalibrated(Learner):
         for rows in (admitted[k : k + size] for k in range(0, len(admitted), size)):
             part = opening.select(rows)
             curves = _curves(self.model.forecast(part))
-            past = _Past(opening.valuation, self._companies_of(part.names), curves, cdr[rows])
+            past = _Past(opening.valuation, part.names.tolist(), curves, cdr[rows])
             self._past[opening.basis].append(past)
         self._held_back.append((opening, cdr))
 
@@ -66,7 +75,7 @@ class Recalibrated(Learner):
         return admitted[~new], [*excluded, (NO_HISTORY, admitted[new])]
 
     def decline(self, opening: Opening) -> Declined:
-        known = self.loadings(opening.basis, opening.valuation).index
+        known = self._learned(opening.basis, opening.valuation).companies.index
         return Declined(NO_HISTORY, ~pd.Index(self._companies_of(opening.names)).isin(known))
 
     def forecast(self, opening: Opening) -> Quantiles:
@@ -74,15 +83,9 @@ class Recalibrated(Learner):
         curves = _curves(self.model.forecast(opening))
         loaded = self._loaded(curves, names, valuation, basis)
         cases = ((basis, valuation, name) for name in names)
-        self._shifts.update(zip(cases, loaded.mean - curves.mean, strict=True))
+        moves = zip(loaded.mean - curves.mean, curves.sd, loaded.sd, strict=True)
+        self._moves.update(zip(cases, moves, strict=True))
         return Quantiles(ndtr(KNOTS), loaded.values)
-
-    def loadings(self, basis: str, valuation: int) -> pd.DataFrame:
-        """The shift, width and tail of each company that has an outcome before this valuation."""
-        if (basis, valuation) not in self._loadings:
-            earlier = [past for past in self._past[basis] if past.valuation < valuation]
-            self._loadings[basis, valuation] = _learn(earlier)
-        return self._loadings[basis, valuation]
 
     def joint(self, names: Sequence[str], valuation: int, basis: str) -> Floats | None:
         """The model's own joint simulations, each line loaded."""
@@ -101,17 +104,36 @@ class Recalibrated(Learner):
         total = self.model.total(names, valuation, basis)
         if total is None:
             return None
-        loaded = self._loaded(_curves(total), names[:1], valuation, basis)
-        shift = sum(self._shifts[basis, valuation, name] for name in names)
-        return Quantiles(ndtr(KNOTS), loaded.values - loaded.mean + total.mean + shift)
+        shifts, before, after = np.transpose([self._moves[basis, valuation, x] for x in names])
+        tail_df = self._learned(basis, valuation).companies["tail_df"][self._companies_of(names)[0]]
+        loaded = _curves(total).with_tail(tail_df).loaded(0, after.sum() / before.sum())
+        return Quantiles(ndtr(KNOTS), loaded.values + shifts.sum())
 
     def caveats(self) -> list[str]:
         return self.model.caveats()
 
     def _loaded(self, curves: Curves, names: Sequence[str], valuation: int, basis: str) -> Curves:
-        loadings = self.loadings(basis, valuation).loc[self._companies_of(names)]
-        shift, width, tail_df = loadings.to_numpy().T
-        return curves.with_tail(tail_df).loaded(shift, width)
+        learned = self._learned(basis, valuation)
+        shift, width, tail_df = learned.companies.loc[self._companies_of(names)].to_numpy().T
+        factors = np.array([learned.lines.get(name, 1.0) for name in names])
+        return curves.loaded(0, factors).with_tail(tail_df).loaded(shift, width)
+
+    def _learned(self, basis: str, valuation: int) -> _Learned:
+        if (basis, valuation) not in self._loadings:
+            earlier = [past for past in self._past[basis] if past.valuation < valuation]
+            self._loadings[basis, valuation] = self._learn(earlier)
+        return self._loadings[basis, valuation]
+
+    def _learn(self, earlier: Sequence[_Past]) -> _Learned:
+        if not earlier:
+            return _Learned(pd.DataFrame(), {})
+        line, names = pd.factorize(pd.Index([name for past in earlier for name in past.names]))
+        company, companies = pd.factorize(pd.Index(self._companies_of(names)))
+        curves = Curves.stacked([past.curves for past in earlier])
+        outcome = np.concatenate([past.cdr for past in earlier])
+        year = np.concatenate([np.full(len(past.cdr), past.valuation) for past in earlier])
+        loadings, factors = loadings_ahead(curves, outcome, line, company, year)
+        return _Learned(pd.DataFrame(loadings, companies), dict(zip(names, factors, strict=True)))
 
     def _companies_of(self, names: Iterable[str]) -> list[str]:
         return [self.companies.get(name, "") for name in names]
@@ -119,20 +141,10 @@ class Recalibrated(Learner):
     def _teach_model_before(self, valuation: int) -> None:
         """A model that learns must not see a year until all its forecasts of it are recorded."""
         while self._held_back and self._held_back[0][0].valuation < valuation:
-            lesson = self._held_back.pop(0)
+            opening, cdr = self._held_back.pop(0)
             if isinstance(self.model, Learner):
-                self.model.observe(*lesson)
+                self.model.observe(opening, cdr)
 
 
 def _curves(distribution: Distribution) -> Curves:
     return Curves.of(KNOTS, distribution.at_scores(KNOTS), distribution.mean, distribution.sd)
-
-
-def _learn(earlier: Sequence[_Past]) -> pd.DataFrame:
-    if not earlier:
-        return pd.DataFrame(columns=["shift", "width", "tail_df"])
-    company, names = pd.factorize(pd.Index([c for past in earlier for c in past.companies]))
-    curves = Curves.stacked([past.curves for past in earlier])
-    outcome = np.concatenate([past.cdr for past in earlier])
-    year = np.concatenate([np.full(len(past.cdr), past.valuation) for past in earlier])
-    return pd.DataFrame(loadings_ahead(curves, outcome, company, year), names)

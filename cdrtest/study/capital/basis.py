@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -19,8 +20,8 @@ from cdrtest.validation.distribution import quantile_score, sd_factor
 from cdrtest.validation.insurer.correlation import Seen, correlation_seen
 from cdrtest.validation.insurer.curves import TAIL, Curves
 from cdrtest.validation.insurer.experience import loaded_scores
-from cdrtest.validation.insurer.fit import Fit
-from cdrtest.validation.insurer.loading import Loading, total_tail
+from cdrtest.validation.insurer.fit import Fit, Tail
+from cdrtest.validation.insurer.year import Loading
 from cdrtest.validation.verdict import Verdict, overall
 
 _FIGURES = ("valuation", "opening_reserve", "cdr", "mean", "q995", "percentile")
@@ -56,7 +57,17 @@ class Basis(ABC):
 
     @property
     @abstractmethod
-    def tail_df(self) -> float: ...
+    def tail(self) -> Tail: ...
+
+    @property
+    def common_fit(self) -> Fit:
+        """As `fit`, once any lines that are far narrower than the rest have been widened."""
+        return self.fit
+
+    @property
+    @abstractmethod
+    def estimate(self) -> Loading:
+        """The loading that fits the outcomes best."""
 
     @property
     @abstractmethod
@@ -184,27 +195,29 @@ class Basis(ABC):
             last_draw=np.nan,
         )
 
+    def _added(self, loading: Loading) -> float:
+        return float(sum(added_by(loading, each) for each in self.latest))
+
     @cached_property
     def loading(self) -> dict[str, Any]:
         """Its row of the table `loading`. A market's amounts are its companies' totals, summed."""
         fit, advice = self.fit, self.advice
 
-        def tail(loading: Loading) -> float:
-            amounts = [total_tail(each.year, loading) for each in self.latest]
-            return sum(amounts) if amounts else np.nan
-
         valuation = int(self.sample["valuation"].max())
         latest = self.total_table[self.total_table["valuation"] == valuation]
         before, reserve = latest[["q995", "opening_reserve"]].astype(float).sum(min_count=1)
-        added = float(sum(added_by(advice, each) for each in self.latest))
-        estimated = tail(Loading(fit.shift, fit.width, self.tail_df))
+        added, heavy = self._added(advice), replace(advice, tail_df=self.tail.cautious)
+        estimated = sum(each.year.loaded_tail(self.estimate) for each in self.latest) or np.nan
         prudent = fit.width_high < 1 and not estimated > before
         return {
             "basis": self.name,
             "verdict": self.verdict,
             **vars(fit),
-            "tail_df": self.tail_df,
-            **{f"advised_{name}": value for name, value in vars(advice).items()},
+            "tail_df": self.tail.seen,
+            "advised_shift": advice.shift,
+            "advised_width": advice.width,
+            "advised_tail_df": advice.tail_df,
+            "advised_lines": "; ".join(f"{name}: {x:g}" for name, x in advice.lines.items()),
             "verdict_after": self.verdict_after,
             "valuation": valuation,
             "opening_reserve": reserve,
@@ -213,6 +226,7 @@ class Basis(ABC):
             "q995_after": before + added,
             "loading": added,
             "q995_estimated": estimated,
+            "q995_heavy_tail": before + self._added(heavy) if added else np.nan,
             "prudent": prudent,
             "prudence_cost": before - estimated if prudent and self.latest else 0.0,
             "shift_missed": self.shift_missed,

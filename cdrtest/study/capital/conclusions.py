@@ -100,6 +100,12 @@ def _estimates(basis: Basis) -> Iterator[str]:
             f"{row['shift']:+z.2f} sd from the forecast's ({row['shift_low']:+z.2f} to "
             f"{row['shift_high']:+z.2f})."
         )
+    if apart := basis.estimate.lines:
+        lines = listed(f"{name} ({x:,.1f} times)" for name, x in apart.items())
+        yield (
+            f"Outcomes are far wider in {lines} than in the other lines. Allowing for that, they "
+            f"are {basis.common_fit.width:.2f} times as wide as forecast."
+        )
     if basis.verdict == "pass":
         yield (
             f"The pass rules out outcomes more than {row['width_high']:.2f} times as wide as "
@@ -120,16 +126,22 @@ def _advice(basis: Basis) -> Iterator[str]:
     parts = [f"{row['advised_width']:.2f} times the width"]
     if row["advised_shift"]:
         parts.append(f"a shift of {row['advised_shift']:+.2f} sd")
+    for name, factor in basis.advice.lines.items():
+        parts.append(f"a further {factor:g} times the width of {name}")
     if np.isfinite(df := row["advised_tail_df"]):
-        tail = f"Student's t with {df:g} degrees of freedom"
+        parts.append(f"a heavier tail (Student's t, {df:g} degrees of freedom)")
+    start = {
+        "pass": "The least loading that passes",
+        "inconclusive": "The least loading that removes the fault",
+    }.get(row["verdict_after"], "No loading passes. That which fits best")
+    yield f"{start} is {listed(parts)}: the {_amount(row)}."
+    if row["advised_shift"] < 0:
+        yield "The shift is no advice to release reserves, and lowers no 99.5th percentile."
+    if row["q995_heavy_tail"] > row["q995_after"]:
         yield (
-            f"The outcomes show a heavier tail than forecast, so the loading has one: {tail}."
-            if df == row["tail_df"]
-            else "Reserve errors usually have a heavier tail than this forecast, and the outcomes "
-            f"do not rule that out, so the loading has one: {tail}."
+            "The outcomes do not rule out the heavier tail that reserve errors usually have. "
+            f"With it, that percentile would be {money(row['q995_heavy_tail'])}."
         )
-    start = "With it, the" if np.isfinite(df) else "The"
-    yield f"{start} least loading that passes is {listed(parts)}: the {_amount(row)}."
 
 
 def _gaps(basis: Basis) -> Iterator[str]:

@@ -15,9 +15,9 @@ from cdrtest.study.capital.totals import Total, Totals
 from cdrtest.validation.insurer.assessment import Assessment
 from cdrtest.validation.insurer.curves import Curves
 from cdrtest.validation.insurer.experience import Experience
-from cdrtest.validation.insurer.fit import Fit
-from cdrtest.validation.insurer.loading import Loading
+from cdrtest.validation.insurer.fit import Fit, Tail
 from cdrtest.validation.insurer.null import RUNS
+from cdrtest.validation.insurer.year import Loading
 from cdrtest.validation.verdict import Verdict
 
 
@@ -33,9 +33,8 @@ class InsurerBasis(Basis):
     def __post_init__(self) -> None:
         cases = self.totals.rows.iloc[np.concatenate([each.rows for each in self.years])]
         self.sample = Sample(cases, self.analysis, self.totals.company_key)
-        line = pd.factorize(cases["triangle"])[0]
         years = [each.year for each in self.years]
-        experience = Experience(years, line, self.sample["cdr"], self.sample.percentile)
+        experience = Experience(years, self.sample["cdr"], self.sample.percentile)
         seed = self.totals.run.settings.seed
         self.assessment = Assessment(experience, self.criteria, self.bases, seed)
 
@@ -56,8 +55,16 @@ class InsurerBasis(Basis):
         return self.assessment.fit
 
     @property
-    def tail_df(self) -> float:
-        return self.assessment.tail.seen
+    def tail(self) -> Tail:
+        return self.assessment.tail
+
+    @property
+    def common_fit(self) -> Fit:
+        return self.assessment.common_fit
+
+    @property
+    def estimate(self) -> Loading:
+        return self.assessment.estimate
 
     @property
     def advice(self) -> Loading:

@@ -15,8 +15,9 @@ from cdrtest.study.capital.findings import Outcomes
 from cdrtest.study.capital.totals import Total, Totals
 from cdrtest.validation.insurer.curves import TAIL, Curves
 from cdrtest.validation.insurer.experience import loaded_scores
-from cdrtest.validation.insurer.fit import Fit, fit, tail_shape
-from cdrtest.validation.insurer.loading import Loading, no_release
+from cdrtest.validation.insurer.fit import Fit, Tail, fit, tail_shape
+from cdrtest.validation.insurer.loading import no_release
+from cdrtest.validation.insurer.year import Loading
 from cdrtest.validation.verdict import Verdict, overall
 
 
@@ -60,8 +61,12 @@ class MarketBasis(Basis):
         return fit(self.curves, outcome, mean.se * student * sd, sd)
 
     @cached_property
-    def tail_df(self) -> float:
-        return tail_shape(self.curves, self.sample["cdr"], self.fit.shift, self.fit.width).seen
+    def tail(self) -> Tail:
+        return tail_shape(self.curves, self.sample["cdr"], self.fit.shift, self.fit.width)
+
+    @property
+    def estimate(self) -> Loading:
+        return Loading(self.fit.shift, self.fit.width, self.tail.seen)
 
     @cached_property
     def advice(self) -> Loading:
@@ -73,13 +78,13 @@ class MarketBasis(Basis):
         if self.verdict in ("pass", "inconclusive") or self.sample.breach.mean() <= 1 - TAIL:
             return Loading()
         shift = round(self.fit.shift, 2) if self.fit.shift_low > 0 else 0.0
-        after = before.with_tail(self.tail_df)
+        after = before.with_tail(self.tail.seen)
         room = (after.quantile(TAIL) - after.mean).clip(1e-12)
         needed = np.quantile(
             (outcome - after.mean - shift * after.sd) / room, TAIL, method="higher"
         )
         width = max(float(needed), no_release(before, after, shift))
-        return Loading(shift, float(np.ceil(100 * width)) / 100, self.tail_df)
+        return Loading(shift, float(np.ceil(100 * width)) / 100, self.tail.seen)
 
     @cached_property
     def verdict_after(self) -> Verdict:

@@ -7,18 +7,18 @@ import pandas as pd
 
 from cdrtest.study.capital.totals import Total, Totals
 from cdrtest.validation.insurer.curves import TAIL
-from cdrtest.validation.insurer.loading import Loading, total_tail
 from cdrtest.validation.insurer.total import shares_of_tail
+from cdrtest.validation.insurer.year import Loading
 
 COLUMNS = (
     *("basis", "valuation", "triangle", "opening_reserve", "q995_before", "q995_after"),
-    *("share_before", "share_after", "loading"),
+    *("share_before", "share_after", "loading", "line_factor"),
 )
 
 
 def added_by(loading: Loading, total: Total) -> float:
     """To the total's 99.5th percentile. Taken as a difference, so that none is exactly nothing."""
-    return max(total_tail(total.year, loading) - total_tail(total.year, Loading()), 0)
+    return max(total.year.loaded_tail(loading) - total.year.loaded_tail(Loading()), 0)
 
 
 def by_line(totals: Totals, loaded: Iterable[tuple[Total, Loading]]) -> pd.DataFrame:
@@ -28,20 +28,24 @@ def by_line(totals: Totals, loaded: Iterable[tuple[Total, Loading]]) -> pd.DataF
 
 
 def _split(totals: Totals, total: Total, loading: Loading) -> pd.DataFrame:
-    year, heavier = total.year, total.year.with_tail(loading.tail_df)
+    year, heavier = total.year, total.year.reshaped(loading)
     rows = totals.rows.iloc[total.rows]
     alone = rows["q995"].to_numpy() * year.weights
     lines, after = year.counted, heavier.counted.loaded(loading.shift, loading.width)
-    whole = alone[0] if year.alone else total_tail(year, Loading())
-    before = shares = shares_of_tail(year.amounts(), lines.mean, whole)
+    whole = alone[0] if year.alone else year.loaded_tail(Loading())
+    shares, parts = shares_of_tail(year.amounts(), lines.mean, whole), np.zeros(len(lines))
     if added := added_by(loading, total):
         spread = loading.width * (heavier.amounts() - lines.mean[:, None])
-        shares = shares_of_tail(after.mean[:, None] + spread, after.mean, whole + added)
+        loaded = shares_of_tail(after.mean[:, None] + spread, after.mean, whole + added)
+        # A line whose share falls gets none, since no release is advised.
+        parts = (loaded - shares).clip(0)
+        parts *= added / parts.sum()
     return rows[["basis", "valuation", "triangle"]].assign(
         opening_reserve=rows["opening_reserve"] * year.weights,
         q995_before=alone,
         q995_after=alone + np.maximum(after.quantile(TAIL) - lines.quantile(TAIL), 0) * bool(added),
-        share_before=before,
-        share_after=shares,
-        loading=shares - before,
+        share_before=shares,
+        share_after=shares + parts,
+        loading=parts,
+        line_factor=[loading.lines.get(name, 1.0) for name in year.names],
     )

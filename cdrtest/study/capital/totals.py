@@ -18,7 +18,6 @@ from cdrtest.study.engine.backtest import Backtest
 from cdrtest.study.engine.cases import SCORES
 from cdrtest.study.engine.outlook import Outlook
 from cdrtest.validation.insurer.curves import TAIL, Curves
-from cdrtest.validation.insurer.experience import Year
 from cdrtest.validation.insurer.total import (
     Copula,
     Joint,
@@ -26,6 +25,7 @@ from cdrtest.validation.insurer.total import (
     equal_correlation,
     implied_correlation,
 )
+from cdrtest.validation.insurer.year import Year
 
 MONEY_DRAWS, DRAWS, MARKET_DRAWS = 100_000, 10_000, 2_000
 """Of a copula: for the model's latest total, on which the loading is stated; for one insurer's
@@ -150,7 +150,7 @@ class Totals:
             joint = Copula(matrix, lines.sd * weights, draws, settings.seed)
         if own is not None and amounts is None:
             words = "the model's own total"
-        year = Year(int(valuation), lines, weights, joint, own)
+        year = Year(int(valuation), names, lines, weights, joint, own)
         return Total(company, basis, forecaster, rows, year, words)
 
     def _draws(self, forecaster: str, valuation: int, basis: str) -> int:

@@ -1,6 +1,6 @@
 """The verdict on one insurer's model, and the loading that it needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +9,10 @@ from scipy.special import ndtr, ndtri
 from cdrtest.arrays import Floats
 from cdrtest.options.criteria import Criteria
 from cdrtest.validation.insurer.experience import Experience
-from cdrtest.validation.insurer.fit import Fit, Tail, fit, tail_shape
-from cdrtest.validation.insurer.loading import Loading, least_loading
+from cdrtest.validation.insurer.fit import Fit, Tail, fit, line_factors, tail_shape
+from cdrtest.validation.insurer.loading import Search, part_factors
 from cdrtest.validation.insurer.null import SHARES, Null
+from cdrtest.validation.insurer.year import Loading
 from cdrtest.validation.verdict import Verdict, overall
 
 
@@ -37,11 +38,6 @@ class Assessment:
     def fit(self) -> Fit:
         experience = self.experience
         return fit(experience.curves, experience.outcome, self.null.mean, self.null.sd)
-
-    @cached_property
-    def tail(self) -> Tail:
-        experience = self.experience
-        return tail_shape(experience.curves, experience.outcome, self.fit.shift, self.fit.width)
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
@@ -70,29 +66,58 @@ class Assessment:
         return overall(self.verdicts.values())
 
     @cached_property
-    def advice(self) -> Loading:
-        """The least loading that passes. A model with no significant fault gets none."""
-        if self.verdict in ("pass", "inconclusive"):
-            return Loading()
-        # Outcomes that run favourable also fail a model, but call for no heavier tail.
-        too_light = self.fit.width_low > 1 and self.verdicts["spread"] == "fail"
-        too_light |= "fail" in (self.verdicts["upper_tail"], self.verdicts["total"])
-        df = self.tail.cautious if too_light else self.tail.seen
-        return least_loading(
-            self.experience, self.fit, df, self._no_fault, self.criteria.width_limit
+    def lines_apart(self) -> dict[str, float]:
+        """Any lines whose outcomes are far wider than the other lines', and how many times."""
+        experience = self.experience
+        one_insurer = np.zeros(len(experience.names), np.intp)
+        factors = line_factors(experience.curves, experience.outcome, experience.line, one_insurer)
+        named = zip(experience.names, factors.tolist(), strict=True)
+        return {name: factor for name, factor in named if factor > 1}
+
+    @cached_property
+    def common_fit(self) -> Fit:
+        """As `fit`, once those lines have been widened."""
+        return (
+            self._search(Loading(lines=self.lines_apart)).fitted if self.lines_apart else self.fit
         )
 
     @cached_property
+    def tail(self) -> Tail:
+        curves, fit = (
+            self.experience.reshaped(Loading(lines=self.lines_apart)).curves,
+            self.common_fit,
+        )
+        return tail_shape(curves, self.experience.outcome, fit.shift, fit.width)
+
+    @cached_property
+    def estimate(self) -> Loading:
+        """The loading that fits the outcomes best."""
+        shape = Loading(tail_df=self.tail.seen, lines=self.lines_apart)
+        fit = self._search(shape).fitted
+        return replace(shape, shift=fit.shift, width=fit.width)
+
+    @property
+    def advice(self) -> Loading:
+        """The least loading that passes. A model with no sign of a fault gets none."""
+        return self._advised[0]
+
+    @property
     def verdict_after(self) -> Verdict:
         """Of the same outcomes, had the forecasts carried the advised loading."""
-        advice = self.advice
-        if advice == Loading():
-            return self.verdict
-        heavier = self.experience.with_tail(advice.tail_df)
-        if not self._no_fault(*heavier.scores_if(advice.shift, advice.width)):
-            return self.verdict
-        ruled_out = self.fit.width_high / advice.width < self.criteria.width_limit
-        return "pass" if ruled_out else "inconclusive"
+        return self._advised[1] or self.verdict
+
+    @cached_property
+    def _advised(self) -> tuple[Loading, Verdict | None]:
+        if self.verdict in ("pass", "inconclusive"):
+            return Loading(), None
+        factors = part_factors(self.lines_apart)
+        shapes = (Loading(tail_df=self.tail.seen, lines=lines) for lines in factors)
+        found = [self._search(shape).least() for shape in shapes]
+        last = self.experience.years[-1]
+        return min(found, key=lambda each: (each[1] is None, last.loaded_tail(each[0])))
+
+    def _search(self, shape: Loading) -> Search:
+        return Search(self.experience, shape, self.null, self._no_fault, self.criteria.width_limit)
 
     @property
     def shift_found(self) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaln
+from scipy.special import betaln, chdtri
 
 from cdrtest.arrays import Floats, Ints
 from cdrtest.validation.insurer.curves import Curves
@@ -16,6 +16,8 @@ TAILS = (10.0, 6.0, 4.0, 3.0)
 """The degrees of freedom of Student's t from which a heavier tail is chosen."""
 USUAL_TAIL = 4.0
 """The tail that real reserve errors have, where one insurer's outcomes are too few to show it."""
+FAR_APART = 3.0
+"""A line whose outcomes are this many times as wide as the others' is loaded by itself."""
 CLEARLY = 2.71 / 2
 """The gain in log-likelihood at which a one-sided test at 5% prefers one shape to another."""
 
@@ -43,14 +45,20 @@ class Matching:
     outcome: Floats
     group: Ints
 
-    def centre(self, sd: Floats) -> tuple[Floats, Floats]:
-        """The shift and width at which the scores have a mean of 0 and this sd."""
+    def match(self, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
+        """The shift and width at which the scores have this mean and sd."""
         errors = (self.outcome - self.curves.quantile(0.5)) / self.curves.sd
         shift, width = self._mean(errors.clip(-10, 10)), np.ones(len(sd))
-        for _ in range(2):
-            width = self.width_for(sd, shift, width)
-            shift = self.shift_for(np.zeros(len(sd)), shift, width)
-        return shift, self.width_for(sd, shift, width)
+        for _ in range(10):
+            before, width = width, self.width_for(sd, shift, width)
+            shift = self.shift_for(mean, shift, width)
+            if np.abs(width / before - 1).max() < 1e-3:
+                break
+        return shift, width
+
+    def sd_at(self, shift: Floats, width: Floats) -> Floats:
+        scores = self._scores(shift, width)
+        return np.sqrt(self._mean((scores - self._mean(scores)[self.group]) ** 2)).clip(1e-6)
 
     def shift_for(self, mean: Floats, shift: Floats, width: Floats) -> Floats:
         """At this width. The search starts from `shift`."""
@@ -64,9 +72,7 @@ class Matching:
         """At this shift. The search starts from `width`."""
 
         def excess(x: Floats) -> Floats:
-            scores = self._scores(shift, np.exp(x))
-            variance = self._mean((scores - self._mean(scores)[self.group]) ** 2)
-            gap: Floats = np.log(np.sqrt(variance).clip(1e-6) / sd.clip(1e-6))
+            gap: Floats = np.log(self.sd_at(shift, np.exp(x)) / sd.clip(1e-6))
             return gap
 
         return np.exp(_falls_to_zero(excess, np.log(width), np.full(len(sd), np.log(WIDEST))))
@@ -84,17 +90,39 @@ def fit(curves: Curves, outcome: Floats, null_mean: Floats, null_sd: Floats) -> 
     `null_mean` and `null_sd` are simulated values of those two for a right model. The ends of a
     range are the loadings at which the scores match their 5th and 95th percentiles.
     """
-    low, middle, high = np.quantile(null_sd, [RANGE[0], 0.5, RANGE[1]])[:, None]
+    middle = np.median(null_sd, keepdims=True)
     if np.ptp(curves.score_of(outcome)) < 1e-9 or middle < 1e-3:
         error = float(np.mean((outcome - curves.mean) / curves.sd))
         return Fit(error, -np.inf, np.inf, 1.0, 0.0, np.inf)
-    matching = Matching(curves, outcome, np.zeros(len(outcome), np.intp))
-    shift, width = matching.centre(middle)
+    matching, zero = Matching(curves, outcome, np.zeros(len(outcome), np.intp)), np.zeros(1)
+    shift, width = matching.match(zero, middle)
     # As in Student's t, the mean is measured against the sd of its own sample.
     margin = middle * np.quantile(np.abs(null_mean) / null_sd.clip(1e-9), RANGE[1] - RANGE[0])
-    shifts = [matching.shift_for(mean, shift, width) for mean in (margin, -margin)]
-    widths = [matching.width_for(sd, shift, width) for sd in (high, low)]
+    shifts = [matching.match(mean, middle)[0] for mean in (margin, -margin)]
+    # Under a skewed forecast, fitting the shift also moves the scores' sd. So it must in the null.
+    moved = (matching.shift_for(mean, shift, width) for mean in (margin, -margin))
+    up, down = (matching.sd_at(each, width) for each in moved)
+    centred = null_sd * np.exp(-null_mean * np.log(up / down) / (2 * margin).clip(1e-9))
+    widths = [matching.match(zero, sd)[1] for sd in np.quantile(centred, RANGE[::-1])[:, None]]
     return Fit(*(float(figure[0]) for figure in (shift, *shifts, width, *widths)))
+
+
+def line_factors(curves: Curves, outcome: Floats, line: Ints, insurer: Ints) -> Floats:
+    """How many times as wide each line's outcomes are as those of its insurer's middle line.
+
+    It is 1 unless the line is `FAR_APART`, and beyond chance. `line` numbers each case's line, and
+    `insurer` each line's insurer.
+    """
+    # Either measure alone overstates an error: at a skewed forecast's short end, or its long one.
+    in_sds = np.abs(outcome - curves.mean) / curves.sd
+    errors = np.minimum(np.abs(curves.score_of(outcome)), in_sds)
+    years = np.bincount(line)
+    squares = np.bincount(line, errors**2) / years
+    lines = np.bincount(insurer)
+    middle = squares[np.lexsort([squares, insurer])][lines.cumsum() - lines + (lines - 1) // 2]
+    ratio = squares / middle.clip(1)[insurer]
+    apart = ratio > np.maximum(FAR_APART**2, chdtri(years, 0.001) / years)
+    return np.where(apart, np.sqrt(ratio), 1)
 
 
 @dataclass(frozen=True)

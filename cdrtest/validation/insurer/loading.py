@@ -1,76 +1,95 @@
 """The least loading at which a model passes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from cdrtest.arrays import Floats
 from cdrtest.validation.insurer.curves import TAIL, Curves
-from cdrtest.validation.insurer.experience import Experience, Year
-from cdrtest.validation.insurer.fit import WIDEST, Fit
+from cdrtest.validation.insurer.experience import Experience
+from cdrtest.validation.insurer.fit import WIDEST, Fit, fit
+from cdrtest.validation.insurer.null import Null
+from cdrtest.validation.insurer.year import Loading
+from cdrtest.validation.verdict import Verdict
+
+MARGIN = 1.01
+"""On the width that a pass needs, so that simulation error does not undo the pass."""
 
 
-@dataclass(frozen=True)
-class Loading:
-    """A forecast's mean moves by `shift` sds, and the spread about it is `width` times as large."""
+@dataclass(frozen=True, eq=False)
+class Search:
+    """For the shift and width, once the tail and the lines' own factors are given."""
 
-    shift: float = 0.0
-    width: float = 1.0
-    tail_df: float = np.inf
-    """Of the Student's t to which a normal forecast is stretched; infinite leaves the shape."""
+    before: Experience
+    shape: Loading
+    null: Null
+    no_fault: Callable[[Floats, Floats], bool]
+    """Whether no test is amber or worse at these scores of the cases and the totals."""
+    width_limit: float
 
+    @cached_property
+    def after(self) -> Experience:
+        return self.before.reshaped(self.shape)
 
-def least_loading(
-    experience: Experience,
-    fitted: Fit,
-    df: float,
-    no_fault: Callable[[Floats, Floats], bool],
-    width_limit: float,
-) -> Loading:
-    """The loading with the lowest total 99.5th percentile at whose scores there is `no_fault`.
+    @cached_property
+    def fitted(self) -> Fit:
+        return fit(self.after.curves, self.after.outcome, self.null.mean, self.null.sd)
 
-    It is also wide enough to rule out `width_limit`, or else as wide as the estimate. It has a
-    shift only if the shift's range leaves out zero, and it lowers no 99.5th percentile.
-    """
-    heavier = experience.with_tail(df)
-    before, last = experience.curves, heavier.years[-1]
-    shifts = [0.0]
-    if fitted.shift_low > 0 or fitted.shift_high < 0:
-        shifts += [round(fitted.shift * share, 2) for share in (0.25, 0.5, 0.75, 1)]
+    def least(self) -> tuple[Loading, Verdict | None]:
+        """The passing loading with the lowest total 99.5th percentile, and the verdict after it.
 
-    def width_for(shift: float) -> float:
+        It has a shift only if the shift's range leaves out zero. If none passes, it is the
+        estimate, with no verdict.
+        """
+        fitted, shifts = self.fitted, [0.0]
+        if fitted.shift_low > 0 or fitted.shift_high < 0:
+            shifts += [round(fitted.shift * share, 2) for share in (0.25, 0.5, 0.75, 1)]
+        widths = {shift: self._width_that_passes(shift) for shift in shifts}
+        passing = [replace(self.shape, shift=s, width=w) for s, w in widths.items() if w]
+        if not passing:
+            width = round(max(fitted.width, self._no_release(shifts[-1])), 2)
+            return replace(self.shape, shift=shifts[-1], width=width), None
+        best = min(passing, key=self.before.years[-1].loaded_tail)
+        ruled_out = fitted.width_high / best.width < self.width_limit
+        return best, "pass" if ruled_out else "inconclusive"
+
+    def _width_that_passes(self, shift: float) -> float | None:
+        """It must also rule out `width_limit`, or else be as wide as the estimate."""
+
         def passes(hundredths: int) -> bool:
-            return no_fault(*heavier.scores_if(shift, hundredths / 100))
+            return self.no_fault(*self.after.scores_if(shift, hundredths / 100))
 
-        least = max(
-            1,
-            min(fitted.width_high / width_limit + 1e-9, fitted.width),
-            no_release(before, heavier.curves, shift),
-            no_release(experience.totals, heavier.totals, shift),
+        to_rule_out = min(MARGIN * self.fitted.width_high / self.width_limit, self.fitted.width)
+        low = high = int(np.ceil(100 * max(to_rule_out, self._no_release(shift)) - 1e-6))
+        # Upwards in steps, since far too wide a skewed forecast is off centre again.
+        while not passes(high):
+            low, high = high + 1, int(1.1 * high)
+            if high > 100 * WIDEST:
+                return None
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if passes(middle) else (middle + 1, high)
+        return high / 100
+
+    def _no_release(self, shift: float) -> float:
+        """At the last valuation, for each line and the total."""
+        before, after = self.before, self.after
+        return max(
+            no_release(before.years[-1].lines, after.years[-1].lines, shift),
+            no_release(before.totals[np.array([-1])], after.totals[np.array([-1])], shift),
         )
-        return _first(passes, int(np.ceil(100 * least - 1e-9)), int(100 * WIDEST)) / 100
-
-    loadings = [Loading(shift, width_for(shift), df) for shift in shifts]
-    return min(loadings, key=lambda loading: total_tail(last, loading))
-
-
-def total_tail(year: Year, loading: Loading) -> float:
-    """The 99.5th percentile of the year's total, once its lines are loaded."""
-    total = year.with_tail(loading.tail_df).loaded_total(loading.shift, loading.width)
-    return float(total.quantile(TAIL)[0])
 
 
 def no_release(before: Curves, after: Curves, shift: float) -> float:
-    """The width at which a favourable shift leaves every 99.5th percentile at least as high."""
+    """The least width, from 1, at which this shift lowers no 99.5th percentile."""
     needed = before.quantile(TAIL) - after.mean - shift * after.sd
     room = after.quantile(TAIL) - after.mean
     return float(np.max(needed[room > 0] / room[room > 0], initial=1))
 
 
-def _first(passes: Callable[[int], bool], low: int, high: int) -> int:
-    """The least whole number from `low` to `high` that passes, if all greater ones do."""
-    while low < high:
-        middle = int(np.sqrt(low * high))
-        low, high = (low, middle) if passes(middle) else (middle + 1, high)
-    return low
+def part_factors(factors: Mapping[str, float]) -> list[dict[str, float]]:
+    """Those to try: a small line is cheap to load in full, but a large one may need only part."""
+    powers = (1 / 3, 2 / 3, 1) if factors else ()
+    return [{}, *({name: round(x**power, 1) for name, x in factors.items()} for power in powers)]

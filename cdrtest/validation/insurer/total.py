@@ -1,7 +1,7 @@
 """The total of several lines in one year, joined by a normal copula or by joint simulations."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -39,6 +39,10 @@ class Joint(ABC):
     def years(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
         """The scores of the lines, shaped (line, year), and of the total, in random years."""
 
+    @abstractmethod
+    def widened(self, factors: Floats) -> "Joint":
+        """With each line's spread multiplied by its factor."""
+
 
 @dataclass(frozen=True, eq=False)
 class Copula(Joint):
@@ -68,6 +72,9 @@ class Copula(Joint):
         scores: Any = weights @ random.standard_normal((len(self.sd), count), np.float32)
         return scores[:-1], scores[-1]
 
+    def widened(self, factors: Floats) -> "Copula":
+        return replace(self, sd=self.sd * factors)
+
     @property
     def _root_and_direction(self) -> tuple[Floats, Floats]:
         """The matrix's square root, and the unit vector of independent normals that sums them."""
@@ -86,7 +93,9 @@ def _root(matrix: bytes, lines: int) -> Floats:
 
 @lru_cache(8)
 def _normals(seed: int, lines: int, draws: int) -> Floats:
-    return np.random.default_rng(seed).standard_normal((lines, draws))
+    """Each draw is followed by its opposite, which steadies the lines' shares of a total."""
+    half = np.random.default_rng(seed).standard_normal((lines, (draws + 1) // 2))
+    return np.stack([half, -half], axis=2).reshape(lines, -1)[:, :draws]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +118,10 @@ class Simulations(Joint):
     @cached_property
     def correlation(self) -> Floats:
         return np.atleast_2d(np.corrcoef(self.scores))
+
+    def widened(self, factors: Floats) -> "Simulations":
+        mean = self.amounts.mean(axis=1, keepdims=True)
+        return Simulations(mean + (self.amounts - mean) * factors[:, None])
 
     def _ranked(self, amounts: Floats) -> Floats:
         scores = np.empty(len(amounts))

@@ -1,0 +1,104 @@
+"""One insurer's forecasts at one valuation, and what a loading makes of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cdrtest.arrays import Floats
+from cdrtest.validation.insurer.curves import TAIL, Curves
+from cdrtest.validation.insurer.total import Copula, Joint, Simulations, curve_of, normal_total
+
+
+@dataclass(frozen=True)
+class Loading:
+    """A forecast's mean moves by `shift` sds, and the spread about it is `width` times as large."""
+
+    shift: float = 0.0
+    width: float = 1.0
+    tail_df: float = np.inf
+    """Of the Student's t to which a normal forecast is stretched; infinite leaves the shape."""
+    lines: Mapping[str, float] = field(default_factory=dict)
+    """The factors by which any lines that are far narrower than the rest are widened first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Year:
+    """The lines forecast at one valuation, and their total."""
+
+    valuation: int
+    names: Sequence[str]
+    lines: Curves
+    weights: Floats
+    """How many times each line counts in the total."""
+    joint: Joint
+    own_total: Curves | None = None
+    """The model's own forecast of the total, which is taken as it stands."""
+    has_own_shape: bool = True
+    """False once the lines have been given a heavier tail than their simulations have."""
+
+    @property
+    def alone(self) -> bool:
+        """The total is just one line."""
+        return len(self.lines) == 1 and self.own_total is None
+
+    @cached_property
+    def counted(self) -> Curves:
+        """The lines as they count in the total."""
+        lines, weights = self.lines, self.weights
+        values = lines.values * weights[:, None]
+        return Curves(lines.knots, values, lines.mean * weights, lines.sd * weights)
+
+    def amounts(self) -> Floats:
+        """Equally likely outcomes of the lines, shaped (line, draw)."""
+        if isinstance(self.joint, Simulations) and self.has_own_shape:
+            return self.joint.amounts
+        return self.counted.at(self.joint.scores)
+
+    @cached_property
+    def total(self) -> Curves:
+        if self.own_total is not None:
+            return self.own_total
+        if self.alone:
+            return self.counted
+        if isinstance(self.joint, Copula) and self.counted.normal:
+            return normal_total(self.counted, self.joint.matrix)
+        return curve_of(self.amounts().sum(axis=0), self.counted)
+
+    def reshaped(self, loading: Loading) -> "Year":
+        """With the loading's tail and lines' factors, after which the total must be drawn again."""
+        if np.isinf(loading.tail_df) and not loading.lines:
+            return self
+        key = loading.tail_df, *loading.lines.items()
+        if key not in self._reshaped:
+            self._reshaped[key] = self._reshape(loading)
+        return self._reshaped[key]
+
+    def loaded_tail(self, loading: Loading) -> float:
+        """The total's 99.5th percentile once the lines are loaded. Their shifts add up in full."""
+        year = self.reshaped(loading)
+        shift = loading.shift * year.counted.sd.sum() / year.total.sd
+        return float(year.total.loaded(shift, loading.width).quantile(TAIL)[0])
+
+    @cached_property
+    def _reshaped(self) -> dict[tuple[Any, ...], "Year"]:
+        return {}
+
+    def _reshape(self, loading: Loading) -> "Year":
+        factors = np.array([loading.lines.get(name, 1.0) for name in self.names])
+        total = self.own_total
+        if total is not None:
+            before, after = (
+                sd @ self.joint.correlation @ sd
+                for sd in (self.counted.sd, self.counted.sd * factors)
+            )
+            total = total.loaded(0, np.sqrt(after / before)).with_tail(loading.tail_df)
+        return replace(
+            self,
+            lines=self.lines.loaded(0, factors).with_tail(loading.tail_df),
+            joint=self.joint.widened(factors) if loading.lines else self.joint,
+            own_total=total,
+            has_own_shape=np.isinf(loading.tail_df),
+        )
