@@ -10,6 +10,8 @@ from cdrtest.validation.insurer.curves import TAIL
 from cdrtest.validation.insurer.total import shares_of_tail
 from cdrtest.validation.insurer.year import Loading
 
+NEGLIGIBLE = 0.005
+"""A smaller rise comes from rounding the width up, or from simulation error."""
 COLUMNS = (
     *("basis", "valuation", "triangle", "opening_reserve", "q995_before", "q995_after"),
     *("share_before", "share_after", "loading", "line_factor"),
@@ -17,8 +19,10 @@ COLUMNS = (
 
 
 def added_by(loading: Loading, total: Total) -> float:
-    """To the total's 99.5th percentile. Taken as a difference, so that none is exactly nothing."""
-    return max(total.year.loaded_tail(loading) - total.year.loaded_tail(Loading()), 0)
+    """To the total's 99.5th percentile."""
+    before = total.year.loaded_tail(Loading())
+    added = total.year.loaded_tail(loading) - before
+    return added if added > NEGLIGIBLE * abs(before) else 0.0
 
 
 def by_line(totals: Totals, loaded: Iterable[tuple[Total, Loading]]) -> pd.DataFrame:

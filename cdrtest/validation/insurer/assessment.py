@@ -77,16 +77,11 @@ class Assessment:
     @cached_property
     def common_fit(self) -> Fit:
         """As `fit`, once those lines have been widened."""
-        return (
-            self._search(Loading(lines=self.lines_apart)).fitted if self.lines_apart else self.fit
-        )
+        return self._apart.fitted if self.lines_apart else self.fit
 
     @cached_property
     def tail(self) -> Tail:
-        curves, fit = (
-            self.experience.reshaped(Loading(lines=self.lines_apart)).curves,
-            self.common_fit,
-        )
+        curves, fit = self._apart.after.curves, self.common_fit
         return tail_shape(curves, self.experience.outcome, fit.shift, fit.width)
 
     @cached_property
@@ -115,6 +110,10 @@ class Assessment:
         found = [self._search(shape).least() for shape in shapes]
         last = self.experience.years[-1]
         return min(found, key=lambda each: (each[1] is None, last.loaded_tail(each[0])))
+
+    @cached_property
+    def _apart(self) -> Search:
+        return self._search(Loading(lines=self.lines_apart))
 
     def _search(self, shape: Loading) -> Search:
         return Search(self.experience, shape, self.null, self._no_fault, self.criteria.width_limit)
