@@ -130,12 +130,20 @@ class Draws(Distribution):
     """The empirical distribution of draws shaped (triangle, draw). NaN pads a shorter row."""
 
     def __init__(self, draws: Floats) -> None:
-        draws.sort(axis=1)
-        self.draws = draws
-        self.count = np.count_nonzero(~np.isnan(draws), axis=1)
-        self._padded = bool((self.count < draws.shape[1]).any())
+        if not (draws[:, 1:] >= draws[:, :-1]).all():  # a bootstrap's come sorted
+            draws.sort(axis=1)
+        self.draws, self._padded = draws, bool(np.isnan(draws[:, -1]).any())
+        self.count = np.full(len(draws), draws.shape[1])
+        if self._padded:
+            self.count -= np.isnan(draws).sum(axis=1)
         self.mean = self._average(draws)
-        self.sd = np.sqrt(self._average((draws - self.mean[:, None]) ** 2))
+        self.sd = np.sqrt(self._average(self._squares()))
+
+    def _squares(self) -> Floats:
+        """In place, as elsewhere here: a fresh array of this size costs more than the sums."""
+        squares = self.draws - self.mean[:, None]
+        squares *= squares
+        return squares
 
     def _average(self, values: Floats) -> Floats:
         average: Floats = (np.nansum if self._padded else np.sum)(values, axis=1) / self.count
@@ -166,8 +174,9 @@ class Draws(Distribution):
     def crps(self, cdr: Floats) -> Floats:
         # Twice the mean quantile score, each draw standing for its own level.
         error = self.draws - cdr[:, None]
-        level = (np.arange(error.shape[1]) + 0.5) / self.count[:, None]
-        return 2 * self._average(error * ((error > 0) - level))
+        count = self.count[:, None] if self._padded else error.shape[1]
+        error *= (error > 0) - (np.arange(error.shape[1]) + 0.5) / count
+        return 2 * self._average(error)
 
     def probability_error(self, probability: Floats) -> Floats:
         """The simulation's standard error. Half a draw each way keeps it above 0."""
@@ -180,8 +189,10 @@ class Draws(Distribution):
         return (self.quantile(level + step) - self.quantile(level - step)) / 2
 
     def sd_error(self) -> Floats:
-        squares = (self.draws - self.mean[:, None]) ** 2 - self.sd[:, None] ** 2
-        error: Floats = np.sqrt(self._average(squares * squares) / self.count) / (2 * self.sd)
+        excess = self._squares()
+        excess -= self.sd[:, None] ** 2
+        excess *= excess
+        error: Floats = np.sqrt(self._average(excess) / self.count) / (2 * self.sd)
         return error
 
 
