@@ -182,8 +182,10 @@ def file(service: State, number: int, name: str) -> Response:
     """One file of a pack, such as summary.json or report.pdf."""
     path = service.runs.pack(number).file(name)
     # The report runs a script, which must not be able to act as the service's own pages do.
-    # Page one runs none, and the run's page must be able to measure it.
-    allowed = "allow-same-origin" if name == "summary.html" else "allow-scripts allow-modals"
+    # Page one runs none, and the run's page must be able to measure it and add links.
+    allowed = "allow-scripts allow-modals"
+    if name == "summary.html":
+        allowed = "allow-same-origin allow-top-navigation-by-user-activation"
     headers = {"Content-Security-Policy": f"sandbox {allowed}"}
     return FileResponse(path, headers=headers if path.suffix == ".html" else None)
 

@@ -71,7 +71,7 @@ def create_app(service: Service) -> Guard:
 
 @contextmanager
 def server(
-    folder: Path, register_file: Path, access: Access, port: int
+    folder: Path, register_file: Path, access: Access, port: int, warm: bool = True
 ) -> Iterator[tuple[uvicorn.Server, socket.socket]]:
     """Ready to run on its socket. The port is taken first, so a second start changes nothing."""
     family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
@@ -83,7 +83,7 @@ def server(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     uploads = Uploads(folder.resolve() / "uploads")
     orders = Orders(uploads, register_file, folder.resolve() / "runs")
-    with listener, closing(Runs(orders)) as queue:
+    with listener, closing(Runs(orders, warm)) as queue:
         app = create_app(Service(access, register_file, uploads, orders, queue))
         options = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)
         yield uvicorn.Server(options), listener

@@ -12,28 +12,34 @@ from cdrtest.options.catalogue import SECTIONS, Option
 from cdrtest.options.own_model import OwnModelOptions
 from cdrtest.options.toml import toml_value
 from cdrtest.reserving.methods import METHODS
-from cdrtest.web.forms import percent
+from cdrtest.web import lines
 from cdrtest.web.orders import Order, offered
+from cdrtest.web.posted import percent
 
 Values = Mapping[str, str]
 """A form's fields by name. A field that is repeated has a line for each value."""
 GROUPS = {
-    "own": "Your own model and outcomes",
     "method": "Reserving method",
-    "": "Totals, segments and simulation",
+    "": "Correlation, segments and simulation",
     "criteria": "Criteria for the verdict",
     "analysis": "Analysis",
     "report": "The report: names, description, commentary and findings",
 }
 FOREMOST = ("forecasters", "thresholds", "valuations", "bases")
 """The page lays these out itself."""
+MOVED = dict.fromkeys(OwnModelOptions.model_fields, "own") | {"treat_as": "source"}
+"""Options that the page shows with the files, outside their own section."""
 
 
 def group(name: str) -> list[Option]:
-    def of(option: Option) -> str:
-        return "own" if option.name in OwnModelOptions.model_fields else option.section
-
-    return [each for each in offered().values() if of(each) == name and each.name not in FOREMOST]
+    """The basic options first, and those that take tables last."""
+    options = [
+        offered()[option]
+        for section, declared in SECTIONS.items()
+        for option in declared.model_fields
+        if MOVED.get(option, section) == name and option in offered() and option not in FOREMOST
+    ]
+    return sorted(options, key=lambda each: (each.takes == "tables", each.name in MOVED))
 
 
 def choices(option: Option) -> list[str]:
@@ -89,6 +95,7 @@ def order_from(values: Values) -> Order:
             del given["bases"]  # the default, which takes in a basis that a further file brings
     if labels := dict(_block_labels(values)):
         given["label"] = given.get("label", {}) | labels
+    lines.add_to(given, values)
     others = {name: values[name] for name in ("with_register", "previous_run") if name in values}
     return Order.checked(given | others | {"roles": roles})
 
@@ -96,7 +103,7 @@ def order_from(values: Values) -> Order:
 def files_order(values: Values) -> Order:
     """Only what bears on how the files are read, less any field that cannot be understood."""
     names = [option.name for option in (*group("source"), *group("own"))]
-    kept = {name: values[name] for name in ("roles", *names) if name in values}
+    kept = {name: values[name] for name in ("roles", "company", *names) if name in values}
     blocks = {name: text for name, text in values.items() if name.startswith("block.")}
     for attempt in (kept | blocks, kept):
         with suppress(InputError):
@@ -111,16 +118,16 @@ def _read(option: Option, text: str) -> Any:
                 f"Is {unclear[0]} one threshold or two? Write a decimal point, or put ; between."
             )
         return [percent(each) for each in re.split(r"[;\n]|, ", text) if each.strip()]
+    if option.name == "bins" and ";" in text:
+        return text.replace(",", ".").replace(";", ",")
     if option.takes == "value":
         return _with_decimal_point(option, text) if option.metavar != "TEXT" else text
     if option.takes == "switch":
         return text
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    return (
-        option.typed(lines)
-        if option.takes == "pairs"
-        else [_with_decimal_point(option, line) for line in lines]
-    )
+    several = [line.strip() for line in text.splitlines() if line.strip()]
+    if option.takes == "pairs":
+        return option.typed(several)
+    return [_with_decimal_point(option, each) for each in several]
 
 
 def _with_decimal_point(option: Option, text: str) -> Any:
@@ -178,8 +185,9 @@ def _block_labels(values: Values) -> Iterator[tuple[str, str]]:
 
 def values_for(order: Order) -> dict[str, str]:
     """The form that would give this order."""
-    values: dict[str, str] = {}
-    for name, value in order.stated().items():
+    stated = order.stated()
+    values = lines.take_from(stated)
+    for name, value in stated.items():
         option = offered().get(name)
         if option and option.takes == "tables":
             rows = enumerate(value) if isinstance(value, list) else [(None, value)]

@@ -44,7 +44,7 @@ HEADINGS = {
     **{"restated_cdr": "CDR on restated history", "old": "Before", "new": "After"},
     **{"at_least": "Chance of at least this", "passed": "Highest level passed"},
     **{"triangle": "Line", "origin": "Accident year", "actual_vs_expected": "Actual less expected"},
-    **{"re_estimation": "Re-estimation"},
+    **{"re_estimation": "Re-estimation", "q995_after": "With the loading"},
 }
 SHARES = {
     "percentile",
@@ -68,13 +68,26 @@ def number(value: Any, share: bool = False) -> str:
     return text.replace("-", "−")
 
 
+def money(value: float, largest: float) -> str:
+    """With the decimals that suit the largest amount beside it, so that a table's digits align."""
+    places = min(6, max(0, 3 - math.floor(math.log10(largest)))) if 0 < largest < math.inf else 0
+    return "" if pd.isna(value) else f"{value:z,.{places}f}".replace("-", "−")
+
+
 def heading(column: Any) -> str:
     words = str(column).replace("_", " ")
     return HEADINGS.get(column, words[:1].upper() + words[1:])
 
 
-def cells(frame: pd.DataFrame) -> Iterator[list[str]]:
+def cells(frame: pd.DataFrame, in_money: bool = False) -> Iterator[list[str]]:
+    """`in_money` says that all the amounts are in one unit."""
+    amounts = [name for name in frame.select_dtypes(float).columns if name not in SHARES]
+    largest = frame[amounts].abs().max().max() if in_money else 0
     for row in frame.to_dict("records"):
+        if in_money:
+            row |= {name: money(row[name], largest) for name in amounts}
+        if "percentile" in row:
+            row["percentile"] = percentile(row["percentile"])
         if "figure" in row:  # a long table, which names the figure in each row
             share = row["figure"] in SHARES
             row = {k: number(x, share and isinstance(x, float)) for k, x in row.items()}
@@ -151,6 +164,6 @@ def answer(choice: Choice) -> str:
 
 
 FILTERS = (
-    *(number, heading, cells, ticks, short, percentile, worded, answer),
+    *(number, money, heading, cells, ticks, short, percentile, worded, answer),
     *(model_name, basis_name, choice_name, run_name, pairs, model_names, choice_names, run_names),
 )

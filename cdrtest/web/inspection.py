@@ -9,9 +9,11 @@ import pandas as pd
 from cdrtest.data import AmbiguousInput, Found
 from cdrtest.errors import InputError
 from cdrtest.options.own_model import OwnModelOptions
+from cdrtest.study.company import company_key
 from cdrtest.study.config import Config
 from cdrtest.study.engine.backtest import run_backtest
 from cdrtest.study.engine.books import data_checks
+from cdrtest.study.engine.forecasting import count_reasons
 from cdrtest.study.engine.inputs import Books
 from cdrtest.study.roster import set_up
 
@@ -23,8 +25,14 @@ QUICK = ("mw_normal", "mw_lognormal", "mw_t", "standard_formula", "external")
 @dataclass(frozen=True, eq=False)
 class Inspection:
     readings: list[dict[str, Any]]
+    unread: list[str]
+    """Files of triangles from which nothing was taken."""
     triangles: list[str] = field(default_factory=list)
     measures: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    """The triangles, or without any the lines of the user's own model."""
+    companies: list[str] = field(default_factory=list)
+    """Where there are several: for each, what `select` takes to keep it alone."""
     first_origin: int | None = None
     last_valuation: int | None = None
     checks: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -36,9 +44,9 @@ class Inspection:
 
 def _reading(config: Config) -> str:
     """All of a config that bears on how its files are read, as the key of a cache."""
-    return config.model_dump_json(
-        include={"source", *OwnModelOptions.model_fields}, exclude_unset=True
-    )
+    names = dict.fromkeys(("source", "treat_as", *OwnModelOptions.model_fields), True)
+    include: dict[str, Any] = names | {"analysis": {"company"}}
+    return config.model_dump_json(include=include, exclude_unset=True)
 
 
 def books(config: Config) -> Books:
@@ -64,14 +72,20 @@ def inspect(config: Config, triangle: str = "") -> Inspection:
     read = books(config)
     own = [vars(each) for each in read.own.readings] if read.own else []
     if not read:
-        return Inspection(own)
+        return Inspection(own, [], lines=read.all[0].names.tolist())
     triangles = read.as_read[0].triangles
     names = triangles.names.tolist()
     place = names.index(triangle) if triangle in names else 0
+    used = {each.source for each in triangles.readings if each.layout != "passed over"}
+    key = company_key(read.as_read, config.analysis)
+    companies = [f"{key}={each}" for each in triangles.keys[key].unique()] if key else []
     return Inspection(
         [vars(each) for each in triangles.readings] + own,
+        [file.name for file in config.source[0].files if not any(file.name in x for x in used)],
         names,
         list(triangles.amounts),
+        read[0].names.tolist(),
+        companies if len(companies) > 1 else [],
         triangles.first_origin,
         triangles.last_valuation,
         data_checks(read.as_read).groupby(["check", "measure"]).size().reset_index(name="cells"),
@@ -95,16 +109,21 @@ def foresee(config: Config) -> list[str]:
         if tried == model:
             raise
         return ["The Merz-Wüthrich formula can score none of these cases, and this model may not."]
-    lines, outcomes = cases["triangle"].nunique(), cases.groupby("basis").size().max()
+    lines, outcomes = cases["triangle"].nunique(), cases.groupby("basis", sort=False).size()
+    tally = [
+        f"{count:,} outcome{'s' if count > 1 else ''}{'' if basis == 'own' else f' on {basis}'}"
+        for basis, count in outcomes.items()
+    ]
     first, last = cases["valuation"].min() + 1, cases["valuation"].max() + 1
     years = f"the years {first} to {last}" if last > first else f"the year {last}"
     sentences = [
-        f"This tests {lines:,} line{'s' if lines > 1 else ''} over {years}: "
-        f"{outcomes:,} outcome{'s' if outcomes > 1 else ''}."
+        f"This tests {lines:,} line{'s' if lines > 1 else ''} over {years}: {' and '.join(tally)}."
     ]
-    if outcomes < FEW_OUTCOMES:
+    if outcomes.max() < FEW_OUTCOMES:
         sentences.append(
             "That is too few to show any but a gross fault, so expect an inconclusive verdict. "
             "More years or more lines would help."
         )
+    if tried == model and len(backtest.exclusions):
+        sentences.append(f"Some cannot be scored ({count_reasons(backtest.exclusions)}).")
     return sentences + list(backtest.notices)

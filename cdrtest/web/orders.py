@@ -1,24 +1,22 @@
 """What is to be done with an upload: what each file is, and the options of a config."""
 
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, JsonValue, create_model, model_validator
 
-from cdrtest.data.own_model import file_kind
 from cdrtest.errors import InputError, suggest
 from cdrtest.options.base import Options
 from cdrtest.options.catalogue import Option, catalogue
-from cdrtest.options.reading import ReadOptions
 from cdrtest.options.toml import config_text
 from cdrtest.study.config import Config, config_for
+from cdrtest.web.roles import ROLES, TRIANGLES, taken_for
 from cdrtest.web.uploads import Uploads
 
 ON_THE_SERVER = ("register_file", "previous_pack")
 """Options that name a place on the server. `with_register` and `previous_run` stand for them."""
-TRIANGLES = {"triangles": "Triangles", "paid": "Paid triangles", "incurred": "Incurred triangles"}
 THIS_YEAR_ONLY = ("as_at", "range", "valuations", "explain_year", "stress_loss", "commentary")
 
 
@@ -27,16 +25,10 @@ def offered() -> dict[str, Option]:
     return {name: each for name, each in catalogue().items() if name not in ON_THE_SERVER}
 
 
-def roles() -> dict[str, str]:
-    """What a file can be, with its words. Each option that takes a file is one."""
-    files = {name: each.label for name, each in offered().items() if "FILE" in each.metavar}
-    return TRIANGLES | files | {"unused": "Not used"}
-
-
 class _Order(Options, defer_build=False):  # FastAPI warns of a body whose build is deferred
     roles: dict[str, str] = Field(
         {},
-        description=f"What each file is, by its name: {', '.join(roles())}. "
+        description=f"What each file is, by its name: {', '.join(ROLES)}. "
         "A file that is left out is known by its headings.",
     )
     with_register: bool = Field(False, description="Put the register's scores in the pack.")
@@ -91,15 +83,6 @@ def next_year(order: Order, run: int) -> Order:
     return Order.checked(kept | {"previous_run": run})
 
 
-@lru_cache(maxsize=1000)
-def _taken_for(path: Path, column: tuple[tuple[str, str], ...]) -> str:
-    try:
-        kind = file_kind(path, ReadOptions.checked({"column": dict(column)}))
-    except InputError:
-        return "triangles"  # whose reader will say what is wrong with it
-    return "external" if kind.startswith("forecasts") else kind
-
-
 @dataclass(frozen=True)
 class Orders:
     """Turns orders into configs, which can name no file but those that users have sent."""
@@ -115,11 +98,11 @@ class Orders:
         for name, role in order.roles.items():
             if name not in names:
                 raise InputError(f"There is no file '{name}'. {suggest(name, names)}")
-            if role not in roles():
-                raise InputError(f"{name}: a file cannot be '{role}'. {suggest(role, roles())}")
+            if role not in ROLES:
+                raise InputError(f"{name}: a file cannot be '{role}'. {suggest(role, ROLES)}")
         column = order.options().get("column")
         column = tuple((k, str(v)) for k, v in column.items()) if isinstance(column, dict) else ()
-        found = {p.name: order.roles.get(p.name) or _taken_for(p, column) for p in paths}
+        found = {p.name: order.roles.get(p.name) or taken_for(p, column) for p in paths}
         return order.model_copy(update={"roles": found})
 
     def config(self, upload: str, order: Order) -> Config:
@@ -138,7 +121,7 @@ class Orders:
             elif role in given:
                 other = getattr(given[role], "name", given[role])
                 raise InputError(
-                    f"{roles()[role]}: there are two, {other} and {path.name}. Keep one."
+                    f"{ROLES[role]}: there are two, {other} and {path.name}. Keep one."
                 )
             elif role != "unused":
                 given[role] = path

@@ -50,6 +50,17 @@ class Pack:
         model: str = self.summary["model"]
         return cases[cases["forecaster"] == model].drop(columns="forecaster").drop_duplicates(CASE)
 
+    def totals(self) -> dict[str, dict[int, float]]:
+        """The percentile of the total's outcome, by basis and valuation. A market has none."""
+        if "tables/page_one.csv" not in self.files:
+            return {}
+        columns = ["company", "valuation", "basis", "forecaster", "percentile"]
+        rows = self._table("tables/totals.csv", columns, {"forecaster": self.summary["model"]})
+        if rows["company"].nunique() > 1:
+            return {}
+        by_basis = rows.set_index("valuation").groupby("basis")["percentile"]
+        return {str(basis): dict(each) for basis, each in by_basis}
+
     def origins(self, **only: Any) -> pd.DataFrame:
         """Each case's CDR by accident year. Empty for outcomes that the user gave."""
         money = ["opening_reserve", "cdr", "actual_vs_expected", "re_estimation"]
@@ -65,8 +76,9 @@ class Pack:
             keep_default_na=False,
             na_values=[""],
         ).reindex(columns=columns)
-        # The apostrophe keeps a spreadsheet from running the name, and is no part of it.
-        table["triangle"] = table["triangle"].str.replace(r"^'(?=[=+@-])", "", regex=True)
+        if "triangle" in columns:
+            # The apostrophe keeps a spreadsheet from running the name, and is no part of it.
+            table["triangle"] = table["triangle"].str.replace(r"^'(?=[=+@-])", "", regex=True)
         for column, value in only.items():
             if value is not None:
                 table = table[table[column] == value]

@@ -12,7 +12,7 @@ from cdrtest.web.filters import FILTERS
 
 POLICY = (
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-    "frame-src 'self'; form-action 'self'; base-uri 'none'"
+    "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'"
 )
 TEMPLATES = Environment(
     loader=PackageLoader("cdrtest.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True

@@ -39,8 +39,10 @@ class Run(BaseModel):
     order: dict[str, Any]
     status: Literal["queued", "running", "done", "failed", "interrupted", "cancelled"] = "queued"
     message: str = ""
-    """The step under way, or why there is no pack."""
+    """The step under way, why there is no pack, or a warning about the pack."""
     verdict: str = ""
+    headline: str = ""
+    """The verdict in a sentence, with the money."""
 
     @property
     def active(self) -> bool:
@@ -57,7 +59,8 @@ class Run(BaseModel):
 
 
 class Runs:
-    def __init__(self, orders: Orders) -> None:
+    def __init__(self, orders: Orders, warm: bool) -> None:
+        """`warm` starts the worker now, so that the first run does not wait for its imports."""
         self.folder, self.orders, self.worker = orders.runs_folder, orders, Worker()
         self._lock, self._stopping = RLock(), False
         self._queue: SimpleQueue[tuple[int, Config] | None] = SimpleQueue()
@@ -69,6 +72,8 @@ class Runs:
             if run.active:
                 self._change(run.number, status="interrupted", message=CUT_OFF)
                 self._clear(run.number)
+        if warm:
+            self.worker.start()
         self._thread = Thread(target=self._work, daemon=True)
         self._thread.start()
 
@@ -78,6 +83,7 @@ class Runs:
         while self._thread.is_alive():
             self.worker.stop()
             self._thread.join(0.1)
+        self.worker.stop()
         self._db.close()
 
     def submit(self, upload: str, order: Order, once: str = "") -> Run:
@@ -193,8 +199,8 @@ class Runs:
                 self.worker.stop()  # it was cancelled before there was a process to stop
 
         try:
-            verdict = self.worker.write_pack(config, self.folder / str(number), step)
-            if self._change(number, status="done", message="", verdict=verdict):
+            result = self.worker.write_pack(config, self.folder / str(number), step)
+            if self._change(number, status="done", **result):
                 return
         except (InputError, OSError) as error:
             if not self._stopping:

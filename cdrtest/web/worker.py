@@ -1,8 +1,10 @@
 """Packs are written in a process of their own, so that a run never holds up a page."""
 
+import json
 import os
 import signal
 import traceback
+import warnings
 from collections.abc import Callable
 from multiprocessing import get_context, parent_process
 from multiprocessing.connection import Connection
@@ -23,8 +25,7 @@ class Worker:
     def __init__(self) -> None:
         self.process: BaseProcess | None = None
 
-    def write_pack(self, config: "Config", out: Path, progress: Callable[[str], None]) -> str:
-        """The verdict, or an `InputError` with the message that the command line would give."""
+    def start(self) -> None:
         if not (self.process and self.process.is_alive()):
             context = get_context("spawn")
             self.pipe, theirs = context.Pipe()
@@ -32,6 +33,12 @@ class Worker:
             process.start()
             self.process = process
             theirs.close()
+
+    def write_pack(
+        self, config: "Config", out: Path, progress: Callable[[str], None]
+    ) -> dict[str, str]:
+        """The run's verdict, headline and warnings, or the command line's `InputError`."""
+        self.start()
         try:
             self.pipe.send((config, out))
             while (message := self.pipe.recv())[0] == "step":
@@ -43,7 +50,7 @@ class Worker:
             ) from None
         if message[0] == "failed":
             raise InputError(message[1])
-        return str(message[1])
+        return dict(message[1])
 
     def stop(self) -> None:
         if self.process:
@@ -54,7 +61,7 @@ class Worker:
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
     Thread(target=_end_with_parent, daemon=True).start()
-    from cdrtest.evidence import write_pack
+    from cdrtest.evidence.pack import MissingFont, write_pack
 
     while True:
         try:
@@ -62,8 +69,12 @@ def _serve(pipe: Connection) -> None:
         except EOFError:
             return
         try:
-            study = write_pack(config, out, progress=lambda step: pipe.send(("step", step)))
-            pipe.send(("done", study.verdict))
+            with warnings.catch_warnings(record=True) as caught:
+                write_pack(config, out, progress=lambda step: pipe.send(("step", step)))
+            summary = json.loads((out / "summary.json").read_bytes())
+            told = " ".join(str(each.message) for each in caught if each.category is MissingFont)
+            result = {name: summary[name] for name in ("verdict", "headline")}
+            pipe.send(("done", result | {"message": told}))
         except (InputError, OSError) as error:
             pipe.send(("failed", str(error)))
         except Exception as error:

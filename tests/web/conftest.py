@@ -17,7 +17,8 @@ from tests.web.forms import config_from_form
 
 @contextmanager
 def running(folder, **access):
-    with server(folder, folder / "register.sqlite", Access(**access), 0) as (service, listener):
+    register = folder / "register.sqlite"
+    with server(folder, register, Access(**access), 0, warm=False) as (service, listener):
         thread = Thread(target=service.run, args=([listener],))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread.start()

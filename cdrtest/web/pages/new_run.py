@@ -10,12 +10,14 @@ from cdrtest import register
 from cdrtest.data import AmbiguousInput, Choice
 from cdrtest.errors import InputError
 from cdrtest.options.catalogue import catalogue
+from cdrtest.options.segments import SEGMENTS
 from cdrtest.study.roster import FORECASTERS
-from cdrtest.web import fields, inspection, orders
+from cdrtest.web import fields, inspection, lines, orders
 from cdrtest.web.api import Corrections
-from cdrtest.web.forms import Posted, sent, typed
 from cdrtest.web.orders import Order
+from cdrtest.web.posted import Posted, sent, typed
 from cdrtest.web.rendering import download, go, page
+from cdrtest.web.roles import ROLES
 from cdrtest.web.service import Service, State
 
 router = APIRouter(include_in_schema=False)
@@ -147,7 +149,10 @@ def _form(
         422 if refusal else 200,
         upload=upload,
         files={name: order.roles[name] for name in upload_files},
-        roles=orders.roles(),
+        roles=ROLES,
+        lines=lines.shown(found.lines if found else (), values),
+        method_columns=() if found and not found.triangles else lines.METHOD,
+        segments=SEGMENTS,
         found=found,
         grids=grids,
         sentences=sentences,

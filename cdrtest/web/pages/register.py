@@ -10,7 +10,7 @@ from cdrtest import register
 from cdrtest.errors import InputError
 from cdrtest.register.listing import Status
 from cdrtest.register.scoring.slices import Period
-from cdrtest.web.forms import Posted, percent, sent, typed
+from cdrtest.web.posted import Posted, percent, sent, typed
 from cdrtest.web.rendering import go, page
 from cdrtest.web.service import Service, State
 

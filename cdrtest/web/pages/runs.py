@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from cdrtest.web.packs import CASE
 from cdrtest.web.rendering import go, page
 from cdrtest.web.service import State
 
@@ -27,14 +28,13 @@ def run(request: Request, service: State, number: int) -> Response:
     lines = cases.groupby("triangle", sort=False)["opening_reserve"].max()
     shown = cases[cases["triangle"].isin(lines.nlargest(MOST_LINES).index)]
     grids = {
-        basis: rows.pivot_table("percentile", "triangle", "valuation", sort=False).sort_index(
-            axis=1
+        basis: rows.pivot(index="triangle", columns="valuation", values="percentile").reindex(
+            rows["triangle"].unique()
         )
         for basis, rows in shown.groupby("basis", sort=False)
     }
-    return page(
-        request, "run", 200, pack=pack, grids=grids, lines=len(lines), most=MOST_LINES, **about
-    )
+    about |= {"grids": grids, "totals": pack.totals(), "lines": len(lines), "most": MOST_LINES}
+    return page(request, "run", 200, pack=pack, **about)
 
 
 @router.get("/runs/{number}/origins")
@@ -52,9 +52,9 @@ def origins(
     if triangle is None or valuation is None:
         across = "triangle" if triangle is None else "year"
         origins = origins.pivot_table("cdr", "origin", across, "sum", sort=triangle is not None)
-        origins = origins.sort_index().rename(columns=str).reset_index(allow_duplicates=True)
+        origins = origins.sort_index()
     else:
-        origins = origins.drop(columns=["triangle", "valuation", "basis", "year"])
+        origins = origins.set_index("origin").drop(columns=[*CASE, "year"])
     return page(
         request, "origins", 200, number=number, basis=basis, cases=cases, origins=origins, **only
     )

@@ -5,8 +5,8 @@ import re
 from fastapi import APIRouter, Request, Response
 
 from cdrtest.web.access import COOKIE, matches
-from cdrtest.web.forms import Posted, typed
 from cdrtest.web.pages.register import NAME
+from cdrtest.web.posted import Posted, typed
 from cdrtest.web.rendering import go, page
 from cdrtest.web.service import State
 

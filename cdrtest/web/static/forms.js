@@ -47,13 +47,39 @@ document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
 });
 
-// Page one takes the height that it needs.
+// A large file takes a while to send and read. A download leaves the page as it is.
+document.addEventListener("submit", (event) => {
+  if (event.submitter?.value !== "config") event.target.ariaBusy = "true";
+});
+addEventListener("pageshow", () => all("[aria-busy]").forEach((form) => (form.ariaBusy = null)));
+
+// A run's page follows its steps, and loads again when its status changes.
+for (const card of all("[data-watch]")) {
+  const look = async () => {
+    const answer = await fetch(card.dataset.watch).catch(() => null); // the service may be restarting
+    const run = await answer?.json().catch(() => null);
+    if (run && run.status !== card.dataset.status) return location.reload();
+    if (run?.message) document.getElementById("step").textContent = run.message;
+    setTimeout(look, card.dataset.status === "running" ? 250 : 1000);
+  };
+  setTimeout(look, 250);
+}
+
+// Page one takes the height that it needs, and its lines lead where those of the table below do.
 for (const frame of all("iframe.page-one")) {
   const fit = () => {
     const page = frame.contentDocument?.documentElement;
     if (page) frame.style.height = `${page.offsetHeight + 2}px`;
   };
-  frame.addEventListener("load", fit);
+  const link = () => {
+    const lines = [...all(".heat tbody th a")];
+    for (const cell of frame.contentDocument?.querySelectorAll("td:first-child") ?? []) {
+      const line = lines.find((each) => each.textContent === cell.textContent.trim());
+      if (line) cell.replaceChildren(Object.assign(line.cloneNode(true), { target: "_top" }));
+    }
+    fit();
+  };
+  frame.addEventListener("load", link);
   addEventListener("resize", fit);
-  fit();
+  link();
 }
