@@ -71,8 +71,15 @@ def rows_used(option: Option, values: Values) -> list[int]:
     return sorted({int(each[1]) for each in found if each})
 
 
-def any_typed(options: Sequence[Option], values: Values) -> bool:
-    return not {name.partition(".")[0] for name in values}.isdisjoint(o.name for o in options)
+def filled_in(options: Sequence[Option], values: Values) -> list[str]:
+    """Each option that has a value, in a few words for the heading of a closed section."""
+    names = {name.partition(".")[0] for name in values}
+    words = []
+    for each in options:
+        text = "; ".join(values.get(each.name, "").splitlines())
+        if each.name in names:
+            words.append(each.label if text in ("", "true") else f"{each.label}: {text}")
+    return words
 
 
 def order_from(values: Values) -> Order:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from cdrtest.data import Choice
+from cdrtest.data.triangles import UNKEYED
 from cdrtest.options.catalogue import catalogue
 from cdrtest.web.messages import worded
 from cdrtest.web.runs import Run
@@ -119,6 +120,10 @@ def model_name(name: str) -> str:
     return MODELS.get(name, name)
 
 
+def line_name(name: str) -> str:
+    return "All business" if name == UNKEYED else name
+
+
 def basis_name(name: str) -> str:
     return BASES.get(name, name.capitalize())
 
@@ -165,5 +170,6 @@ def answer(choice: Choice) -> str:
 
 FILTERS = (
     *(number, money, heading, cells, ticks, short, percentile, worded, answer),
+    line_name,
     *(model_name, basis_name, choice_name, run_name, pairs, model_names, choice_names, run_names),
 )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from cdrtest.data import AmbiguousInput, Found
 from cdrtest.errors import InputError
 from cdrtest.options.own_model import OwnModelOptions
+from cdrtest.study.capital.correlation import correlations
 from cdrtest.study.company import company_key
 from cdrtest.study.config import Config
 from cdrtest.study.engine.backtest import run_backtest
@@ -18,6 +20,10 @@ from cdrtest.study.engine.inputs import Books
 from cdrtest.study.roster import set_up
 
 FEW_OUTCOMES = 20
+TOO_FEW = (
+    "That is too few to show any but a gross fault, so expect an inconclusive verdict. "
+    "More years or more lines would help."
+)
 QUICK = ("mw_normal", "mw_lognormal", "mw_t", "standard_formula", "external")
 """Models that take no time to try. Any other has the first as its stand-in."""
 
@@ -109,6 +115,9 @@ def foresee(config: Config) -> list[str]:
         if tried == model:
             raise
         return ["The Merz-Wüthrich formula can score none of these cases, and this model may not."]
+    if isinstance(config.correlation, Path | str) and not kept.own:
+        # Refuses a matrix that lacks a line, or Annex IV with no segments.
+        correlations(config, read.all).between(cases["triangle"].unique().tolist())
     lines, outcomes = cases["triangle"].nunique(), cases.groupby("basis", sort=False).size()
     tally = [
         f"{count:,} outcome{'s' if count > 1 else ''}{'' if basis == 'own' else f' on {basis}'}"
@@ -120,10 +129,7 @@ def foresee(config: Config) -> list[str]:
         f"This tests {lines:,} line{'s' if lines > 1 else ''} over {years}: {' and '.join(tally)}."
     ]
     if outcomes.max() < FEW_OUTCOMES:
-        sentences.append(
-            "That is too few to show any but a gross fault, so expect an inconclusive verdict. "
-            "More years or more lines would help."
-        )
+        sentences.append(TOO_FEW)
     if tried == model and len(backtest.exclusions):
         sentences.append(f"Some cannot be scored ({count_reasons(backtest.exclusions)}).")
     return sentences + list(backtest.notices)

@@ -39,8 +39,8 @@ def _assumptions(path: Path) -> str:
     table = read_table(path)
     headings = {fold(heading) for heading in table.columns}
     for role, value, row in TABLES:
-        known = {heading for name in row.model_fields for heading in HEADINGS[name]}
-        if headings <= known and not headings.isdisjoint(HEADINGS[value]):
+        known = {fold(heading) for name in row.model_fields for heading in HEADINGS[name]}
+        if headings <= known and not headings.isdisjoint(map(fold, HEADINGS[value])):
             return role
     first, *lines = table.columns
     # A triangle too may have the same labels both ways, but they are numbers.

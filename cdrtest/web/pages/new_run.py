@@ -156,6 +156,7 @@ def _form(
         found=found,
         grids=grids,
         sentences=sentences,
+        too_few=inspection.TOO_FEW in sentences,
         fault=message,
         refused=bool(refusal),
         question=question,

@@ -27,11 +27,16 @@ def run(request: Request, service: State, number: int) -> Response:
     cases = pack.cases()
     lines = cases.groupby("triangle", sort=False)["opening_reserve"].max()
     shown = cases[cases["triangle"].isin(lines.nlargest(MOST_LINES).index)]
+    # Page one is of the basis that decides the verdict, so that comes first.
+    verdicts = pack.summary.get("verdicts", {})
+    bases = sorted(
+        shown.groupby("basis", sort=False), key=lambda x: verdicts.get(x[0]) != run.verdict
+    )
     grids = {
         basis: rows.pivot(index="triangle", columns="valuation", values="percentile").reindex(
             rows["triangle"].unique()
         )
-        for basis, rows in shown.groupby("basis", sort=False)
+        for basis, rows in bases
     }
     about |= {"grids": grids, "totals": pack.totals(), "lines": len(lines), "most": MOST_LINES}
     return page(request, "run", 200, pack=pack, **about)

@@ -28,6 +28,11 @@ for (const field of all("[data-press]")) {
   field.addEventListener("change", () => press(field.dataset.press));
 }
 
+// A section's heading lists what was set in it, which is out of date once a field changes.
+document.addEventListener("input", (event) => {
+  event.target.closest(".card > details")?.querySelectorAll(".set").forEach((x) => x.remove());
+});
+
 // To label a block is to ask for it.
 for (const field of all("[data-ticks]")) {
   field.addEventListener("input", () => (field.form.elements[field.dataset.ticks].checked = true));
@@ -75,7 +80,9 @@ for (const frame of all("iframe.page-one")) {
     const lines = [...all(".heat tbody th a")];
     for (const cell of frame.contentDocument?.querySelectorAll("td:first-child") ?? []) {
       const line = lines.find((each) => each.textContent === cell.textContent.trim());
-      if (line) cell.replaceChildren(Object.assign(line.cloneNode(true), { target: "_top" }));
+      if (!line) continue;
+      cell.replaceChildren(Object.assign(line.cloneNode(true), { target: "_top" }));
+      cell.firstChild.style.color = "inherit";
     }
     fit();
   };
