@@ -21,6 +21,8 @@ PHRASES = {
     r"Input should be": "must be",
     r"String should have": "must have",
     r"Field required": "must be filled in.",
+    r"(?<=--reserving )bornhuetter_ferguson": "Bornhuetter-Ferguson",
+    r"(?<=--reserving )cape_cod": "Cape Cod",
 }
 
 

@@ -99,12 +99,19 @@ def test_feedback_says_which_probabilities_to_change_and_which_way(path, many):
     result = register.feedback(path)
     low, high = binomtest(5, 20).proportion_ci()
     assert result.advice == [
-        "On the whole your probabilities are too high: they averaged 50%, and 28% of the events "
-        "happened.",
         "When you said about 90%, it happened 1 time in 4 (5 of 20). "
         f"Go lower: the outcomes support {low:.0%} to {high:.0%}.",
     ]
     assert result.misses["event"].tolist() == [6, 7, 8, 9, 10]
+
+
+def test_a_lean_too_slight_to_show_in_one_range_is_found_in_the_whole(path, many):
+    counts = [(0.3, 3), (0.5, 7), (0.7, 11)]
+    many([{"probability": p, "outcome": k < hits} for p, hits in counts for k in range(20)])
+    assert register.feedback(path).advice[0] == (
+        "On the whole your probabilities are too high: they averaged 50%, and 35% of the events "
+        "happened."
+    )
 
 
 def test_a_reliable_forecaster_is_told_to_change_nothing(path, many):

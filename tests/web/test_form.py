@@ -3,13 +3,16 @@
 import html
 import re
 
+import pandas as pd
 import pytest
 
+import cdrtest
 from cdrtest import InputError
 from cdrtest.study.config import read_config
 from cdrtest.web import fields
 from cdrtest.web.messages import worded
 from cdrtest.web.orders import Order, offered
+from cdrtest.web.roles import taken_for
 
 
 def text_of(answer):
@@ -17,7 +20,8 @@ def text_of(answer):
 
 
 def test_every_option_has_a_field_or_is_a_role_of_a_file(client, send, triangles):
-    page = client.get(send(client, triangles / "long.csv").removeprefix("/api")).text
+    address = send(client, triangles / "long.csv").removeprefix("/api")
+    page = client.post(address, data={"external_sign": "loss"}).text
     for name, option in offered().items():
         assert (f"long.csv={name}" if option.metavar == "FILE" else f'name="{name}') in page
 
@@ -42,6 +46,10 @@ def test_a_form_comes_back_as_it_was_filled_in():
         "findings.1.finding": "Too narrow",
         "findings.1.owner": "Zoë",
         "findings.7.finding": "Late data",
+        "line.3": "Fire, a=b",
+        "line.3.segments": "assistance",
+        "line.3.loss_ratio": "62,5%",
+        "line.4": "Left blank",
     }
     order = fields.order_from(typed)
     assert order.stated() == {
@@ -53,10 +61,13 @@ def test_a_form_comes_back_as_it_was_filled_in():
         "draws": "20000",
         "valuations": "2019,2021",
         "correlation": "0,3",
-        "by_segment": ["Motor:tail=1.05,last_years=5"],
+        "by_segment": [
+            "Motor:tail=1.05,last_years=5",
+            {"segment": "Fire, a=b", "loss_ratio": "62.5%"},
+        ],
         "forecasters": ["mw_t", "mw_normal"],
         "exclude": ["a:b:2019:2", "2018:1"],
-        "segments": {"*": "4"},
+        "segments": {"*": "4", "Fire, a=b": "assistance"},
         "title": "1,5",
         "commentary": {"summary": "One.\n\nTwo."},
         "findings": [{"finding": "Too narrow", "owner": "Zoë"}, {"finding": "Late data"}],
@@ -109,6 +120,43 @@ def test_each_file_is_known_by_its_headings_and_can_be_called_otherwise(form_con
         form_config([*files, triangles / "own_model/simulations.csv"], {})
 
 
+@pytest.mark.parametrize(
+    ("text", "role"),
+    [
+        ("Line,Accident year,Loss ratio\nMotor,2020,0.7\n", "loss_ratio"),
+        ("Segment,Age,Selected factor\nMotor,1,1.5\n", "factors"),
+        ("Line,Motor,Fire\nMotor,1,0.3\nFire,0.3,1\n", "correlation"),
+        ("Origin,Age,Loss ratio\n2020,1,0.3\n2020,2,0.5\n2021,1,0.3\n", "triangles"),
+        ("Origin,1,2\n1,0.3,0.5\n2,0.3,\n", "triangles"),
+    ],
+)
+def test_a_table_of_assumptions_is_not_taken_for_a_triangle(tmp_path, text, role):
+    (file := tmp_path / "a.csv").write_text(text, encoding="utf-8")
+    assert taken_for(file, ()) == role
+
+
+def test_every_field_that_takes_a_decimal_takes_a_decimal_comma(form_config, triangles):
+    def study(name, text):
+        return form_config([triangles / "long.csv"], {name: text}).model_dump(exclude={"source"})
+
+    typed = {name: f"{o.default:.2f}" for name, o in offered().items() if type(o.default) is float}
+    typed |= dict.fromkeys(["loss_ratio", "correlation", "external_scale", "stress_loss"], "0.65")
+    typed |= {"thresholds": "7.5", "bins": "0; 0.1; 1", "by_segment": "paid:tail=1.05"}
+    for name, text in typed.items():
+        assert study(name, text.replace(".", ",")) == study(name, text)
+
+
+def test_a_question_on_a_triangle_that_repeats_another_can_be_answered(
+    client, send, tmp_path, triangles
+):
+    cells = cdrtest.load(triangles / "long.csv").to_frame()[["origin", "valuation", "paid"]]
+    both = [cells.assign(line="A"), cells.assign(line="B", paid=cells["paid"] * 0.4)]
+    pd.concat(both).to_csv(tmp_path / "two.csv", index=False)
+    address = send(client, tmp_path / "two.csv").removeprefix("/api")
+    answer = re.search(r'name="answer" value="([^"]*)"', client.get(address).text)[1]
+    assert "This tests 1 line" in client.post(address, data={"answer": html.unescape(answer)}).text
+
+
 def test_long_names_keep_the_words_that_tell_paid_from_incurred(client, triangles):
     tail = " claims development triangle for the motor book, as signed off by the board" * 3
     content = (triangles / "wide.csv").read_bytes()
@@ -126,6 +174,8 @@ def test_what_would_stop_a_run_is_said_before_it(client, send, triangles):
     assert "too few to show" in client.get(address.removeprefix("/api")).text
     answer = client.post(address.removeprefix("/api"), data={"as_at": "2020", "action": "run"})
     assert (answer.status_code, "too short a history" in text_of(answer)) == (422, True)
+    answer = client.post(address + "/check", json={"correlation": "standard"})
+    assert "Solvency II segment" in answer.json()["detail"]
     assert client.get("/api/runs").json() == []
 
 

@@ -19,7 +19,9 @@ def advice(score: Score, probabilities: pd.Series) -> list[str]:
     out = bins[bins["p_value"] < SIGNIFICANCE].sort_values("p_value")
     # Among several ranges one is often out by chance, so only a stronger result is called firm.
     firm = out["p_value"] * len(bins) < SIGNIFICANCE
-    sentences = list(_overall(score.event_rate, out if firm.any() else out[:0]))
+    # One range that is out can drag the average, and is no reason to move the others.
+    alone = firm.any() and len(out) == 1
+    sentences = [] if alone else list(_overall(score.event_rate, out if firm.any() else out[:0]))
     for k in out.index:
         lowest, highest = ranges[k]
         said, rate = _said(lowest, highest, bins["forecast"][k]), score.bin_rates[k]

@@ -45,14 +45,14 @@ class Feedback:
     cues: CueModel | None
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Those that have rows, by title, with the columns that a forecaster needs."""
+        """Those that say something, by title, with the columns that a forecaster needs."""
         shown = ["forecast", "observed", "cases", "band_low", "band_high"]
         tables = {
             "Worst misses": self.misses,
             "Reliability": self.score.bins[shown] if self.score else None,
-            "By lead time": self.by_lead,
+            "By lead time": self.by_lead if len(self.by_lead) > 1 else None,
             "First estimate against revised": self.revisions,
-            "One period against the next": self.by_period,
+            "One period against the next": self.by_period if len(self.by_period) > 1 else None,
             "Confidence weights": self.weights,
             "The forecaster beside a model of them": self.cues.scores if self.cues else None,
             "Weight given to each cue": self.cues.terms if self.cues else None,

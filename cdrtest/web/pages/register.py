@@ -38,8 +38,11 @@ def events(
 
 
 @router.get("/new")
-def new(request: Request) -> Response:
-    return _form(request, None, {})
+def new(request: Request, service: State, like: int | None = None) -> Response:
+    """Blank, or with the terms of the claim of which event `like` is a level."""
+    terms = {} if like is None else vars(register.event(service.register, like))
+    names = ("wording", "due", "basis", "group", "claim")
+    return _form(request, None, {name: terms[name] for name in names if terms.get(name)})
 
 
 @router.get("/events/{number}")

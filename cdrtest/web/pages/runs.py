@@ -29,9 +29,8 @@ def run(request: Request, service: State, number: int) -> Response:
     shown = cases[cases["triangle"].isin(lines.nlargest(MOST_LINES).index)]
     # Page one is of the basis that decides the verdict, so that comes first.
     verdicts = pack.summary.get("verdicts", {})
-    bases = sorted(
-        shown.groupby("basis", sort=False), key=lambda x: verdicts.get(x[0]) != run.verdict
-    )
+    deciding = [basis for basis, verdict in verdicts.items() if verdict == run.verdict]
+    bases = sorted(shown.groupby("basis", sort=False), key=lambda each: each[0] not in deciding)
     grids = {
         basis: rows.pivot(index="triangle", columns="valuation", values="percentile").reindex(
             rows["triangle"].unique()
