@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, get_args, get_origin
@@ -12,7 +12,7 @@ from cdrtest.options.catalogue import SECTIONS, Option
 from cdrtest.options.own_model import OwnModelOptions
 from cdrtest.options.toml import toml_value
 from cdrtest.reserving.methods import METHODS
-from cdrtest.web import lines
+from cdrtest.web import blocks, lines
 from cdrtest.web.orders import Order, offered
 from cdrtest.web.posted import percent
 
@@ -100,7 +100,7 @@ def order_from(values: Values) -> Order:
             raise InputError("bases: tick at least one.")
         if set(given["bases"]) == set(values["bases_offered"].split()) - {"booked"}:
             del given["bases"]  # the default, which takes in a basis that a further file brings
-    if labels := dict(_block_labels(values)):
+    if labels := blocks.labels_from(values):
         given["label"] = given.get("label", {}) | labels
     lines.add_to(given, values)
     others = {name: values[name] for name in ("with_register", "previous_run") if name in values}
@@ -111,8 +111,8 @@ def files_order(values: Values) -> Order:
     """Only what bears on how the files are read, less any field that cannot be understood."""
     names = [option.name for option in (*group("source"), *group("own"))]
     kept = {name: values[name] for name in ("roles", "company", *names) if name in values}
-    blocks = {name: text for name, text in values.items() if name.startswith("block.")}
-    for attempt in (kept | blocks, kept):
+    grids = {name: text for name, text in values.items() if name.startswith("block")}
+    for attempt in (kept | grids, kept):
         with suppress(InputError):
             return order_from(attempt)
     return order_from({"roles": values.get("roles", "")})
@@ -174,20 +174,6 @@ def _table(option: Option, values: Values) -> Any:
             row, _, column = name.rpartition(".")
             rows.setdefault(row, {})[column] = text
     return list(rows.values()) if columns(option).rows else rows.get(option.name)
-
-
-def _block_labels(values: Values) -> Iterator[tuple[str, str]]:
-    """From the grids: block.N is a place, with its tick, its label and how it was first shown."""
-    for name, place in values.items():
-        if not re.fullmatch(r"block\.\d+", name):
-            continue
-        ticked, label, shown = (values.get(f"{name}.{x}") for x in ("read", "label", "shown"))
-        if ticked and label:
-            yield place, label
-        elif ticked and shown != "read":
-            raise InputError(f"Say what {place} holds, such as 'Motor paid', or untick it.")
-        elif not ticked and shown != "passed over":
-            yield place, "ignore"
 
 
 def values_for(order: Order) -> dict[str, str]:

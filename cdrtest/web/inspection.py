@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from cdrtest.data import AmbiguousInput, Found
+from cdrtest.data import AmbiguousInput, Found, survey
 from cdrtest.errors import InputError
 from cdrtest.options.own_model import OwnModelOptions
+from cdrtest.options.reading import ReadOptions
 from cdrtest.study.capital.correlation import correlations
 from cdrtest.study.company import company_key
 from cdrtest.study.config import Config
@@ -57,21 +58,35 @@ def _reading(config: Config) -> str:
 
 def books(config: Config) -> Books:
     """The files as read. They are kept, since a user goes over one upload many times."""
-    return _books(_reading(config))
+    read = _books(_reading(config))
+    if isinstance(read, InputError):
+        raise read.with_traceback(None)
+    return read
 
 
 @lru_cache(maxsize=1)
-def _books(reading: str) -> Books:
-    return Config.model_validate_json(reading).books()
+def _books(reading: str) -> Books | InputError:
+    try:
+        return Config.model_validate_json(reading).books()
+    except InputError as error:
+        return error
 
 
 def blocks(config: Config) -> list[Found]:
     """Every block of cells in the files of triangles, whether or not it was read."""
-    try:
-        books(config)
-    except AmbiguousInput as question:
-        return list(question.blocks)
-    return []
+    read = _books(_reading(config))
+    if isinstance(read, AmbiguousInput) and read.blocks:
+        return list(read.blocks)
+    return _blocks(_reading(config))
+
+
+@lru_cache(maxsize=1)
+def _blocks(reading: str) -> list[Found]:
+    found = []
+    for source in Config.model_validate_json(reading).source:
+        options = source.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
+        found += survey(list(source.files), **options) if source.files else []
+    return found
 
 
 def inspect(config: Config, triangle: str = "") -> Inspection:

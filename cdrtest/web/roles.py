@@ -8,9 +8,9 @@ from cdrtest.data import read_table
 from cdrtest.data.own_model import file_kind
 from cdrtest.data.parse.vocabulary import fold
 from cdrtest.errors import InputError
-from cdrtest.forecasters.selections import HEADINGS
+from cdrtest.forecasters.choices.tables import HEADINGS
 from cdrtest.options.catalogue import catalogue
-from cdrtest.options.method import LossRatio, OwnFactor
+from cdrtest.options.method_rows import LossRatio, OwnFactor
 from cdrtest.options.reading import ReadOptions
 
 TRIANGLES = {"triangles": "Triangles", "paid": "Paid triangles", "incurred": "Incurred triangles"}

@@ -21,7 +21,7 @@ def text_of(answer):
 
 def test_every_option_has_a_field_or_is_a_role_of_a_file(client, send, triangles):
     address = send(client, triangles / "long.csv").removeprefix("/api")
-    page = client.post(address, data={"external_sign": "loss"}).text
+    page = client.get(address).text + client.post(address, data={"external_sign": "loss"}).text
     for name, option in offered().items():
         assert (f"long.csv={name}" if option.metavar == "FILE" else f'name="{name}') in page
 

@@ -12,7 +12,7 @@ from cdrtest.errors import InputError
 from cdrtest.options.catalogue import catalogue
 from cdrtest.options.segments import SEGMENTS
 from cdrtest.study.roster import FORECASTERS
-from cdrtest.web import fields, inspection, lines, orders
+from cdrtest.web import blocks, fields, inspection, lines, orders
 from cdrtest.web.api import Corrections
 from cdrtest.web.orders import Order
 from cdrtest.web.posted import Posted, sent, typed
@@ -21,7 +21,6 @@ from cdrtest.web.roles import ROLES
 from cdrtest.web.service import Service, State
 
 router = APIRouter(include_in_schema=False)
-MOST_BLOCKS = 100
 
 
 @router.get("/")
@@ -123,12 +122,12 @@ def _form(
 ) -> Response:
     """The form as it was filled in, with all that can be told from it before a run."""
     upload_files = service.uploads.get(upload).files
-    found, blocks, sentences, fault = None, [], [], None
+    found, found_blocks, sentences, fault = None, [], [], None
     order = service.orders.with_roles(upload, fields.files_order(values))
     try:
         # A slip in another field must not hide how the files were read.
         config = service.orders.config(upload, order)
-        blocks = inspection.blocks(config)
+        found_blocks = inspection.blocks(config)
         found = inspection.inspect(config, values.get("triangle", ""))
         sentences = inspection.foresee(service.orders.config(upload, fields.order_from(values)))
     except InputError as error:
@@ -136,13 +135,12 @@ def _form(
     fault = refusal or fault
     question = fault if isinstance(fault, AmbiguousInput) else None
     message = service.uploads.without_folders(question.question if question else str(fault or ""))
-    # Labels of the blocks that are shown move from their field to the grids.
-    blocks = sorted(blocks, key=lambda block: not block.doubtful)[:MOST_BLOCKS]
-    blocks = [block for block in blocks if block.range and block.cells]
     labels = dict(order.options().get("label", {}))
-    grids = [(block, labels.pop(block.place, "")) for block in blocks]
-    if order.options().get("label"):
-        values = values | {"label": "\n".join(f"{k}={v}" for k, v in labels.items())}
+    grids = blocks.grids(found_blocks, labels)
+    if labels:  # those of the blocks that are shown move from their field to the grids
+        rest = labels.keys() - {grid.block.place for grid in grids}
+        values = values | {"label": "\n".join(f"{k}={labels[k]}" for k in labels if k in rest)}
+        values = {name: text for name, text in values.items() if text}
     return page(
         request,
         "options",

@@ -1,0 +1,58 @@
+"""The form's grids: a file's blocks of cells, each with a tick and a label.
+
+Its fields are block.N, which holds the place, and block.N.read, .label and .shown. They stand for
+the option `label`.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from cdrtest.data import Found
+from cdrtest.errors import InputError
+
+MOST_BLOCKS = 100
+
+
+@dataclass(frozen=True)
+class Grid:
+    block: Found
+    label: str
+
+    @property
+    def state(self) -> Literal["read", "ignored", "doubtful", "passed over"]:
+        if self.label:
+            return "ignored" if self.label == "ignore" else "read"
+        if self.block.taken_for:
+            return "read"
+        return "doubtful" if self.block.doubtful else "passed over"
+
+    @property
+    def foremost(self) -> bool:
+        return bool(self.label) or self.block.doubtful
+
+
+def grids(blocks: Iterable[Found], labels: Mapping[str, str]) -> list[Grid]:
+    """Those in doubt or labelled come first, then those that were read."""
+    found = [Grid(x, labels.get(x.place, "")) for x in blocks if x.range and x.cells]
+    return sorted(found, key=lambda x: (not x.foremost, x.state != "read"))[:MOST_BLOCKS]
+
+
+def labels_from(values: Mapping[str, str]) -> dict[str, str]:
+    labels, in_doubt, changed = {}, [], "blocks" in values
+    for field, place in values.items():
+        if not re.fullmatch(r"block\.\d+", field):
+            continue
+        ticked, label, state = (values.get(f"{field}.{x}") for x in ("read", "label", "shown"))
+        changed |= bool(ticked) != (state == "read")
+        if ticked and label:
+            labels[place] = label
+        elif ticked and state != "read":
+            raise InputError(f"Say what {place} holds, such as 'Motor paid', or untick it.")
+        elif not ticked and state == "doubtful":
+            in_doubt.append(place)
+        elif not ticked and state != "passed over":
+            labels[place] = "ignore"
+    # A block in doubt starts unticked, which is an answer only once the user has turned to them.
+    return labels | dict.fromkeys(in_doubt if changed else (), "ignore")
