@@ -34,8 +34,8 @@ class Grid:
 
 
 def grids(blocks: Iterable[Found], labels: Mapping[str, str]) -> list[Grid]:
-    """Those in doubt or labelled come first, then those that were read."""
-    found = [Grid(x, labels.get(x.place, "")) for x in blocks if x.range and x.cells]
+    """Those in doubt or labelled come first, then those that were read. Stray cells are no grid."""
+    found = [Grid(x, labels.get(x.place, "")) for x in blocks if min(x.rows, x.columns) > 1]
     return sorted(found, key=lambda x: (not x.foremost, x.state != "read"))[:MOST_BLOCKS]
 
 

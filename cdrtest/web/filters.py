@@ -152,24 +152,24 @@ def run_names(runs: Iterable[Run]) -> Menu:
     return [(run.number, run_name(run)[:80]) for run in runs]
 
 
-def answer(choice: Choice) -> str:
-    """The words on an answer's button: what it sets, and when that is right."""
+def settings_of(choice: Choice) -> str:
+    """What an answer sets, in the form's words."""
     settings = []
     for name, value in choice.options.items():
         label = catalogue()[name].label
         if isinstance(value, dict):
-            value = [f"{key} is {words}" for key, words in value.items()]
+            value = [f"{key} = {words}" for key, words in value.items()]
         if isinstance(value, list | tuple):
             settings.append(f"{label}: {', '.join(value)}")
         elif value is True:
             settings.append(label)
         elif value:
             settings.append(f"{label}: {CHOICES.get(value, value)}")
-    return ", ".join(filter(None, ["; ".join(settings), choice.when]))
+    return "; ".join(settings)
 
 
 FILTERS = (
-    *(number, money, heading, cells, ticks, short, percentile, worded, answer),
+    *(number, money, heading, cells, ticks, short, percentile, worded, settings_of),
     line_name,
     *(model_name, basis_name, choice_name, run_name, pairs, model_names, choice_names, run_names),
 )

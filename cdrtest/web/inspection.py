@@ -72,6 +72,14 @@ def _books(reading: str) -> Books | InputError:
         return error
 
 
+def has_choice_of_blocks(config: Config) -> bool:
+    """Not if the files hold one table, which was read. That spares a large one a second reading."""
+    read = _books(_reading(config))
+    if isinstance(read, InputError) or any(source.label for source in config.source):
+        return True
+    return any(len(book.triangles.readings) > 1 for book in read.as_read)
+
+
 def blocks(config: Config) -> list[Found]:
     """Every block of cells in the files of triangles, whether or not it was read."""
     read = _books(_reading(config))
@@ -135,7 +143,8 @@ def foresee(config: Config) -> list[str]:
         correlations(config, read.all).between(cases["triangle"].unique().tolist())
     lines, outcomes = cases["triangle"].nunique(), cases.groupby("basis", sort=False).size()
     tally = [
-        f"{count:,} outcome{'s' if count > 1 else ''}{'' if basis == 'own' else f' on {basis}'}"
+        f"{count:,} outcome{'s' if count > 1 else ''}"
+        + ("" if basis == "own" else f" on {str(basis).removesuffix('_ibnr')}")
         for basis, count in outcomes.items()
     ]
     first, last = cases["valuation"].min() + 1, cases["valuation"].max() + 1

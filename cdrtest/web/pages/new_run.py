@@ -127,7 +127,8 @@ def _form(
     try:
         # A slip in another field must not hide how the files were read.
         config = service.orders.config(upload, order)
-        found_blocks = inspection.blocks(config)
+        if inspection.has_choice_of_blocks(config):
+            found_blocks = inspection.blocks(config)
         found = inspection.inspect(config, values.get("triangle", ""))
         sentences = inspection.foresee(service.orders.config(upload, fields.order_from(values)))
     except InputError as error:
