@@ -7,12 +7,14 @@ the option `label`.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from cdrtest.data import Found
 from cdrtest.errors import InputError
 
 MOST_BLOCKS = 100
+State = Literal["doubtful", "read", "ignored", "passed over"]
+STATES = get_args(State)
 
 
 @dataclass(frozen=True)
@@ -21,22 +23,18 @@ class Grid:
     label: str
 
     @property
-    def state(self) -> Literal["read", "ignored", "doubtful", "passed over"]:
+    def state(self) -> State:
         if self.label:
             return "ignored" if self.label == "ignore" else "read"
         if self.block.taken_for:
             return "read"
         return "doubtful" if self.block.doubtful else "passed over"
 
-    @property
-    def foremost(self) -> bool:
-        return bool(self.label) or self.block.doubtful
-
 
 def grids(blocks: Iterable[Found], labels: Mapping[str, str]) -> list[Grid]:
-    """Those in doubt or labelled come first, then those that were read. Stray cells are no grid."""
+    """Those in doubt come first, and those passed over last. Stray cells make no grid."""
     found = [Grid(x, labels.get(x.place, "")) for x in blocks if min(x.rows, x.columns) > 1]
-    return sorted(found, key=lambda x: (not x.foremost, x.state != "read"))[:MOST_BLOCKS]
+    return sorted(found, key=lambda x: STATES.index(x.state))[:MOST_BLOCKS]
 
 
 def labels_from(values: Mapping[str, str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from typing import Any, get_args, get_origin
 from cdrtest.errors import InputError
 from cdrtest.options.catalogue import SECTIONS, Option
 from cdrtest.options.own_model import OwnModelOptions
+from cdrtest.options.segments import SegmentOptions
 from cdrtest.options.toml import toml_value
 from cdrtest.reserving.methods import METHODS
 from cdrtest.web import blocks, lines
@@ -27,8 +28,10 @@ GROUPS = {
 }
 FOREMOST = ("forecasters", "thresholds", "valuations", "bases")
 """The page lays these out itself."""
-MOVED = dict.fromkeys(OwnModelOptions.model_fields, "own") | {"treat_as": "source"}
-"""Options that the page shows with the files, outside their own section."""
+MOVED = dict.fromkeys(OwnModelOptions.model_fields, "own") | dict.fromkeys(
+    SegmentOptions.model_fields.keys() - {"segments"}, "source"
+)
+"""Options that bear on how the files are read, and are shown with them."""
 
 
 def group(name: str) -> list[Option]:

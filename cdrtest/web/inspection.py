@@ -9,7 +9,6 @@ import pandas as pd
 
 from cdrtest.data import AmbiguousInput, Found, survey
 from cdrtest.errors import InputError
-from cdrtest.options.own_model import OwnModelOptions
 from cdrtest.options.reading import ReadOptions
 from cdrtest.study.capital.correlation import correlations
 from cdrtest.study.company import company_key
@@ -19,6 +18,7 @@ from cdrtest.study.engine.books import data_checks
 from cdrtest.study.engine.forecasting import count_reasons
 from cdrtest.study.engine.inputs import Books
 from cdrtest.study.roster import set_up
+from cdrtest.web.fields import MOVED
 
 FEW_OUTCOMES = 20
 TOO_FEW = (
@@ -51,7 +51,7 @@ class Inspection:
 
 def _reading(config: Config) -> str:
     """All of a config that bears on how its files are read, as the key of a cache."""
-    names = dict.fromkeys(("source", "treat_as", *OwnModelOptions.model_fields), True)
+    names = dict.fromkeys(("source", *MOVED), True)
     include: dict[str, Any] = names | {"analysis": {"company"}}
     return config.model_dump_json(include=include, exclude_unset=True)
 
