@@ -10,9 +10,9 @@ import pandas as pd
 from cdrtest.data import AmbiguousInput, Found, survey
 from cdrtest.errors import InputError
 from cdrtest.options.reading import ReadOptions
-from cdrtest.study.capital.correlation import correlations
 from cdrtest.study.company import company_key
 from cdrtest.study.config import Config
+from cdrtest.study.correlation import correlations
 from cdrtest.study.engine.backtest import run_backtest
 from cdrtest.study.engine.books import data_checks
 from cdrtest.study.engine.forecasting import count_reasons
