@@ -198,7 +198,7 @@ def validate(triangles: Any = None, **options: Any) -> "Study":
     from cdrtest.study.study import Study
 
     study = Study(*read_study(triangles, options))
-    _ = study.company, study.backtest  # so that bad input is refused here, not cells later
+    _ = study.company, study.capital  # so that bad input is refused here, not cells later
     return study
 
 

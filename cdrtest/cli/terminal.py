@@ -28,7 +28,8 @@ def note(text: str) -> None:
 
 def say(text: str = "") -> None:
     width = min(shutil.get_terminal_size().columns, 100)
-    typer.echo("\n".join(textwrap.fill(line, width) for line in _inert(text).split("\n")))
+    lines = _inert(text).split("\n")
+    typer.echo("\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in lines))
 
 
 def show(table: pd.DataFrame, title: str = "", formats: Mapping[str, str] | None = None) -> None:

@@ -22,6 +22,7 @@ from cdrtest.options.reading import ReadOptions
 from cdrtest.options.settings import Settings
 from cdrtest.study.company import company_key
 from cdrtest.study.copies import without_copies
+from cdrtest.study.correlation import read_in
 from cdrtest.study.engine.books import Block, Book
 from cdrtest.study.engine.cases import TAKEN
 from cdrtest.study.engine.own_book import OwnBlock, OwnBook
@@ -74,7 +75,7 @@ class Books(list[Book]):
         return names + [name for _, name, _ in self.distinct.left_out if not is_total(name)]
 
     def prepared(self, settings: S) -> S:
-        """The settings checked against these books, with the method's tables read in."""
+        """The settings checked against these books, with the tables that they name read in."""
         method, segments = settings.method, settings.segments
         if self:
             method = prepare(method, [book.triangles for book in self.as_read], settings.bases)
@@ -82,9 +83,9 @@ class Books(list[Book]):
             gone = {name for _, name, _ in self.distinct.left_out}
             gone -= {name for book in self for name in book.names.tolist()}
             segments = {name: segment for name, segment in segments.items() if name not in gone}
-        if method is settings.method and segments is settings.segments:
-            return settings
-        return settings.model_copy(update={"method": method, "segments": segments})
+        now = {"method": method, "segments": segments, "correlation": read_in(settings.correlation)}
+        changed = {key: value for key, value in now.items() if value is not getattr(settings, key)}
+        return settings.model_copy(update=changed) if changed else settings
 
     @cached_property
     def own_book(self) -> OwnBook | None:
