@@ -65,6 +65,8 @@ def _ways_round(result: Attempt, options: ReadOptions) -> list[Choice]:
     live = _live(result)
     faulty = [each for each in live if each.fault]
     sound = [each for each in live if not (each.fault or each.doubtful)]
+    if len(faulty) > 1 and isinstance(result.fault, AmbiguousInput) and result.fault.choices:
+        return []  # The question is one for the whole book.
     if faulty and any(each.measure in (None, *FLOWS) for each in sound):
         left_out = ", ".join(x.place for x in live if x not in sound)
         when = f"to leave out {left_out}" if len(left_out) < 80 else "to read only what is clear"
@@ -93,9 +95,7 @@ def _described(group: list[Candidate]) -> str:
 class _Trials:
     def __init__(self, grids: list[tuple[Grid, str]], options: ReadOptions) -> None:
         self.grids, self.given = grids, options.model_dump(exclude_defaults=True)
-        cells = sum(grid.head.size + 500 for grid, _ in grids) + 4000
-        size = sum(grid.unread_cells for grid, _ in grids) // 10
-        self.left = TRIAL_CELLS // (cells + size)
+        self.cells_left = TRIAL_CELLS
 
     def tried(self, choices: list[Choice], question: str) -> list[Choice]:
         """Each answer, joined with those to any question that follows it."""
@@ -104,7 +104,7 @@ class _Trials:
         dead_ends = []
         while waiting:
             place, choice, asked = waiting.pop(0)
-            result = self._attempt(choice)
+            result, options = self._attempt(choice)
             if result is None or result.fault is None:
                 done.append((place, choice))
                 continue
@@ -112,7 +112,9 @@ class _Trials:
             if follows in asked or isinstance(result.fault, Disobeyed):
                 continue
             further = _own_choices(result)
-            if not isinstance(result.fault, AmbiguousInput):
+            if not further and any(each.fault for each in _live(result)):
+                further = _ways_round(result, options)[:1]
+            if not (further or isinstance(result.fault, AmbiguousInput)):
                 dead_ends.append(choice)
             elif 0 < len(further) <= min(3, MOST_CHOICES - len(done) - len(waiting)):
                 waiting += [(place, choice.then(each), [*asked, follows]) for each in further]
@@ -122,13 +124,13 @@ class _Trials:
         kept = [choice for _, choice in sorted(done, key=lambda pair: pair[0])] or dead_ends
         return list({choice.flags: choice for choice in reversed(kept)}.values())[::-1]
 
-    def _attempt(self, choice: Choice) -> Attempt | None:
-        if self.left < 1:
-            return None
-        self.left -= 1
+    def _attempt(self, choice: Choice) -> tuple[Attempt | None, ReadOptions]:
+        """The reading with this answer, or None if there is no time to try it."""
         try:
             options = ReadOptions.checked(choice.added_to(self.given))
         except InputError as error:
-            return Attempt([], fault=Disobeyed(error.message))
+            return Attempt([], fault=Disobeyed(error.message)), ReadOptions()
         sheets = choice.options.get("sheet")
-        return attempt([x for x in self.grids if not sheets or x[0].sheet in sheets], options)
+        grids = [(grid, name) for grid, name in self.grids if not sheets or grid.sheet in sheets]
+        self.cells_left -= 4000 + sum(x.head.size + x.unread_cells // 10 + 500 for x, _ in grids)
+        return (attempt(grids, options) if self.cells_left > 0 else None), options

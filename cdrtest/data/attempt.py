@@ -8,14 +8,13 @@ from cdrtest.data.doubts import nothing_found, what_are_they
 from cdrtest.data.files.grids import Grid
 from cdrtest.data.layouts.candidates import Candidate
 from cdrtest.data.layouts.contents import read_contents
-from cdrtest.data.layouts.extracts import FLOWS, nearest_first
+from cdrtest.data.layouts.extracts import FLOWS
 from cdrtest.data.layouts.long import RepeatedCell
 from cdrtest.data.layouts.roles import time_columns
 from cdrtest.data.layouts.transactions import ClaimList
 from cdrtest.data.layouts.workings import pass_over_workings
 from cdrtest.data.obeying import check_names, check_used
 from cdrtest.data.parse.labels import label
-from cdrtest.data.parse.vocabulary import describe
 from cdrtest.data.questions import AmbiguousInput
 from cdrtest.data.triangles import Reading, TriangleSet
 from cdrtest.errors import InputError
@@ -74,10 +73,9 @@ def _in_years(live: list[Candidate], options: ReadOptions) -> dict[Candidate, li
         if each.fault:
             continue
         unnamed = any(c.measure in (None, "other") for x in each.extracts for c, _ in x.amounts)
-        reserves = any("reserve" in describe(x).tags for x in nearest_first(each.context)[:3])
         if unnamed:
-            each.doubtful = not options.measure or (reserves and len(live) > 1)
-        each.doubtful |= each.unlabelled and not each.picked and (sure or len(live) > 1)
+            each.doubtful = not options.measure or (each.says_reserves and len(live) > 1)
+        each.doubtful |= each.unlabelled and not each.picked and sure
         if each.doubtful:
             continue
         try:
@@ -107,6 +105,8 @@ def _pass_over_side_tables(live: list[Candidate], parts: dict[Candidate, list[An
             continue
         if (each.fault or each.doubtful) and _has_a_row_an_origin(each) and others - {each}:
             each.reason = "it has one row for each origin, as a summary does"
+        if each.fault and each.measure == "premium" and others:
+            each.reason = f"it holds no claims, and cannot be read: {each.trouble}"
         if each.reason or not each.fault or each.extracts:
             continue
         listed = isinstance(each.fault, ClaimList) or (

@@ -78,7 +78,7 @@ def _could_be(block: Candidate, known: list[Candidate]) -> list[str]:
     """The measures that fit its numbers, given what stands on its sheet."""
     if block.measure:
         return [block.measure]
-    if any("reserve" in describe(line).tags for line in nearest_first(block.context)[:3]):
+    if block.says_reserves:
         return ["case reserves", "IBNR"]
     beside = {each.measure for each in known if each.grid is block.grid}
     if _falls(block):
@@ -88,8 +88,6 @@ def _could_be(block: Candidate, known: list[Candidate]) -> list[str]:
 
 def _all_of_them(blocks: list[Candidate], measures: list[str]) -> list[Choice]:
     """The answers that use every block: as paid and incurred, or as segments of one measure."""
-    if any(each.unlabelled for each in blocks):
-        return []
     choices = []
     for paid, incurred in permutations(blocks, 2) if len(blocks) == 2 else ():
         values = (each.extracts[0].amounts[0][1] for each in (paid, incurred))

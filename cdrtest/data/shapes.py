@@ -16,7 +16,7 @@ class Trend(NamedTuple):
     falling: bool
     """They fall as increments or reserves would."""
     fades: bool
-    """They end at under half of their peak, which totals to date never do."""
+    """They are often far below their peak so far, which totals to date never are."""
 
 
 def trend(values: Floats, measure: str | None = "paid") -> Trend:
@@ -34,7 +34,7 @@ def trend(values: Floats, measure: str | None = "paid") -> Trend:
     rises = int((links & (after > before)).sum())
     falling = bool(falls >= 2 and falls > steps / 4 and most)
     peak = np.fmax.accumulate(sample, axis=1)[:, 1:]
-    fades = bool((links & (after < peak / 2)).sum() > steps / 4)
+    fades = bool((links & (after < 0.75 * peak)).sum() > steps / 3)
     return Trend(steps, rises, falls, falling, fades)
 
 

@@ -1,5 +1,6 @@
 """File formats, frames, the examples and the limits."""
 
+import struct
 import sys
 import zipfile
 from pathlib import Path
@@ -11,7 +12,19 @@ import xlsxwriter
 
 from cdrtest import InputError
 from cdrtest.data import limits, load
-from tests.data.books import AGES, HOME, PAID, YEARS, assert_holds, read, save, upper, wide
+from tests.data.books import (
+    AGES,
+    HOME,
+    MOVED,
+    PAID,
+    YEARS,
+    assert_holds,
+    edited,
+    read,
+    save,
+    upper,
+    wide,
+)
 from tests.synthetic import market
 
 EXAMPLES = Path(__file__).parents[2] / "triangles"
@@ -109,6 +122,60 @@ def test_a_formula_without_a_result_is_not_a_blank_or_a_zero(tmp_path, place, st
         sheet.write_formula(place, "=B2*2", None, stored)
     with pytest.raises(InputError, match=f"cell {place}: its formula has no stored result"):
         load(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("name", ["xlwt.xls", "odfpy.ods"])
+def test_a_formula_without_a_result_is_no_nil_movement(name):
+    """Each file was written by the library that it is named after, with a formula in C3."""
+    with pytest.raises(InputError, match="cell C3: its formula has no stored result"):
+        load(FORMATS.with_name("formulas") / name)
+
+
+def save_xlsb(path, rows):
+    """The least that makes an xlsb file. A tuple is a formula's result, and bytes its error."""
+
+    def record(kind, body=b""):
+        start = bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7])
+        return start + bytes([len(body)]) + body
+
+    def text(words):
+        return struct.pack("<I", len(words)) + words.encode("utf-16-le")
+
+    sheet = record(0x81) + record(0x94, struct.pack("<4I", 0, len(rows), 0, 9)) + record(0x91)
+    formula = struct.pack("<HI3sI", 0, 3, b"\x1e\x01\x00", 0)
+    for number, row in enumerate(rows):
+        sheet += record(0, struct.pack("<I", number) + bytes(13))
+        for column, cell in enumerate(row):
+            place = struct.pack("<II", column, 0)
+            if isinstance(cell, tuple):
+                sheet += record(9, place + struct.pack("<d", *cell) + formula)
+            elif isinstance(cell, bytes):
+                sheet += record(11, place + cell + formula)
+            elif isinstance(cell, str):
+                sheet += record(6, place + text(cell))
+            else:
+                sheet += record(5, place + struct.pack("<d", cell))
+    tab = record(0x9C, struct.pack("<II", 0, 1) + text("rId1") + text("Data"))
+    links = '<Relationships><Relationship Id="rId1" Target="{}" Type="{}"/></Relationships>'
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
+    with zipfile.ZipFile(path, "w") as package:
+        package.writestr("_rels/.rels", links.format("xl/workbook.bin", f"{kind}officeDocument"))
+        package.writestr("xl/workbook.bin", tab + record(0x90) + record(0x84))
+        sheets = links.format("worksheets/sheet1.bin", f"{kind}worksheet")
+        package.writestr("xl/_rels/workbook.bin.rels", sheets)
+        package.writestr("xl/worksheets/sheet1.bin", sheet + record(0x92))
+    return path
+
+
+def test_formulas_in_xlsb(tmp_path):
+    path, rows = tmp_path / "a.xlsb", wide(MOVED, "Incremental paid")
+    rows[2][2:5] = [(x,) for x in rows[2][2:5]]
+    assert_holds(load(save_xlsb(path, rows)), "paid", PAID)
+    with pytest.raises(InputError, match="cell C3: '#REF!'"):
+        load(save_xlsb(path, edited(rows, 2, 2, b"\x17")))
+    rows[2][2:5] = [(0,)] * 3
+    with pytest.raises(InputError, match="cell C3: its formula has no stored result"):
+        load(save_xlsb(path, rows))
 
 
 def test_formulas_without_results_do_no_harm_outside_the_triangle(tmp_path):

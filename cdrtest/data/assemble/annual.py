@@ -166,7 +166,7 @@ def _known(
             f"{count} cells of a triangle lie after --as-at {options.as_at} and are left out"
         )
     youngest = np.flatnonzero(held.any(axis=1))[time.year[held.any(axis=1)].argmax()]
-    if _may_project(extract, options):
+    if _may_project(extract, options) and extract.development.kind == "number":
         oldest = np.flatnonzero(held.any(axis=0))[-1]
         if (
             held[youngest, oldest]
@@ -247,12 +247,15 @@ def _form(
             Choice("if these are totals to date", extract.labelled("cumulative")),
         )
     if falling and not options.cumulative:
-        totals = [Choice("if they are totals to date all the same", {"cumulative": True})]
+        choices = [Choice("if amounts are the movements in each period", {"incremental": True})]
+        if not fades:
+            choices.append(Choice("if they are totals to date all the same", {"cumulative": True}))
+        elif content.role == "incurred" and content.heading and not content.measure_is_given:
+            choices.append(Choice("if they are case reserves", extract.taking(content, "case")))
         raise AmbiguousInput(
             f"{extract.source}: {content.role} falls in {falls} of {steps} steps, as increments "
             "would.",
-            Choice("if amounts are the movements in each period", {"incremental": True}),
-            *([] if fades else totals),
+            *choices,
         )
     return "cumulative", "--cumulative" if options.cumulative else "amounts build up"
 

@@ -283,6 +283,8 @@ def _refuse_unpaired(piece: Piece, triangles: TriangleSet, pieces: list[Piece]) 
     if not (wanted or content.measure_is_given):
         return
     choices = []
+    if sum(x.content.role == "paid" for x in pieces) > 1:  # Another sheet is another segment's.
+        alone = [x for x in alone if x.part.context["sheet"] == piece.part.context["sheet"]]
     for paid in (x for x in alone[:4] if x.part.count == 1 and not x.part.keys):
         segment = triangles.names[paid.at[0]]
         segment = "Book" if segment == UNKEYED else segment

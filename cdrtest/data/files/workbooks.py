@@ -7,11 +7,11 @@ import zlib
 from typing import Any, NamedTuple
 
 from cdrtest.data import limits
-from cdrtest.data.parse.numbers import UNCALCULATED
+from cdrtest.data.files import formulas
 from cdrtest.data.parse.vocabulary import fold
 from cdrtest.errors import InputError, suggest
 
-_FORMULA = re.compile(rb"<c( [^<>]*)><f(?:[^<>]*/>|[^<>]*>[^<]*</f>)(<v ?/>|<v>[^<]*</v>)?</c>")
+_SHEET = re.compile(r"xl/worksheets/[^/]*\.(xml|bin)|content\.xml")
 
 
 class Sheet(NamedTuple):
@@ -24,9 +24,9 @@ def read_sheets(file: str, content: bytes, wanted: tuple[str, ...]) -> list[Shee
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        if content.startswith(b"PK"):
-            content = _checked_package(file, content)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        packed = content.startswith(b"PK")
+        marked = _checked_package(file, content) if packed else formulas.marked_xls(content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(marked))
         sheets = []
         for sheet in book.sheets_metadata:
             if wanted and fold(sheet.name) not in map(fold, wanted):
@@ -46,6 +46,7 @@ def read_sheets(file: str, content: bytes, wanted: tuple[str, ...]) -> list[Shee
         ValueError,
         OSError,
         EOFError,
+        KeyError,
     ) as error:
         raise InputError(
             f"{file}: the workbook cannot be opened ({error}). "
@@ -60,20 +61,24 @@ def read_sheets(file: str, content: bytes, wanted: tuple[str, ...]) -> list[Shee
 def _checked_package(file: str, content: bytes) -> bytes:
     """The package within the limits, and with its uncalculated formulas marked."""
     package = zipfile.ZipFile(io.BytesIO(content))
-    marked = {}
     if sum(entry.file_size for entry in package.infolist()) > limits.UNPACKED_BYTES:
         raise InputError(
             f"{file}: unpacked, it is past the limit of {limits.UNPACKED_BYTES:,} bytes. "
             "Save the triangles in a workbook of their own, or as CSV."
         )
-    # calamine reserves the whole rectangle round a sheet's cells, so a far one is found first.
-    for name in filter(re.compile(r"xl/worksheets/[^/]*\.xml").fullmatch, package.namelist()):
-        xml = package.read(name)
-        if wide := set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', xml)):
-            rows = re.findall(rb' r="[A-Z]+(\d{4,7})"[^>/]*>', xml)
-            columns = max(column_number(letters.decode()) for letters in wide)
-            limits.check_area(file, max(map(int, rows), default=0), columns)
-        if b"<f" in xml and (shown := _mark_uncalculated(xml, package)) != xml:
+    marked = {}
+    for name in filter(_SHEET.fullmatch, package.namelist()):
+        stored = shown = package.read(name)
+        if name == "content.xml":
+            shown = formulas.marked_ods(stored)
+        elif name.endswith(".bin"):
+            shown = formulas.marked_xlsb(stored)
+        else:
+            _check_extent(file, stored)
+            if b"<f" in stored:
+                recalculates = b"fullCalcOnLoad" in package.read("xl/workbook.xml")
+                shown = formulas.marked_xlsx(stored, recalculates)
+        if shown != stored:
             marked[name] = shown
     if not marked:
         return content
@@ -83,19 +88,12 @@ def _checked_package(file: str, content: bytes) -> bytes:
     return copy.getvalue()
 
 
-def _mark_uncalculated(xml: bytes, package: zipfile.ZipFile) -> bytes:
-    """Programs write formulas with no result, or all with 0. Neither is a blank or an amount."""
-    stale = b"fullCalcOnLoad" in package.read("xl/workbook.xml")
-    zeros = stale and all(m[2] in (None, b"<v>0</v>") for m in _FORMULA.finditer(xml))
-
-    def mark(cell: re.Match[bytes]) -> bytes:
-        empty = cell[2] in (b"<v></v>", b"<v/>", b"<v />") and b't="str"' not in cell[1]
-        if cell[2] and not (empty or zeros):
-            return cell[0]
-        place = re.sub(rb' t="\w*"', b"", cell[1])
-        return b'<c%b t="str"><v>%b</v></c>' % (place, UNCALCULATED.encode())
-
-    return _FORMULA.sub(mark, xml)
+def _check_extent(file: str, sheet: bytes) -> None:
+    """calamine reserves the whole rectangle round a sheet's cells, so a far one is found first."""
+    if wide := set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', sheet)):
+        rows = re.findall(rb' r="[A-Z]+(\d{4,7})"[^>/]*>', sheet)
+        columns = max(column_number(letters.decode()) for letters in wide)
+        limits.check_area(file, max(map(int, rows), default=0), columns)
 
 
 def column_number(letters: str) -> int:

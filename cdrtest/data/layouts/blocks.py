@@ -61,7 +61,9 @@ def find_blocks(cells: Cells) -> tuple[list[Block], Bools]:
         free = np.flatnonzero(filled[row] & ~taken[row]).tolist()
         if len(free) < 3:
             continue
-        found = _alternating(cells, row, taken) or [("", run) for run in runs(cells[row], free)]
+        found = _alternating(cells, row, taken) or [
+            ("", _without_stray(cells[row], run)) for run in runs(cells[row], free)
+        ]
         headers = {column for _, run in found for column in run}
         for heading, run in found:
             side = _side(cells, row, run, headers)
@@ -78,6 +80,14 @@ def find_blocks(cells: Cells) -> tuple[list[Block], Bools]:
                         taken[above, column] = True
                 blocks.append(block)
     return sorted(blocks, key=lambda block: (block.rows[0], block.columns[0])), taken
+
+
+def _without_stray(row: Cells, run: list[int]) -> list[int]:
+    """The run, less a last number that stands apart and out of step, in some other table."""
+    if len(run) < 4 or run[-1] - run[-2] <= run[-2] - run[-3]:
+        return run
+    steps = np.diff([_time(found) for found in map(label, row[run[-3:]]) if found])
+    return run if len(set(steps)) == 1 else run[:-1]
 
 
 def heading_row(cells: Cells, header: int, column: int) -> int:
@@ -228,7 +238,10 @@ def _rows(cells: Cells, header: int, run: list[int], side: int) -> Iterator[Bloc
             break
         else:
             waiting.append(row)
-    block.margin += [row for row in waiting if _count(cells[row, run])]
+    # After an empty row, only a row with a heading still belongs to the block.
+    gap = next((row for row in waiting if (cells[row, [side, *run]] == "").all()), len(cells))
+    headed = (x for x in waiting if x < gap or any(map(str.isalpha, text_of(cells[x, side]))))
+    block.margin += [row for row in headed if _count(cells[row, run])]
     if block.rows:
         yield block
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from cdrtest.arrays import Floats
 from cdrtest.data.files.grids import Grid
 from cdrtest.data.layouts.blocks import Block
-from cdrtest.data.layouts.extracts import Content, Context, Extract
+from cdrtest.data.layouts.extracts import Content, Context, Extract, nearest_first
 from cdrtest.data.layouts.places import Area, place_of
 from cdrtest.data.layouts.table import Table
 from cdrtest.data.parse.numbers import text_of
+from cdrtest.data.parse.vocabulary import describe
 from cdrtest.data.questions import Found
 from cdrtest.errors import InputError
 
@@ -55,6 +56,12 @@ class Candidate:
     @property
     def measure(self) -> str | None:
         return self.content.role if self.content and self.content.measure else None
+
+    @property
+    def says_reserves(self) -> bool:
+        """Whether its title is such as "Reserves", which does not say of what kind."""
+        lines = [line for line in nearest_first(self.context) if line][:2]
+        return any(len(x.split()) < 6 and "reserve" in describe(x).tags for x in lines)
 
     def found(self) -> Found:
         area = self.area or Area(0, 0, *self.grid.head.shape)

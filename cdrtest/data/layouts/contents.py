@@ -97,4 +97,4 @@ def _read_together(group: list[Candidate], notes: dict[Candidate, str]) -> None:
         each.extracts, each.fault, each.content = extracts, None, content
         each.own_title = bool(content.measure and content.column)
         if len(group) == len(claims) == values.shape[2] == 1:
-            each.values = values[..., 0]
+            each.values = extracts[0].by_age(values)[..., 0]

@@ -72,6 +72,13 @@ class Extract:
     ibnr: float = 0.0
     """The total of a column of IBNR beside a block, where no ultimate shows it to be extra."""
 
+    def by_age(self, values: Floats) -> Floats:
+        """These amounts with each row starting at age 1, if their columns are calendar years."""
+        if not self.origins.kind == self.development.kind == "year":
+            return values
+        starts = np.searchsorted(self.development.values, self.origins.values)
+        return np.array([np.roll(row, -n, axis=0) for row, n in zip(values, starts, strict=True)])
+
     def labelled(self, words: str) -> dict[str, Any]:
         """The option that says this of it, on top of what the user has said."""
         earlier = " ".join(self.context["label"])

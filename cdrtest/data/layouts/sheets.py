@@ -100,7 +100,9 @@ def _cut_out(
     )
     exact = grid.within(*area.slices)
     part = next((each for each in widened if find_blocks(each.head[:HEAD].copy())[0]), None)
-    if part is None and not split_tables(exact, options)[0]:
+    below = grid.within(slice(area.bottom, area.bottom + 1), area.slices[1]).head
+    cut_from_more = below.size and all(map(is_number, [*below.flat, *exact.head[-1]]))
+    if part is None and not cut_from_more and not split_tables(exact, options)[0]:
         part = with_labels(exact)
     row, column = (max(x, 0) for x in (part or exact).corner)
     above = grid.within(slice(max(row - 2, 0), row), slice(column, area.right)).lines(2)

@@ -43,8 +43,10 @@ def add_titles(blocks: list[Block], cells: Cells, taken: Bools, loose: Bools) ->
 def _outline_of(titles: list[str], block: Block, cells: Cells) -> list[str]:
     """The titles, less a code such as "NB" in the corner of a block that has a title above."""
     coded = len(block.own_titles or titles) > 1 and titles[-1] == cells[block.header, block.side]
-    if coded and describe(titles[-2]).measure and describe(titles[-1]).measure in (None, "other"):
-        return titles[:-1] if len(titles[-1]) < 4 else titles
+    if coded and describe(titles[-2]).measure:
+        corner = describe(titles[-1]).measure
+        if corner == "other" or (corner is None and len(titles[-1]) < 4):
+            return titles[:-1]
     return titles
 
 
@@ -56,7 +58,9 @@ def _lines(block: Block, cells: Cells, taken: Bools, top: int, columns: slice) -
         if row == block.header and block.side >= columns.start:
             texts.append(cells[row, block.side])
         codes = row > block.header and len(texts) > 2
-        if texts and not codes and sum(map(is_number, texts)) < 2:
+        under = cells[row + 1, columns].tolist() if row < block.header - 1 else []
+        headings = len(texts) > 2 and sum(map(is_number, under)) > 2  # of some other table
+        if texts and not (codes or headings) and sum(map(is_number, texts)) < 2:
             line = " ".join(map(text_of, texts))
             if _is_title(line):
                 lines[row] = line

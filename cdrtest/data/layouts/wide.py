@@ -86,8 +86,9 @@ def read_block(candidate: Candidate, options: ReadOptions) -> None:
     extract = _extract(candidate.source, block, numbers, groups, keys, options, notes)
     if candidate.unlabelled:
         notes.append("the origins or ages that it lacks are counted from 1")
+    candidate.context = context
     candidate.extracts = (replace(extract, context=context, places=(candidate.place,)),)
-    candidate.values = extract.amounts[0][1][..., 0] if single else None
+    candidate.values = extract.by_age(extract.amounts[0][1])[..., 0] if single else None
 
 
 def _why_no_claims(content: Content, body: Cells, numbers: Numbers) -> str:

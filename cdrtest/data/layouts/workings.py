@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 
 from cdrtest.arrays import Bools, Floats
 from cdrtest.data.layouts.candidates import Candidate
-from cdrtest.data.layouts.extracts import FLOWS, nearest_first
+from cdrtest.data.layouts.extracts import FLOWS, Content, nearest_first
 from cdrtest.data.parse.vocabulary import describe, fold, share_of
 from cdrtest.data.shapes import nonzero, restated_cells, trend, typical_size
 
@@ -18,33 +19,101 @@ FEWEST_CELLS = 5
 def pass_over_workings(candidates: list[Candidate]) -> None:
     """Give a reason to each block that is not data, or that repeats another."""
     blocks = {x: x.values for x in candidates if x.values is not None and not x.reason}
+    _unname_untitled(list(blocks))
+    _pass_over_repeats({each: values for each, values in blocks.items() if nonzero(values).any()})
     sizes = {each: typical_size(values) for each, values in blocks.items()}
+    in_file, on_sheet = defaultdict(list), defaultdict(list)
+    for each in blocks:
+        in_file[each.grid.file].append(each)
+        on_sheet[id(each.grid)].append(each)
     for each, values in blocks.items():
-        if not (each.picked or each.own_title):
-            # Without a measure, a block is set against the whole file, and else against its sheet.
-            others = [x for x in blocks if x is not each and x.grid.file == each.grid.file]
-            others = [x for x in others if not each.measure or x.grid is each.grid]
-            each.reason = _unlike_claims(each, values, others, sizes)
-    _pass_over_repeats({x: v for x, v in blocks.items() if not x.reason and nonzero(v).any()})
+        # Without a measure, a block is set against the whole file, and else against its sheet.
+        near = on_sheet[id(each.grid)] if each.measure else in_file[each.grid.file]
+        if not (each.picked or each.reason):
+            each.reason = _unlike_claims(each, values, [x for x in near if x is not each], sizes)
+    live = [each for each in candidates if not each.reason]
+    for each in (x for x in live if x in blocks and not x.picked):
+        each.reason = _made_of(each, blocks[each], live)
+
+
+def _unname_untitled(blocks: list[Candidate]) -> None:
+    """A title serves the first block under it. A second with no title could be anything."""
+    seen = set()
+    for each in blocks:
+        said = (describe(line) for line in nearest_first(each.context))
+        titles = {(m.name, m.measure, "incremental" in m.tags) for m in said if m.name or m.measure}
+        form = each.content and each.content.form
+        key = (id(each.grid), each.measure, form, frozenset(titles))
+        if key in seen and each.block and each.measure and not (each.own_title or each.picked):
+            each.content = Content(None, "")
+            for extract in each.extracts:
+                content, values = extract.amounts[0]
+                extract.amounts[0] = (replace(content, measure=None, heading=""), values)
+        seen.add(key)
 
 
 def _unlike_claims(
     block: Candidate, values: Floats, others: list[Candidate], sizes: dict[Candidate, float]
 ) -> str:
-    amounts = values[nonzero(values)]
-    if len(amounts) > 2 and np.ptp(amounts) == 0:
+    amounts, size = values[nonzero(values)], sizes[block]
+    if len(amounts) > 2 and np.ptp(amounts) == 0 and not block.own_title:
         return "its values are all the same, as weights are"
-    if not others:
+    largest = max((sizes[each] for each in others), default=0)
+    ratio = any(content.ratio for x in block.extracts for content, _ in x.amounts)
+    if size < min(3, largest / 5000) and not ratio:
+        return "its values are far smaller than the amounts beside it"
+    counts = nonzero(values).sum(axis=1)
+    if counts[0] < 2 < counts[-1] and (np.diff(counts) >= 0).all() and block.extracts:
+        return "it holds only future cells" if nonzero(values[1:, -1]).all() else ""
+    if block.own_title or not others:
         return ""
     named = bool(block.measure and describe(block.title).name)  # as "Pet" on a sheet of paid
-    small = sizes[block] < min(10, max(sizes[x] for x in others) / 20)
-    if small and (not named or trend(values[..., None]).falling):
+    if size < min(10, largest / 20) and (not named or trend(values[..., None]).falling):
         return "its values are far smaller than the amounts beside it"
     if not named and 0.3 < (amounts < 0).mean() < 0.7:
         return "about half its values are negative, as residuals are"
-    if not block.measure and _is_full(values) and any(x.measure for x in others):
+    no_triangle = _is_full(values) or len(amounts) < 1.5 * len(values)
+    if not block.measure and no_triangle and any(x.measure for x in others):
         return "it has no title, and is no triangle"
+    beside_labelled = any(x.grid is block.grid and not x.unlabelled for x in others)
+    if block.unlabelled and beside_labelled:
+        return "it has no origins, ages or measure, unlike the triangle beside it"
     return ""
+
+
+def _made_of(block: Candidate, values: Floats, live: list[Candidate]) -> str:
+    """Whether the block is adjusted, is cut from a larger table, or is a difference of two."""
+    others = [x for x in live if x is not block and x.grid.file == block.grid.file and not x.reason]
+    if _is_adjusted(block) and any(
+        x.measure == block.measure and not _is_adjusted(x) for x in others
+    ):
+        return "it holds adjusted amounts, and the actual ones are read"
+    for table in (x for x in others if x.table and x.values is None and x.extracts):
+        extract = table.extracts[0]
+        for content, amounts in extract.amounts:
+            if block.measure in (None, content.role) and amounts.shape[2] < 50:
+                lines = np.moveaxis(extract.by_age(amounts), 2, 0)
+                if any(_is_within(values, x) for x in (*lines, np.nansum(lines, axis=0))):
+                    return f"it repeats {table.place}"
+    named = [x for x in others if x.measure and x.values is not None][:12]
+    for one, other in permutations(named, 2) if not block.measure else ():
+        assert one.values is not None
+        assert other.values is not None
+        if one.values.shape == other.values.shape and _is_within(values, one.values - other.values):
+            return f"it is {one.place} less {other.place}"
+    return ""
+
+
+def _is_adjusted(block: Candidate) -> bool:
+    return any("adjusted" in describe(line).tags for line in nearest_first(block.context))
+
+
+def _is_within(values: Floats, whole: Floats) -> bool:
+    """Whether these are cells of the whole, or of its running totals."""
+    shape = max(len(values), len(whole)), max(values.shape[1], whole.shape[1])
+    values, whole = _padded(values, shape), _padded(whole, shape)
+    forms = (whole, np.nancumsum(whole, axis=1))
+    return any(_agree(values, np.nan_to_num(x), nonzero(values)) for x in forms)
 
 
 def _is_full(values: Floats) -> bool:
@@ -58,9 +127,9 @@ def _pass_over_repeats(blocks: dict[Candidate, Floats]) -> None:
         plain = (not each.unlabelled, not _is_full(values), not each.fault)
         form = each.content.form if each.content else None
         builds_up = form != "incremental" and not trend(values[..., None]).falling
-        cells = int(np.isfinite(values).sum() if form == "incremental" else nonzero(values).sum())
+        cells = int(nonzero(values).sum()), int(np.isfinite(values).sum())
         oldest = int(nonzero(values).any(axis=1).sum())
-        return each.picked, bool(each.measure), *plain, oldest, builds_up, cells, each.own_title
+        return each.picked, bool(each.measure), *plain, oldest, builds_up, *cells, each.own_title
 
     # All that is made of a triangle keeps the first amount of its oldest or youngest origin.
     by_corner: dict[str, list[Candidate]] = defaultdict(list)
@@ -115,7 +184,8 @@ def _relation(block: Candidate, base: Candidate, values: Floats, source: Floats)
     if _agree(values, source, known):
         titles = [fold(describe(each.title).name) for each in (block, base)]
         # A copy under a name of its own is reported with the sums and copies of the study.
-        apart = block.grid.file != base.grid.file or (block.own_title and titles[0] != titles[1])
+        renamed = block.own_title and all(titles) and titles[0] != titles[1]
+        apart = renamed or block.grid.file != base.grid.file
         return "" if apart and _same(values, source) else f"it repeats {place}{projected}"
     if _agree(values, np.diff(source, prepend=0), known):
         return f"it holds the increments of {place}{projected}"

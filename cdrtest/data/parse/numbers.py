@@ -20,7 +20,7 @@ DASH = -0.0
 """A dash is nil in an account and a filler in a triangle. Its sign keeps it apart from a 0."""
 UNKNOWN = inf
 """`n/a` and the like. Unlike a blank (NaN), it is never taken for a nil movement."""
-UNCALCULATED = "#NOT CALCULATED"
+UNCALCULATED = "#DATA!"
 """Stands for a formula that was saved without its result."""
 
 _MARKERS = {

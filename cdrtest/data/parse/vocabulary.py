@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 WORDS = {
     # What is measured
@@ -24,15 +25,16 @@ WORDS = {
     "on the books": "booked",
     "premium": "premium, premiums, prem, gwp, nwp, gep, nep, ep, pramie, pramien, beitrag, "
     "beitrage, prime, primes, prima, primas, premi, premie",
-    "ratio": "loss ratio, loss ratios, claims ratio, claims ratios, lr, ulr, %, as a %, percent, "
-    "percentage, schadenquote",
-    "factor": "factor, factors, link, ldf, ldfs, cdf, ata, age to age, ratio, ratios, faktor, "
-    "faktoren, facteur, facteurs, coefficients, pattern, tail",
-    "count": "count, counts, cnt, number, numbers, no of, claim numbers, anzahl, nombre, nombres, "
-    "nb, ouvertures, numero, aantal, frequency, severity, severities, average, averages, avg, "
-    "per claim, residual, residuals, ignore",
-    "other": "mean, median, exposure, exposures, unpaid, difference, diff, variance, ytd, "
-    "year to date, weights, paid to incurred, paid to reported",
+    "ratio": "s p, loss ratio, loss ratios, claims ratio, claims ratios, lr, ulr, %, as a %, "
+    "percent, percentage, schadenquote",
+    "factor": "cadence, cadences, factor, factors, link, ldf, ldfs, cdf, ata, age to age, ratio, "
+    "ratios, faktor, faktoren, facteur, facteurs, coefficients, pattern, tail",
+    "count": "moyen, moyens, count, counts, cnt, number, numbers, no of, claim numbers, anzahl, "
+    "nombre, nombres, nb, ouvertures, numero, aantal, frequency, severity, severities, average, "
+    "averages, avg, per claim, residual, residuals, ignore",
+    "other": "boni, mali, deviance, deviation, deviations, mean, median, exposure, exposures, "
+    "unpaid, difference, diff, variance, ytd, year to date, weights, paid to incurred, "
+    "paid to reported",
     "recovery": "recovery, recoveries, recovered, salvage, subrogation, subro, refund, refunds, "
     "receipt, receipts, regress, regresse, recours, recobro, recobros, recuperi, verhaal",
     # These mean something only among known words: not in "Open market" or "Acme Inc".
@@ -41,6 +43,8 @@ WORDS = {
     "reserve": "reserve, reserves, provision, provisions, estimate, estimates, ruckstellung",
     "projected": "projected, projection, projections, forecast, expected, fitted, completed, "
     "predicted, future, budget",
+    "adjusted": "adjusted, inflated, deflated, indexed, as if, on level, trended, smoothed, "
+    "simulated, resampled, pseudo",
     "amount": "amount, amounts, amt, value, values, loss, losses, betrag, montant, importe, valor",
     # How it is stated
     "incremental": "incremental, increment, increments, incr, non cumulative, not cumulative, "
@@ -61,13 +65,13 @@ WORDS = {
     "underwriting": "underwriting, uw, u w, uwy, uy, policy, py, yoa, year of account, treaty, "
     "inception, vintage, zeichnung, zeichnungs, souscription",
     "notice": "report, notification, notice, aviso, declaration, meldung, meldedatum",
-    "development": "development, develop, devel, dev, dy, dq, lag, age, delay, maturity, duration, "
-    "elapsed, later, abwicklung, abwicklungs, entwicklungs, developpement, deroulement, "
+    "development": "delai, development, develop, devel, dev, dy, dq, lag, age, delay, maturity, "
+    "duration, elapsed, later, abwicklung, abwicklungs, entwicklungs, developpement, deroulement, "
     "desarrollo, sviluppo, ontwikkeling, ontwikkelings",
-    "valuation": "valuation, val, valued, evaluation, eval, evaluated, as at, as of, calendar, "
-    "cal, cy, transaction, trans, txn, booking, posting, accounting, financial, fiscal, fy, ye, "
-    "reporting, statement, snapshot, year end, stichtag, kalender, bilanz, geschafts, buchungs, "
-    "zahlungs, inventaire, comptable, calendario, boekjaar",
+    "valuation": "bilan, valuation, val, valued, evaluation, eval, evaluated, as at, as of, "
+    "calendar, cal, cy, transaction, trans, txn, booking, posting, accounting, financial, fiscal, "
+    "fy, ye, reporting, statement, snapshot, year end, stichtag, kalender, bilanz, geschafts, "
+    "buchungs, zahlungs, inventaire, comptable, calendario, boekjaar",
     "year": "year, years, yr, yrs, ay, uwy, uy, py, dy, cy, fy, yoa, jahr, jahre, annee, annees, "
     "exercice, ano, anno, jaar",
     "quarter": "quarter, quarters, quarterly, qtr, qtrs, aq, dq, quartal, trimestre",
@@ -85,12 +89,12 @@ WORDS = {
     "code": "code, id, naic",
     "name": "name",
     "remark": "note, notes, source, comment, comments, remark, remarks",
-    "filler": "undiscounted, absolute amount, "
-    "claim, claims, base case, case study, triangle, triangles, tri, data, table, sheet, "
-    "actual, historical, basis, run off, written, of, by, in, and, the, at, for, as, to, end, all, "
-    "figures, are, row labels, column labels, sum of, thousand, thousands, million, millions, m, "
-    "k, mn, mio, eur, usd, gbp, chf, cad, aud, teur, schaden, dreieck, tabelle, sinistre, "
-    "sinistres, siniestros, sinistri, feuil, de, des, du, en, d",
+    "filler": "undiscounted, absolute amount, claim, claims, base case, case study, triangle, "
+    "triangles, tri, data, table, sheet, actual, historical, basis, run off, written, of, by, in, "
+    "and, the, at, for, as, to, end, all, figures, are, row labels, column labels, sum of, "
+    "thousand, thousands, million, millions, m, k, mn, mio, eur, usd, gbp, chf, cad, aud, teur, "
+    "schaden, dreieck, tabelle, sinistre, sinistres, siniestros, sinistri, feuil, de, des, du, en, "
+    "d",
 }
 MEASURES = ("paid", "incurred", "reported", "case", "bulk", "ibnr", "provision", "booked")
 UNITS = frozenset({"year", "quarter", "month", "period"})
@@ -123,7 +127,8 @@ SHORT = {
     "incd": ("incurred", "paid pd"),
 }
 """Words that are a measure only in a tab whose twin has one of these others in their place."""
-_IN_NAMES = {"gross", "net", "key", "code", "name", "total", "prior"}
+_CLOCKS = UNITS | TIMES
+_IN_NAMES = {"adjusted", "gross", "net", "key", "code", "name", "total", "prior"}
 _WEAK = {"filler", "amount", "with", "without"}
 
 _TAGS: dict[tuple[str, ...], set[str]] = {}
@@ -288,14 +293,15 @@ def _tags(phrases: list[set[str]]) -> frozenset[str]:
 
 
 def _name(text: str, found: list[tuple[set[str], int, int]]) -> str:
-    following = [tags for tags, _, _ in found[1:]] + [set()]
+    # "Accident" is time in "accident year" or "year of accident", and else part of a name.
+    words = [i for i, (tags, _, _) in enumerate(found) if tags != {"filler"}]
+    timed = {i for pair in pairwise(words) for i, j in (pair, pair[::-1]) if found[j][0] & _CLOCKS}
     kept = [
         not tags
         or bool(tags & _IN_NAMES)
         or bool(re.fullmatch(r" ?[A-Z]", text[max(start - 1, 0) : end]))
-        # "Accident" is time in "accident year" and a name in "Personal accident".
-        or (tags <= {"origin", "underwriting"} and len(found) > 1 and not after & (UNITS | TIMES))
-        for (tags, start, end), after in zip(found, following, strict=False)
+        or (tags <= {"origin", "underwriting"} and len(found) > 1 and i not in timed)
+        for i, (tags, start, end) in enumerate(found)
     ]
     if not any(kept):
         return ""
