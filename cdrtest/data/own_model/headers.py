@@ -208,7 +208,8 @@ def _joined(head: Cells, row: int) -> tuple[int, list[str]] | None:
     over, under = (list(map(heading_of, head[k])) for k in (max(row - 1, 0), row))
     pairs = list(zip(over, under, strict=True))
     start = next((k for k, x in enumerate(pairs) if all(x) and not _LABELS & {*map(role_of, x)}), 0)
-    if not row or len(set(over[start:]) - {""}) < 2:
+    labels = all(role_of(low) for _, low in pairs[:start] if low)  # else it is a row of figures
+    if not (row and labels and any(under[start:]) and len(set(over[start:]) - {""}) > 1):
         return None
     names, above = [low or high for high, low in pairs[:start]], ""
     for high, low in pairs[start:]:

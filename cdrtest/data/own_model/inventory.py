@@ -48,12 +48,12 @@ def _is_own(header: Header) -> bool:
         return True
     cdr = any("cdr" in fold(heading) for heading in header.all("cdr", "sd"))
     if _names_origins(header):
-        return cdr
+        return cdr or any(fold(heading).startswith("sim") for heading in header.all("simulation"))
     percentiles = [heading for heading in header.levels if re.search("[^ 0-9.]|^0\\.", heading)]
     title = " ".join(header.grid.lines(header.row))
     return bool(
         cdr
-        or header.all("simulation", "level", "sd")
+        or header.all("simulation", "level", "sd", "cov")
         or ((header.all(*YEAR_ROLES) or header.down) and len(percentiles) > 1)
         or (header.has_forecasts and stated_signs(title))
     )

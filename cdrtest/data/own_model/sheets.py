@@ -82,10 +82,10 @@ class Sheet:
     def labels(self, heading: str) -> tuple[Ints, list[Any]]:
         """A column of labels as codes. A blank repeats the label above, as a merged cell does."""
         codes, cells = distinct(self.table.column(heading))
-        typed = np.array([plain(text_of(cell)) for cell in cells])
-        _, first, alike = np.unique(typed, return_index=True, return_inverse=True)
-        if len(first) < len(cells):
-            codes = first[alike][codes]
+        typed = [plain(text_of(cell)) for cell in cells]
+        if len(set(typed)) < len(cells):
+            commonest = {typed[k]: k for k in np.argsort(np.bincount(codes), kind="stable")}
+            codes = np.array([commonest[text] for text in typed])[codes]
         if "" in cells:
             filled = codes != cells.index("")
             codes = codes[np.maximum.accumulate(np.where(filled, np.arange(len(codes)), 0))]

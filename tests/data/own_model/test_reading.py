@@ -44,6 +44,7 @@ ROOT = Path(__file__).parents[3]
             OUTCOMES.drop(columns=MOVED).eval("actual = `Opening reserve`"),
             "--outcomes-of reserve",
         ),
+        (WIDE, OUTCOMES.iloc[:, [0, 1, 2, 3, 3, 4]], "two columns are named 'Paid in year'"),
         (OUTCOMES, OUTCOMES, "no forecasts found"),
         (WIDE, ACROSS, "need the opening reserve"),
     ],
