@@ -88,12 +88,12 @@ def _as_read(own: "OwnModel") -> "pd.DataFrame":
 
 def _show(own: "OwnModel") -> None:
     table = _as_read(own).dropna(axis="columns", how="all")
+    table = table.rename(columns={"triangle": "line", "cdr": "actual"})
     amounts = table.select_dtypes(float)
     money = "z,.0f" if (amounts.abs() >= 1000).any(axis=None) else "z,.4g"
     if "basis" in table and table["basis"].nunique() == 1:
         table = table.drop(columns="basis")
     table = table.drop(columns=["paid_in_year", "closing_reserve"], errors="ignore")
-    table = table.rename(columns={"triangle": "line", "cdr": "actual"})
     title = "As read: the CDR over the year after each valuation, with a loss positive"
     show(table.head(MOST_SHOWN), title, dict.fromkeys(amounts.columns, money))
     if len(table) > MOST_SHOWN:

@@ -96,3 +96,26 @@ def test_the_two_example_exports_agree():
     )
     assert len(simulated) == 24
     assert simulated.percentile.to_numpy() == approx(summarised.percentile, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"valuation": OWN.valuation + 1}, "a year out"),
+        ({"sd": OWN.sd * 1000}, "units seem to differ"),
+        ({"mean": OWN.opening_reserve}, "centred on"),
+        ({"opening_reserve": OWN.opening_reserve * 2}, "a different reserve"),
+    ],
+)
+def test_forecasts_that_do_not_fit_the_triangles_stop_the_study(changes, message):
+    with pytest.raises(cdrtest.InputError, match=message):
+        cdrtest.backtest(TRIANGLES, external=OWN[[*CASE, "mean", "sd"]].assign(**changes))
+
+
+def test_a_config_tests_the_model_that_it_names(tmp_path):
+    OWN[CASE].assign(sd=3 * OWN.sd).to_csv(tmp_path / "own.csv", index=False)
+    TRIANGLES.cells().to_csv(tmp_path / "triangles.csv", index=False)
+    (tmp_path / "a.toml").write_text('external = "own.csv"\n[[source]]\nfiles = ["triangles.csv"]')
+    result = cdrtest.backtest(tmp_path / "a.toml")
+    assert result.cases.sd.to_numpy() == approx(3 * OWN.sd)
+    assert "outcomes are cdrtest's" in result.notices[0]

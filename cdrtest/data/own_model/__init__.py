@@ -3,6 +3,6 @@
 from cdrtest.data.own_model.inventory import file_kind
 from cdrtest.data.own_model.model import Forecasts, OwnModel
 from cdrtest.data.own_model.reading import read_own_model
-from cdrtest.data.own_model.review import review
+from cdrtest.data.own_model.review import refuse_other_amounts, review
 
-__all__ = ["Forecasts", "OwnModel", "file_kind", "read_own_model", "review"]
+__all__ = ["Forecasts", "OwnModel", "file_kind", "read_own_model", "refuse_other_amounts", "review"]

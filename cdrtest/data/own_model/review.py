@@ -29,15 +29,7 @@ def review(own: OwnModel, asked: pd.DataFrame, options: OwnModelOptions) -> list
     if own.outcomes is None:  # else the reader has held the two files against each other
         refuse_doubtful_years(lines, forecasts.dating, asked, source, "external_years")
     _refuse_other_reserves(pairs, own.outcomes is None, options.reserve_tolerance, source)
-    if lines["opening_reserve"].isna().all():
-        reserve = pairs.groupby("case")["opening_reserve"].mean().reindex(forecasts.cases.index)
-        if options.external_scale != 1:
-            units.refuse_other_unit(forecasts, reserve.to_numpy(), source)
-        if (
-            not options.external_of
-            and units.quantity_of(forecasts, reserve.to_numpy(), source) != "cdr"
-        ):
-            raise units.which_quantity(source, "the opening reserve")
+    refuse_other_amounts(own, asked, options)
     if on != CASE and len(bases := sorted(set(pairs["basis"]))) > 1:
         notices.append(
             f"Your forecasts name no basis, so each is tested on {' and on '.join(bases)}."
@@ -45,6 +37,19 @@ def review(own: OwnModel, asked: pd.DataFrame, options: OwnModelOptions) -> list
     if len(unused_rows := lines.drop(index=pairs["case"].unique())):
         notices.append(_unused(unused_rows, len(lines), asked))
     return notices
+
+
+def refuse_other_amounts(own: OwnModel, asked: pd.DataFrame, options: OwnModelOptions) -> None:
+    """Forecasts that came with no reserves must fit the study's, in unit and in kind."""
+    forecasts, source = own.forecasts, own.readings[0].source
+    if forecasts is None or forecasts.cases["opening_reserve"].notna().any():
+        return
+    study = asked.groupby(CASE[:2], as_index=False)["opening_reserve"].mean()
+    reserve = forecasts.cases[CASE[:2]].merge(study, how="left")["opening_reserve"].to_numpy(float)
+    if options.external_scale != 1:
+        units.refuse_other_unit(forecasts, reserve, source)
+    if not options.external_of and units.quantity_of(forecasts, reserve, source) != "cdr":
+        raise units.which_quantity(source, "the opening reserve")
 
 
 def _refuse_other_reserves(pairs: pd.DataFrame, ours: bool, tolerance: float, source: str) -> None:
@@ -57,9 +62,7 @@ def _refuse_other_reserves(pairs: pd.DataFrame, ours: bool, tolerance: float, so
         return
     name, basis, own, other = mean.reset_index().iloc[int(gap.argmax())]
     whose = f"the reserving method's on {basis}" if ours else "that in your outcomes"
-    remedy = (
-        "Give your own outcomes with --outcomes, or a closer method or --basis. " if ours else ""
-    )
+    remedy = "Give --outcomes FILE, or choose a closer reserving method or basis. " if ours else ""
     raise InputError(
         f"{source}: your opening reserve for {name} averages {own:,.0f}, and {whose} {other:,.0f}. "
         f"Lines that are over {tolerance:.0%} apart: {gap[gap > tolerance].index.unique(0).size}. "

@@ -36,6 +36,8 @@ class Sheet:
     dated_by: str = ""
     """The words that say which valuation its years are."""
     dating: Dating = Dating.BARE
+    month: int | None = None
+    """That of its valuations, where they are dates."""
     notes: list[str] = field(default_factory=list)
     """Each choice that was made in reading it."""
     notices: list[str] = field(default_factory=list)

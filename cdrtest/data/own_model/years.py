@@ -1,7 +1,9 @@
 """Which year each figure is of, and whether that year opens the twelve months or closes them."""
 
 import re
+from calendar import month_name
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import pandas as pd
@@ -26,17 +28,19 @@ def years_under(sheet: Sheet, heading: str, codes: Ints, cells: list[Any]) -> li
     chosen = sheet.header.is_chosen(heading)
     sheet.dated_by = sheet.dated_by or (str(sheet.header.roles[heading]) if chosen else heading)
     years = [year_of(cell) for cell in cells]
+    if (first := label(cells[0])) and first.kind == "dated":
+        sheet.month = (first.date() - timedelta(1)).month
     seen: dict[int | None, object] = {}
     for code, (cell, year) in enumerate(zip(cells, years, strict=True)):
         if cell == "":
             continue
         if year is None:
             sheet.table.refuse(codes == code, heading, "a year or a date")
-        first = seen.setdefault(year, cell)
-        if label(first) != label(cell):
+        earlier = seen.setdefault(year, cell)
+        if label(earlier) != label(cell):
             raise sheet.fault(
                 int((codes == code).argmax()),
-                f"'{text_of(first)}' and '{text_of(cell)}' are valuations in the same year. "
+                f"'{text_of(earlier)}' and '{text_of(cell)}' are valuations in the same year. "
                 "Keep one valuation a year, written in one way.",
             )
     return years
@@ -104,6 +108,12 @@ def refuse_out_of_step(
     """Within one table, and with no triangles, a bare year can put nothing out of step."""
     sheet = min((part.sheet for part in results), key=lambda sheet: sheet.dating)
     if forecasts and sheet not in (part.sheet for part in found):
+        months = [part.sheet.month for part in (found[0], results[0]) if part.sheet.month]
+        if len(set(months)) > 1:
+            sheet.notices.append(
+                f"the years run from {month_name[months[1]]}, and each was matched to the forecast "
+                f"made in {month_name[months[0]]} of the same year"
+            )
         cases, ended = forecasts.cases, outcomes.dropna(subset="cdr")
         refuse_doubtful_years(outcomes, sheet.dating, cases, sheet.source, "outcomes_years")
         refuse_doubtful_years(

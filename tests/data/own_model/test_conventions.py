@@ -198,3 +198,10 @@ def test_titles_of_another_view_stop_the_study(tmp_path):
     with pytest.raises(InputError, match=r"labelled gross, and b\.csv net"):
         losses(csv(tmp_path, WIDE, "Gross reserve risk\n"), outcomes=net)
     assert has_the_draws(losses(csv(tmp_path, WIDE, "Gross of tax\n"), outcomes=net))
+
+
+def test_valuations_in_different_months_are_pointed_out():
+    export = WIDE.assign(Valuation=[f"30/06/{year}" for year in WIDE.Valuation])
+    dates = [f"{year}-12-31" for year in OUTCOMES["Opening valuation"]]
+    own = losses(export, outcomes=OUTCOMES.assign(**{"Opening valuation": dates}))
+    assert "run from December, and each was matched to the forecast made in June" in own.notices[0]
