@@ -213,11 +213,9 @@ class Opening:
     def run_off_sd(self) -> Floats:
         """The sd of each future year's CDR, shaped (year, triangle).
 
-        After the first year it is known for the plain chain ladder alone, and is otherwise NaN.
+        It is known for the plain chain ladder alone, and is otherwise NaN.
         """
-        sd = np.sqrt(self.projection.yearly_variance)
-        sd[0] = self.sd
-        return sd
+        return np.sqrt(self.projection.yearly_variance)
 
     @cached_property
     def _ultimate(self) -> Floats:

@@ -1,5 +1,6 @@
 """The reserving actuary's choices, applied alike to forecast and outcome."""
 
+import re
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -27,6 +28,7 @@ from cdrtest.options.method_rows import (
     Projected,
     Ratio,
     Scoped,
+    as_ratio,
     ratio_rows,
     scope_of,
 )
@@ -39,9 +41,16 @@ SigmaRule = Literal["mack", "log_linear"]
 Tail = Annotated[float, Field(gt=0, lt=LARGEST_TAIL)]
 
 
+def _word(given: Any) -> Any:
+    """A name as it is typed, such as "Cape Cod" or "inverse-power"."""
+    if isinstance(given, str) and re.fullmatch(r"[A-Za-z_\s–-]+", given):
+        return "_".join(re.findall("[a-z]+", given.lower()))
+    return given
+
+
 def _reserving(given: Any) -> Any:
     if isinstance(given, str):
-        return given if "(" in given else "_".join(given.lower().replace("-", " ").split())
+        return _word(given)
     if isinstance(given, type) or not (hasattr(given, "fit") or hasattr(given, "ultimates")):
         raise ValueError("give a method's name, or an estimator such as chainladder.CapeCod()")
     return given
@@ -68,7 +77,7 @@ class Choices(Options):
         "Use that method for the N youngest origins, and the chain ladder for the rest.",
         metavar="N",
     )
-    average: Literal["volume", "simple"] = option(
+    average: Annotated[Literal["volume", "simple"], BeforeValidator(_word)] = option(
         "volume", "Average of link ratios", "Weighted by volume, or simple."
     )
     last_years: Years = option(
@@ -93,11 +102,11 @@ class Choices(Options):
     @classmethod
     def _one_message(cls, given: Any, check: ValidatorFunctionWrapHandler) -> Any:
         try:
-            return check(given)
+            return check(_word(given))
         except ValueError:
             raise ValueError(
                 'give a factor such as 1.02, "implied", "exponential", "inverse_power", '
-                "or { paid = 1.05, incurred = 1.01 }"
+                "or { paid = 1.05, incurred = 1.01 }. To set it for a segment, use by_segment"
             ) from None
 
     @property
@@ -151,9 +160,13 @@ class SegmentChoices(Choices, Scoped):
 
 
 def _by_scope(given: Any) -> Any:
-    if isinstance(given, Mapping) and all(isinstance(each, Mapping) for each in given.values()):
-        return [scope_of(str(scope)) | dict(choices) for scope, choices in given.items()]
-    return given
+    """From a table by scope, of choices or of a method's name alone."""
+    if not isinstance(given, Mapping) or given.keys() <= SegmentChoices.model_fields.keys():
+        return given or ()
+    return [
+        scope_of(str(scope)) | (dict(each) if isinstance(each, Mapping) else {"reserving": each})
+        for scope, each in given.items()
+    ]
 
 
 class Method(Choices):
@@ -201,11 +214,13 @@ class Method(Choices):
             return Path(given)
         if ratios and hasattr(given, "items"):
             given = ratio_rows(given, {})
+        elif hasattr(given, "items"):
+            given = [{"age": age, "factor": factor} for age, factor in given.items()]
         if isinstance(given, list | tuple):
             return tuple(map((LossRatio if ratios else OwnFactor).model_validate, given))
         if not ratios:
             raise ValueError("give a file or a DataFrame with the columns age and factor")
-        return LossRatio.model_validate({"loss_ratio": given}).loss_ratio
+        return as_ratio(given)
 
     @field_serializer("loss_ratio", "factors", mode="wrap", when_used="json")
     def _rows(self, given: Any, _: SerializerFunctionWrapHandler) -> Any:
@@ -218,6 +233,11 @@ class Method(Choices):
         """Is it the volume-weighted chain ladder with a fixed tail, for every triangle?"""
         others = self.factors is not None or self.by_segment or self.selects
         return not others and self.reserving == "chain_ladder"
+
+    @property
+    def years_averaged(self) -> int | None:
+        """How many diagonals of links the opening factors use. None for all."""
+        return min(filter(None, (self.last_years, self.window)), default=None)
 
     def with_changes(self, *rules: SegmentChoices) -> Self:
         """The method of the triangles to which these rules apply."""

@@ -3,25 +3,26 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from cdrtest.options.base import Options
 
 Projected = Literal["paid", "incurred"]
 
 
-def _percentage(given: Any) -> Any:
-    typed = isinstance(given, str) and given.endswith("%")
-    return float(given[:-1]) / 100 if typed else given
-
-
-def _plausible(ratio: float) -> float:
+def as_ratio(given: Any) -> float:
+    """From a number, or from text such as 65%, 0.65 or 0,65."""
+    text = str(given).strip().replace(",", ".")
+    try:
+        ratio = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        ratio = -1
     if not 0 <= ratio < 10:
-        raise ValueError(f"{ratio:g} is no loss ratio. For 65%, write 0.65 or 65%")
+        raise ValueError(f"{text[:40]} is no loss ratio. For 65%, write 0.65 or 65%")
     return ratio
 
 
-Ratio = Annotated[float, BeforeValidator(_percentage), AfterValidator(_plausible)]
+Ratio = Annotated[float, BeforeValidator(as_ratio)]
 
 
 class Link(Options):

@@ -14,6 +14,7 @@ NAMES = {
     "bornhuetter_ferguson": "Bornhuetter-Ferguson",
     "cape_cod": "Cape Cod",
 }
+AVERAGES = {"volume": "volume-weighted factors", "simple": "simple-average factors"}
 TAILS = {
     "implied": "on paid, the tail that the oldest origin's incurred implies",
     "exponential": "a fitted exponential tail",
@@ -50,13 +51,9 @@ def describe(method: Method, unused: Sequence[str]) -> list[str]:
     others = ", except where stated" if method.by_segment else ""
     sentences = [f"Ultimates are by {in_words(method)}{others}."]
     for rule in method.by_segment:
-        wider = [each for each in method.by_segment if each is not rule and _covers(each, rule)]
-        own = method.with_changes(*wider, rule)
-        if rule.loss_ratio is not None:
-            own = own.model_copy(update={"loss_ratio": rule.loss_ratio})
         scope = [rule.segment and f"for {rule.segment}", rule.basis and f"on {rule.basis}"]
         where = " ".join(filter(None, scope)) or "for all"
-        sentences.append(f"{where[0].upper()}{where[1:]}, they are by {in_words(own)}.")
+        sentences.append(f"{where[0].upper()}{where[1:]}: {', '.join(_differences(rule))}.")
     return [*sentences, *_about_tables(method, unused)]
 
 
@@ -76,23 +73,46 @@ def _about_tables(method: Method, unused: Sequence[str]) -> Iterator[str]:
         yield f"The rows for {', '.join(unused[:5])}{more} are unused: no such triangle is tested."
 
 
-def _covers(wide: SegmentChoices, narrow: SegmentChoices) -> bool:
-    return wide.segment in (None, narrow.segment) and wide.basis in (None, narrow.basis)
+def _differences(rule: SegmentChoices) -> Iterator[str]:
+    """Only what the rule sets, since the rest may come from several wider ones."""
+    phrases = {
+        "reserving": _name(rule.reserving),
+        "youngest": f"for {_youngest(rule.youngest) if rule.youngest else 'all origins'}",
+        "average": AVERAGES[rule.average],
+        "last_years": f"factors {_years(rule.last_years)}",
+        "drop_high": f"{'without' if rule.drop_high else 'with'} the highest link ratio",
+        "drop_low": f"{'without' if rule.drop_low else 'with'} the lowest link ratio",
+        "tail": _tail(rule),
+    }
+    yield from (phrases[name] for name in rule.changes)
+    if rule.loss_ratio is not None:
+        yield f"a loss ratio of {100 * rule.loss_ratio:g}%"
+
+
+def _name(reserving: Any) -> str:
+    text = as_text(reserving)
+    return NAMES.get(text, text if "(" in text else text.replace("_", " "))
+
+
+def _youngest(count: int) -> str:
+    return "the youngest origin" if count == 1 else f"the {count} youngest origins"
+
+
+def _years(count: int | None) -> str:
+    if count == 1:
+        return "of the last year"
+    return f"over the last {count} years" if count else "over all years"
 
 
 def in_words(method: Method) -> str:
     """A phrase such as "Cape Cod, with volume-weighted factors over all years and no tail"."""
-    text = as_text(method.reserving)
-    name = NAMES.get(text, text if "(" in text else text.replace("_", " "))
+    text, name = as_text(method.reserving), _name(method.reserving)
     if text == "bornhuetter_ferguson":
         ratio = method.loss_ratio
         prior = f"a loss ratio of {100 * ratio:g}%" if isinstance(ratio, float) else ""
         name += f" at {prior or 'your loss ratios'}"
     if method.youngest and text != "chain_ladder":
-        origins = (
-            "youngest origin" if method.youngest == 1 else f"{method.youngest} youngest origins"
-        )
-        name += f" for the {origins} and the chain ladder for the rest"
+        name += f" for {_youngest(method.youngest)} and the chain ladder for the rest"
     if "(" in text and not hasattr(method.reserving, "ultimates"):
         return name if method.tail == 1 else f"{name}, with {_tail(method)}"
     estimated = f"{_factors(method)} and {_tail(method)}"
@@ -102,11 +122,7 @@ def in_words(method: Method) -> str:
 
 
 def _factors(method: Method) -> str:
-    words = "volume-weighted factors" if method.average == "volume" else "simple-average factors"
-    years = min(filter(None, (method.last_years, method.window)), default=0)
-    words += {0: " over all years", 1: " of the last year"}.get(
-        years, f" over the last {years} years"
-    )
+    words = f"{AVERAGES[method.average]} {_years(method.years_averaged)}"
     ends = (("highest", method.drop_high), ("lowest", method.drop_low))
     left_out = [f"the {end}" for end, dropped in ends if dropped]
     if count := len(method.exclude):

@@ -236,4 +236,4 @@ class Replay(Projection):
 
     @property
     def yearly_variance(self) -> Floats:
-        return np.full_like(self.fit.factor[: max(len(self.fit.factor) - 1, 1)], np.nan)
+        return np.full_like(self.fit.factor[:-1], np.nan)

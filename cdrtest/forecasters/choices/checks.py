@@ -12,7 +12,7 @@ from cdrtest.errors import InputError, suggest
 from cdrtest.forecasters.choices.applying import reserving_method
 from cdrtest.forecasters.choices.scope import Scope
 from cdrtest.forecasters.choices.tables import factor_rows, loss_ratio_rows, with_tables_read
-from cdrtest.options.method import Link, Method, as_text
+from cdrtest.options.method import Link, Method, SegmentChoices, as_text
 from cdrtest.options.method_rows import Scoped
 from cdrtest.reserving.methods.estimator import Estimator
 from cdrtest.reserving.valuation import ReservingMethod
@@ -27,6 +27,8 @@ def prepare(method: Method, sets: Sequence[TriangleSet], bases: Sequence[str] = 
     """
     for link in method.exclude:
         _check_link(link, sets)
+    if method.tail == "implied" and not any("incurred" in each.amounts for each in sets):
+        raise InputError("--tail implied needs incurred amounts. Give them, or another --tail.")
     if method.is_plain and method.loss_ratio is None and method.youngest is None:
         return method
     method = _with_names_matched(with_tables_read(method), sets)
@@ -46,6 +48,12 @@ def prepare(method: Method, sets: Sequence[TriangleSet], bases: Sequence[str] = 
         )
     if loss_ratio_rows(method) and not any(each.needs_loss_ratio for _, each in used):
         raise InputError("--loss-ratio is not used without --reserving bornhuetter_ferguson.")
+    for rule in method.by_segment:
+        if rule.loss_ratio is not None and not _uses_loss_ratio(method, rule, sets):
+            raise InputError(
+                f"--by-segment: the loss ratio for {rule.segment or rule.basis} is not used. "
+                "Add reserving=bornhuetter_ferguson there."
+            )
     limited = [choices for choices, _ in used if choices.youngest]
     if limited and all(choices.reserving == "chain_ladder" for choices in limited):
         raise InputError("--youngest needs a method for those origins: add --reserving cape_cod.")
@@ -90,6 +98,16 @@ def _all_named(scope: Scope, segments: set[str]) -> bool:
     return len(named) == len(scope.chosen)
 
 
+def _uses_loss_ratio(method: Method, rule: SegmentChoices, sets: Sequence[TriangleSet]) -> bool:
+    scopes = [_scope(triangles, measure) for triangles in sets for measure in ("paid", "incurred")]
+    return any(
+        np.isin(held, which).any() and reserving_method(choices.reserving).needs_loss_ratio
+        for scope in scopes
+        for held, _ in scope.applying([rule])
+        for which, choices in scope.groups(method)
+    )
+
+
 def _check_years(method: Method, sets: Sequence[TriangleSet]) -> None:
     first, last = min(s.first_origin for s in sets), max(s.last_valuation for s in sets)
     ratios = loss_ratio_rows(method)
@@ -107,6 +125,12 @@ def _check_data(
 ) -> ReservingMethod:
     """The method of these triangles, once they are seen to hold what it needs."""
     method, name = reserving_method(choices.reserving), as_text(choices.reserving)
+    dropped = choices.drop_high + choices.drop_low
+    if choices.last_years and choices.last_years <= dropped:
+        raise InputError(
+            f"--last-years {choices.last_years} leaves no link ratio once the extremes are "
+            f"dropped. Average at least {dropped + 1} years."
+        )
     if method.needs_premium and "premium" not in triangles.amounts:
         raise InputError(f"--reserving {name} needs premium. Name it with --column premium=NAME.")
     if method.needs_loss_ratio:

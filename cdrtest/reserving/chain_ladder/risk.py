@@ -43,12 +43,12 @@ def weights(fit: Fit) -> Floats:
 
 def yearly(fit: Fit) -> Floats:
     """The variance of each future year's total CDR as seen today, shaped (year, triangle)."""
-    years, latest, volume = [], moving(fit), fit.volume
-    for _ in range(max(len(latest) - 1, 1)):
-        years.append(_by_step(fit, latest, volume).total.sum(axis=0))
+    latest, volume, years = moving(fit), fit.volume, np.empty_like(fit.factor[:-1])
+    for year in range(len(years)):
+        years[year] = _by_step(fit, latest, volume).total.sum(axis=0)
         volume = volume + latest
         latest = np.vstack([np.zeros_like(latest[:1]), (latest * fit.factor)[:-1]])
-    return np.array(years)
+    return years
 
 
 def one_year_by_origin(fit: Fit) -> Variance:

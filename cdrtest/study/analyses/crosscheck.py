@@ -137,7 +137,7 @@ def _given(projection: Projection, method: Method) -> tuple[Floats, Floats]:
 def _recipe(method: Method) -> Recipe:
     selection = {
         "average": method.average,
-        "n_periods": min(filter(None, (method.last_years, method.window)), default=-1),
+        "n_periods": method.years_averaged or -1,
         "drop_high": method.drop_high or None,
         "drop_low": method.drop_low or None,
     }
@@ -176,7 +176,7 @@ def _beyond_chainladder(
         "an origin with no premium or loss ratio": (fit.in_reserve & ~(prior > 0)).any(axis=0),
         "more origins than ages, of which it cannot select the latest or the extremes": (
             (fit.origins > fit.horizon + 1)
-            & bool(method.last_years or method.window or method.drop_high or method.drop_low)
+            & bool(method.years_averaged or method.drop_high or method.drop_low)
         ),
     }
     holds = [np.any(h, axis=(0, 1)) if np.ndim(h) == 3 else h for h in reasons.values()]
