@@ -195,9 +195,10 @@ class Replay(Projection):
         following = np.where(fit.developing, year.following[self.measure], 0)
         absent = np.isnan(following).any(axis=0)
         closing = self._closing_ultimates(np.where(absent, risk.expected(fit), following), year)
-        cdr = np.where(absent, np.nan, closing - self.ultimate)
         surprise = np.where(fit.developing, (following - self.next_cell) * self._response.own, 0)
-        return Movement(surprise, cdr - surprise)
+        # As with the tail, a case is not dropped because the method fails on what happened.
+        re_estimation = np.where(np.isnan(closing), 0, closing - self.ultimate - surprise)
+        return Movement(surprise, np.where(absent, np.nan, re_estimation))
 
     def select(self, triangles: Ints) -> "Replay":
         held = {name: getattr(self, name) for name in BY_TRIANGLE}

@@ -6,11 +6,15 @@ import pytest
 from ibnr.kernels.cdr import MackDiagonal, ODPBootstrapDiagonal, simulate_one_year_cdr
 from pandas.testing import assert_frame_equal
 from pytest import approx
+from scipy import optimize, stats
 
 import cdrtest
 from benchmarks.ibnr_job import ibnr_fit
 from cdrtest.data import sample_path
 from cdrtest.forecasters import bootstrap
+from cdrtest.forecasters.distributions import Normal
+from cdrtest.forecasters.protocol import Forecaster
+from cdrtest.study.roster import FORECASTERS
 from tests.synthetic import mack_squares, market, sample, triangle_set
 
 BOOTSTRAPS = ["mack_bootstrap", "odp_bootstrap"]
@@ -22,6 +26,27 @@ def test_the_t_holds_its_tail_on_five_origins_of_macks_model():
     passed = (cases.cdr > cases.q995).groupby(cases.forecaster).mean()
     assert 0.003 < passed["mw_t"] < 0.008
     assert passed["mw_normal"] > 0.02
+
+
+def test_the_t_reports_its_sd_and_not_its_scale():
+    outlook = cdrtest.cdr(sample("mw2014"), forecaster="mw_t")
+    table = outlook.table()
+    total = table.iloc[-1]
+    # The degrees of freedom are recovered from the 99.5th percentile, by scipy.
+    freedom = optimize.brentq(lambda n: stats.t.ppf(0.995, n) * total.mw_sd - total.q995, 2, 999)
+    assert total.sd == approx(stats.t.std(freedom, scale=total.mw_sd))
+    assert table.sd.to_numpy() == approx(table.mw_sd * total.sd / total.mw_sd)
+
+
+def test_a_forecaster_named_like_merz_wuthrich_shows_no_sd_by_origin(monkeypatch):
+    class Doubled(Forecaster):
+        def forecast(self, opening):
+            return Normal(np.zeros(len(opening)), 2 * opening.sd)
+
+    monkeypatch.setitem(FORECASTERS, "mw_doubled", lambda settings, books: Doubled())
+    *origins, total = cdrtest.cdr(sample("mw2008"), forecaster="mw_doubled").table().sd
+    assert total == approx(2 * 81080.5468)  # R ChainLadder
+    assert np.isnan(origins).all()
 
 
 def test_the_mack_bootstrap_has_the_formulas_sd():

@@ -76,6 +76,8 @@ def test_a_factor_for_the_age_that_closing_adds_is_beyond_the_horizon():
         "Selected factors\n\nLine;12-24;24-36;36-Ult\nt0;1,5;1,25;1,1\n",
         "Valuation date,Basis,0-1,1-2,Tail\n31/12/2003,Paid,1.5,1.25,1.1\n",
         "Development,t0\n1,1.5\n2,1.25\n3,1.1\n",
+        "Line,12-Ult,24-Ult,36-Ult\nT0,2.0625,1.375,1.1\nanother,9,2,1\n",
+        "Age,CDF,Comment\n12,2.0625,raised for inflation\n24,1.375,\n36,1.1,\n",
     ],
 )
 def test_factors_are_read_as_they_are_kept(text, tmp_path):
@@ -90,6 +92,7 @@ def test_factors_are_read_as_they_are_kept(text, tmp_path):
         {"t0": {2002: 0.6, 2003: "80%"}},
         {2002: 0.6, 2003: 0.8},
         pd.DataFrame({"Accident year": [2002, 2003], "t0": [0.6, 0.8]}),
+        pd.DataFrame({"Year": [2002, 2003], "ELR": ["60%", "80%"]}),
         pd.DataFrame({"Line": ["t0"], 2002: [0.6], 2003: [0.8]}),
         pd.DataFrame({"triangle": "t0", "origin": [2002, 2003], "loss_ratio": [0.6, 0.8]}),
     ],
@@ -97,6 +100,49 @@ def test_factors_are_read_as_they_are_kept(text, tmp_path):
 def test_loss_ratios_by_segment_and_origin(given):
     opening = block_of(small(), 2003, **BF | {"loss_ratio": given}).opening
     assert opening.reserve == approx(200 * (1 - 1 / 1.86) + 150 * (1 - 1 / 1.2))
+
+
+def test_a_prior_is_the_one_that_stood_at_opening():
+    rows = [(2002, 2002, 0.6), (2003, 2003, 0.8), (2004, 2002, 2.0), (2004, 2003, 2.0)]
+    dated = pd.DataFrame(rows, columns=["valuation", "origin", "loss_ratio"])
+    blocks = [
+        block_of(small(), 2003, **BF | {"loss_ratio": given})
+        for given in (dated, {2002: 0.6, 2003: 0.8})
+    ]
+    one, other = ([b.opening.reserve, b.opening.outcome(b.closing).cdr] for b in blocks)
+    assert np.array(one) == approx(np.array(other))
+
+
+def test_a_stated_tail_follows_own_factors_that_run_past_the_last_age():
+    opening = block_of(small(), 2003, factors={1: 1.5, 2: 1.25, 3: 1.1}, tail=1.02).opening
+    assert opening.ultimate[:, 0] == approx(np.array([206.25, 220, 198]) * 1.02)
+
+
+def test_each_years_tail_follows_that_years_last_age():
+    """The tail of 1.1 is spent by the link of 190/180, so the smaller one releases nothing."""
+    tails = pd.DataFrame({"valuation": [2003, 2004], "tail": [1.1, 1.1 * 180 / 190]})
+    own, fixed = block_of(small(), 2003, factors=tails), block_of(small(), 2003, tail=1.1)
+    assert own.opening.outcome(own.closing).cdr == approx(fixed.opening.outcome(fixed.closing).cdr)
+
+
+def test_the_first_selection_is_no_part_of_the_year_before_it():
+    first = pd.DataFrame({"valuation": [2004], "age": [2], "factor": [3.0]})
+    own, plain = block_of(small(), 2003, factors=first), block_of(small(), 2003)
+    assert own.opening.outcome(own.closing).cdr == approx(plain.opening.outcome(plain.closing).cdr)
+
+
+def test_undated_factors_and_unused_rows_are_reported():
+    factors = pd.DataFrame({"line": ["t0", "t1", "t2", "Marine"], "1-2": 1.8})
+    notice = cdrtest.backtest(BOOK, factors=factors).notices[0]
+    assert "Factors with no valuation are used in every year" in notice
+    assert "The rows for Marine are unused" in notice
+
+
+def test_choices_are_taken_as_they_are_typed():
+    typed = {"tail": "Inverse power", "average": "Simple", "loss_ratio": "0,7"}
+    typed["by_segment"] = {"T0": "Bornhuetter–Ferguson"}
+    exact = {"tail": "inverse_power", "average": "simple", "loss_ratio": 0.7}
+    assert_frame_equal(cases(**typed), cases(**exact, by_segment="t0:reserving=" + BF["reserving"]))
 
 
 def test_each_segment_and_basis_gets_its_own_method():
@@ -137,9 +183,7 @@ def test_the_method_in_words():
     assert Method(last_years=5, drop_high=True, by_segment=rules).describe() == [
         "Ultimates are by the chain ladder, with volume-weighted factors over the last 5 years "
         "(without the highest) and no tail, except where stated.",
-        "For Motor on paid, they are by Cape Cod for the 2 youngest origins and the chain ladder "
-        "for the rest, with volume-weighted factors over the last 5 years (without the highest) "
-        "and a fitted exponential tail.",
+        "For Motor on paid: Cape Cod, for the 2 youngest origins, a fitted exponential tail.",
     ]
 
 
@@ -171,6 +215,12 @@ def test_a_method_of_ones_own():
         ({**BF, "loss_ratio": 65}, "write 0.65"),
         ({"loss_ratio": 0.7}, "is not used"),
         ({"youngest": 2}, "needs a method"),
+        ({"last_years": 2, "drop_high": True, "drop_low": True}, "at least 3 years"),
+        ({**BF, "by_segment": "t0:reserving=cape_cod,loss_ratio=0.6"}, "for t0 is not used"),
+        ({"reserving": cl.Development(groupby="LOB")}, "fitted alone"),
+        ({"reserving": cl.BornhuetterFerguson(apriori_sigma=0.1)}, "draws at random"),
+        ({"factors": pd.DataFrame({"line": ["t0", "t1", "t22"], "1-2": 2})}, "named 't22'"),
+        ({"factors": pd.DataFrame({"1-2": [2], "1-ult": [3]})}, "a second factor"),
         ({"by_segment": "t9:average=simple"}, "nothing is named 't9'"),
         ({"by_segment": "average=simple"}, "write it as"),
         ({"by_segment": "t0:window=3"}, "unknown key 'window'"),
@@ -187,6 +237,8 @@ def test_a_choice_is_obeyed_or_refused(options, message):
         cases(method=prepare(Method.checked(options), [BOOK]))
 
 
-def test_a_method_that_needs_premium_says_so():
+def test_a_method_that_needs_more_amounts_says_so():
+    with pytest.raises(InputError, match="needs incurred"):
+        prepare(Method(tail="implied"), [small()])
     with pytest.raises(InputError, match="needs premium"):
         prepare(Method(reserving="cape_cod"), [market(1)])

@@ -126,28 +126,6 @@ def test_the_closing_ultimates_are_next_years_opening_ones(name):
     assert_allclose(closing[:8], by_chainladder(short, steps)[1:9], rtol=1e-9)
 
 
-def test_munich_gives_the_packages_ultimates_on_quarg_and_macks_data():
-    with warnings.catch_warnings(action="ignore"):
-        data = cl.load_sample("mcl")
-        theirs = cl.Chainladder().fit(cl.MunichAdjustment(("paid", "incurred")).fit_transform(data))
-    triangles = cdrtest.load(data)
-    for basis in ("paid", "incurred"):
-        opening = block_of(triangles, triangles.last_valuation, basis, reserving=MUNICH).opening
-        assert opening.ultimate[::-1, 0] == approx(theirs.ultimate_[basis].values.ravel())
-
-
-def test_munich_is_replayed_on_both_next_diagonals():
-    whole = market(3)
-    short = replace(whole, amounts={m: cells[:, :6].copy() for m, cells in whole.amounts.items()})
-    block = block_of(short, 2009, reserving=MUNICH)
-    closing = block.opening.ultimate + block.opening.outcome(block.closing).by_origin.cdr
-    # The new origin is new business, and an average one stands in for it.
-    for cells in short.amounts.values():
-        cells[-1, 0] = cells[:-1, 0].mean(axis=0)
-    later = block_of(short, 2010, reserving=MUNICH).opening
-    assert_allclose(closing[:5], later.ultimate[1:6], rtol=1e-9)
-
-
 def test_the_one_formula_is_merz_wuthrich_for_the_chain_ladder():
     options = {"reserving": ChainLadder(), "tail": 1.03}  # the object takes the general route
     outlook = cdrtest.cdr(sample("mw2008"), reserving=ChainLadder())

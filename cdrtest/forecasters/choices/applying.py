@@ -16,7 +16,8 @@ from cdrtest.reserving.cells import Cells
 from cdrtest.reserving.chain_ladder.fit import Fit
 from cdrtest.reserving.chain_ladder.risk import inverse
 from cdrtest.reserving.methods import METHODS
-from cdrtest.reserving.methods.estimator import Estimator, rebuild
+from cdrtest.reserving.methods.estimator import Estimator
+from cdrtest.reserving.peer.steps import rebuild
 from cdrtest.reserving.projection import NextYear, PlainChainLadder, Projection
 from cdrtest.reserving.replay import Replay
 from cdrtest.reserving.valuation import ReservingMethod

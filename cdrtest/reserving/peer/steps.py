@@ -1,0 +1,96 @@
+"""The steps of a chainladder estimator or pipeline, made ready to be replayed in past years."""
+
+import ast
+import copy
+from typing import Any
+
+from cdrtest.errors import InputError
+from cdrtest.reserving.peer.triangles import quiet_chainladder
+
+SELF_CONTAINED = (
+    *("Development", "DevelopmentConstant", "MunichAdjustment", "CaseOutstanding"),
+    *("TailConstant", "TailCurve", "TailBondy", "Pipeline"),
+    *("Chainladder", "MackChainladder", "BornhuetterFerguson", "Benktander", "CapeCod"),
+    *("ExpectedLoss", "IncrementalAdditive", "ClarkLDF", "TailClark", "Trend"),
+    "VotingChainladder",
+)
+"""These fit each triangle of a batch apart, and none of their parameters is run as code."""
+BY_AGE = ("n_periods", "average", "drop_high", "drop_low", "drop_above", "drop_below")
+"""Parameters that may be a list with an entry for each step."""
+
+
+def rebuild(text: str) -> Any:
+    """The estimator that this call would make. Only literals and `SELF_CONTAINED` are allowed."""
+
+    def build(node: ast.expr, chainladder: Any) -> Any:
+        match node:
+            case ast.Call(func=ast.Name(id=name)) if name in SELF_CONTAINED:
+                return getattr(chainladder, name)(
+                    *(build(each, chainladder) for each in node.args),
+                    **{str(each.arg): build(each.value, chainladder) for each in node.keywords},
+                )
+            case ast.List() | ast.Tuple():
+                items = [build(each, chainladder) for each in node.elts]
+                return items if isinstance(node, ast.List) else tuple(items)
+        return ast.literal_eval(node)
+
+    with quiet_chainladder() as chainladder:
+        try:
+            return build(ast.parse(text, mode="eval").body, chainladder)
+        except (SyntaxError, TypeError, ValueError, RecursionError):
+            raise InputError(
+                f"--reserving: {text[:200]} cannot be made from text. Pass the object in Python, "
+                f"or use plain values and only these: {', '.join(SELF_CONTAINED)}."
+            ) from None
+
+
+def replayable_steps(estimator: Any) -> tuple[list[Any], bool]:
+    """Its steps, ending in one that gives ultimates, and whether they need premium."""
+    steps = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
+    for step in steps:
+        _refuse_unless_replayable(step)
+    with quiet_chainladder() as chainladder:
+        if isinstance(steps[-1], chainladder.MackChainladder):
+            steps.pop()  # its ultimates are the chain ladder's
+        if not steps or not hasattr(steps[-1], "predict"):
+            steps.append(chainladder.Chainladder())
+        additive = any(isinstance(step, chainladder.IncrementalAdditive) for step in steps)
+        return steps, additive or not isinstance(steps[-1], chainladder.Chainladder)
+
+
+def _refuse_unless_replayable(step: Any) -> None:
+    name = type(step).__name__
+    if getattr(step, "groupby", None) is not None:
+        raise InputError(
+            f"--reserving: each triangle is fitted alone. Leave groupby out of {name}."
+        )
+    if getattr(step, "apriori_sigma", 0) or hasattr(step, "n_sims"):
+        raise InputError(
+            f"--reserving: this {name} draws at random, so it gives no best estimate. "
+            "To simulate, use --forecaster odp_bootstrap."
+        )
+
+
+def as_known(step: Any, first_origin: int, year: int, ages: int) -> Any:
+    """A copy without its settings for ages and links that are not known at the opening year."""
+    step = copy.deepcopy(step)
+    for name in BY_AGE:
+        if isinstance(given := getattr(step, name, None), list):
+            setattr(step, name, given[: ages - 1])
+    if given := getattr(step, "drop", None):
+        step.drop = [
+            (origin, months)
+            for origin, months in _listed(given)
+            if first_origin <= _year(origin) <= year - months // 12 and months < 12 * ages
+        ] or None
+    if given := getattr(step, "drop_valuation", None):
+        step.drop_valuation = [v for v in _listed(given) if first_origin <= _year(v) < year] or None
+    return step
+
+
+def _listed(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given]
+
+
+def _year(date: Any) -> int:
+    return int(str(date)[:4])
