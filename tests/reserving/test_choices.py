@@ -77,6 +77,7 @@ def test_a_factor_for_the_age_that_closing_adds_is_beyond_the_horizon():
         "Valuation date,Basis,0-1,1-2,Tail\n31/12/2003,Paid,1.5,1.25,1.1\n",
         "Development,t0\n1,1.5\n2,1.25\n3,1.1\n",
         "Line,12-Ult,24-Ult,36-Ult\nT0,2.0625,1.375,1.1\nanother,9,2,1\n",
+        "Segment,Basis,18/6,30/18,Ult\nall,both,1.500,1.250,1.100\n",
         "Age,CDF,Comment\n12,2.0625,raised for inflation\n24,1.375,\n36,1.1,\n",
     ],
 )
@@ -100,6 +101,15 @@ def test_factors_are_read_as_they_are_kept(text, tmp_path):
 def test_loss_ratios_by_segment_and_origin(given):
     opening = block_of(small(), 2003, **BF | {"loss_ratio": given}).opening
     assert opening.reserve == approx(200 * (1 - 1 / 1.86) + 150 * (1 - 1 / 1.2))
+
+
+def test_each_sheet_of_a_workbook_is_a_segment(tmp_path):
+    sheets = {f"t{k}": pd.DataFrame({"valuation": [2005], "12-24": 1.7 + k / 10}) for k in range(3)}
+    with pd.ExcelWriter(tmp_path / "factors.xlsx") as book:
+        for name, sheet in sheets.items():
+            sheet.to_excel(book, sheet_name=name, index=False)
+    together = pd.concat(sheet.assign(segment=name) for name, sheet in sheets.items())
+    assert_frame_equal(cases(factors=tmp_path / "factors.xlsx"), cases(factors=together))
 
 
 def test_a_prior_is_the_one_that_stood_at_opening():
@@ -220,6 +230,8 @@ def test_a_method_of_ones_own():
         ({"reserving": cl.Development(groupby="LOB")}, "fitted alone"),
         ({"reserving": cl.BornhuetterFerguson(apriori_sigma=0.1)}, "draws at random"),
         ({"factors": pd.DataFrame({"line": ["t0", "t1", "t22"], "1-2": 2})}, "named 't22'"),
+        ({"factors": pd.DataFrame({"3-6": [2], "6-9": [1.5]})}, "not a step of one year"),
+        ({"factors": pd.DataFrame({"line": ["t0", None], "age": [1, 2], "ldf": 2})}, "is blank"),
         ({"factors": pd.DataFrame({"1-2": [2], "1-ult": [3]})}, "a second factor"),
         ({"by_segment": "t9:average=simple"}, "nothing is named 't9'"),
         ({"by_segment": "average=simple"}, "write it as"),

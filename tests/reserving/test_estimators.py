@@ -65,7 +65,7 @@ def test_the_additive_method_by_hand():
     by_hand = []
     for diagonal in (5, 6):
         known = np.add.outer(range(6), range(6)) <= diagonal
-        increments = np.diff(paid, prepend=0) * known
+        increments = np.where(known, np.diff(paid, prepend=0), 0)
         ratios = increments.sum(axis=0) / (premium @ known)
         by_hand.append(increments.sum(axis=1) + premium * (~known @ ratios))
     found = ultimates(BOOK, 2006, reserving=cl.IncrementalAdditive())

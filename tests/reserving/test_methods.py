@@ -12,6 +12,7 @@ from pytest import approx
 
 import cdrtest
 from cdrtest.data import sample_path
+from cdrtest.forecasters.choices import prepare
 from cdrtest.options.method import Method
 from cdrtest.reserving.methods import METHODS
 from cdrtest.reserving.methods.chain_ladder import ChainLadder
@@ -74,7 +75,7 @@ def with_premium(triangles):
 
 
 def block_of(triangles, year, basis="paid", **options):
-    return next(Book(triangles).blocks(year, [basis], Method(**options)))
+    return next(Book(triangles).blocks(year, [basis], prepare(Method(**options), [triangles])))
 
 
 @pytest.fixture(scope="module")
