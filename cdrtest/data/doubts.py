@@ -143,6 +143,13 @@ def _which_times(table: Table, options: ReadOptions) -> InputError:
             roles = ({} if times.origin else {"origin": origin}) | ({role: name} if role else {})
             if name != origin:
                 choices.append(Choice("if that is what they are", {"column": roles}))
+    if not (dates or counts or times.origin or times.development):
+        return AmbiguousInput(
+            f"{table.source}: no triangle was found, and none of its columns holds years or "
+            f"dates: {', '.join(table.columns[:12])[:300]}. Add the origin as a year or a date, "
+            "and the age or valuation. Name them as in --column origin=NAME.",
+            "column",
+        )
     lacking = "age" if times.origin else "origin"
     return AmbiguousInput(
         f"{table.source}: no triangle was found. A long table needs a column for the origin and "

@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Bools
-from cdrtest.data.parse.vocabulary import EITHER_WAY, SHARES, fold, may_name_a_share, share_of
+from cdrtest.data.parse.vocabulary import (
+    EITHER_WAY,
+    SHARES,
+    fold,
+    is_gross_net_flag,
+    may_name_a_share,
+    share_of,
+)
 from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.data.triangles import Reading, TriangleSet
 from cdrtest.errors import InputError, suggest
@@ -41,7 +48,7 @@ def _matches(triangles: TriangleSet, term: str) -> tuple[str, Bools]:
     key, equals, value = term.partition("=")
     if not equals or term in triangles.names:
         value = term
-        if fold(term) in SHARES and any(shares := _shares(triangles.names)[0]):
+        if fold(term) in SHARES and any(shares := _shares(_spelt_out(triangles))[0]):
             # Beside net or reinsured amounts, those that do not say are gross.
             found = np.array([share or "gross" for share in shares]) == fold(term)
             if found.any():
@@ -57,6 +64,16 @@ def _matches(triangles: TriangleSet, term: str) -> tuple[str, Bools]:
                 return name, column.isin(found_values).to_numpy()
     known = dict.fromkeys(x for column in columns.values() for x in column)
     raise InputError(f"--select {term}: no triangle has '{value}'. {suggest(value, known)}")
+
+
+def _spelt_out(triangles: TriangleSet) -> list[str]:
+    """The names, with the words that a key of G and N stands for."""
+    keys = triangles.keys
+    for key in keys:
+        if fold(keys[key].iloc[0]) in "gnr" and is_gross_net_flag(keys[key].unique()):
+            words = keys[key].map(fold).map({"g": "gross", "n": "net", "r": "ceded"})
+            return keys.assign(**{str(key): words}).agg("/".join, axis=1).tolist()
+    return triangles.names.tolist()
 
 
 def _shares(names: Sequence[str] | pd.Index) -> tuple[list[str], list[str]]:
@@ -79,10 +96,12 @@ def refuse_gross_with_net(*sources: TriangleSet, inwards: bool = False) -> None:
     They are views of the same claims, so they may be neither pooled as evidence nor added up.
     With `inwards`, "reinsurance" in a name is business accepted, and so a line like any other.
     """
-    names = [name for triangles in sources for name in triangles.names.tolist()]
-    if not may_name_a_share("\n".join(names)):
+    plain = [name for triangles in sources for name in _spelt_out(triangles)]
+    if not may_name_a_share("\n".join(plain)):
         return
-    plain = [EITHER_WAY.sub("inwards", name) for name in names] if inwards else names
+    names = [name for triangles in sources for name in triangles.names.tolist()]
+    if inwards:
+        plain = [EITHER_WAY.sub("inwards", name) for name in plain]
     shares = [share or "gross" for share in _shares(plain)[0]]
     held = [share for share in SHARES if share in shares]
     if len(held) > 1:

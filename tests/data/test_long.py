@@ -374,3 +374,45 @@ def test_schedule_p_is_keyed_on_code_and_line():
     # The file's first row: incurred 7 with bulk 5, paid 0, net earned premium 11.
     first = market.cells().iloc[0].tolist()
     assert first == ["337/comauto", 1998, 1, 0, 2, 7, 11]
+
+
+def test_names_that_hold_both_segment_and_measure(tmp_path):
+    held = {"Motor paid": PAID, "MotorIncurred": INCURRED, "Home paid": HOME}
+    rows = [["Triangle", "origin", "age", "value"]]
+    rows += [[name, YEARS[i], j + 1, x[i, j]] for name, x in held.items() for i, j in CELLS]
+    triangles = read(tmp_path, rows)
+    assert_holds(triangles, "incurred", INCURRED, "Motor")
+    assert_holds(triangles, "paid", HOME, "Home")
+    rows += [["Marine", YEARS[i], j + 1, 3 * HOME[i, j]] for i, j in CELLS]
+    with pytest.raises(InputError, match="the amounts of 'Marine'"):
+        read(tmp_path, rows)
+    triangles = read(tmp_path, rows, measure="paid")
+    assert_holds(triangles, "incurred", INCURRED, "Motor")
+    assert_holds(triangles, "paid", 3 * HOME, "Marine")
+
+
+def test_a_listing_for_each_year_end_whose_columns_change(tmp_path):
+    for k, year in enumerate(YEARS):
+        rows = [["Handler", f"Scrap {k % 3}", "Age", "File year", "Accident year", "Paid"]]
+        rows += [
+            [f"H{i}", "xy"[i % 2], 20 + i * i + k, year, YEARS[i], PAID[i, k - i]]
+            for i in range(k + 1)
+        ]
+        save(tmp_path / f"listing {k + 1}.csv", rows)
+    triangles = load(tmp_path)
+    assert_holds(triangles, "paid", PAID)
+    assert "Scrap 1" in " ".join(triangles.readings[0].notes)
+
+
+def test_numbered_files_of_the_same_year_ends_stay_segments(tmp_path):
+    for name, values in {"Line 1": PAID, "Line 2": HOME}.items():
+        for k, year in enumerate(YEARS):
+            rows = [[YEARS[i], year, values[i, k - i]] for i in range(k + 1)]
+            save(tmp_path / f"{name} {year}.csv", [["Accident year", "Valuation", "Paid"], *rows])
+    assert_holds(load(tmp_path), "paid", HOME, "Line 2")
+
+
+def test_days_counted_from_one_are_refused(tmp_path):
+    rows = [["ClaimDay", "PaymentDay", "Cost"], *([k * 7, k * 9, 100 + k] for k in range(1, 99))]
+    with pytest.raises(InputError, match="none of its columns holds years or dates"):
+        read(tmp_path, rows)

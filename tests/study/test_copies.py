@@ -157,3 +157,8 @@ def test_reinsurance_beside_a_twin_may_be_business_accepted():
 def test_net_of_reinsurance_is_net():
     book = named({"Fire gross of reinsurance": A, "Fire net of reinsurance": B})
     assert list(cdrtest.load(book, select="net")) == ["Fire net of reinsurance"]
+
+
+def test_a_triangle_that_names_no_company_is_compared_with_the_only_one():
+    book = named({"Acme/Fire": A, "Acme/Motor": B, "/Pivot": A})
+    assert kept(distinct(book, company="key0")) == ["Acme/Fire", "Acme/Motor"]

@@ -130,7 +130,10 @@ class _Pool:
         if not any(company in source.keys for source in self.sources):
             return [members]
         labels = [s.keys.get(company, pd.Series([""] * len(s))) for s in self.sources]
-        return [members[group] for group in _groups(pd.factorize(pd.concat(labels))[0][members])]
+        codes, companies = pd.factorize(pd.concat(labels))
+        if len(companies.drop("", errors="ignore")) < 2:  # Those that name none are its too.
+            return [members]
+        return [members[group] for group in _groups(codes[members])]
 
     def _shared_cells(self, members: Ints) -> Floats:
         """The cells up to the earliest source's last valuation, with 0 for those unknown."""

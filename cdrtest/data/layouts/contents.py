@@ -6,7 +6,7 @@ from dataclasses import replace
 from cdrtest.data.files.grids import HEAD, Grid
 from cdrtest.data.layouts.candidates import Candidate
 from cdrtest.data.layouts.extracts import NO_CONTEXT, Content, named, nearest_first
-from cdrtest.data.layouts.long import RepeatedCell, read_long
+from cdrtest.data.layouts.long import RepeatedCell, listing_columns, read_long
 from cdrtest.data.layouts.overlaps import count_rows_once
 from cdrtest.data.layouts.sheets import on_sheet
 from cdrtest.data.layouts.table import Table
@@ -72,8 +72,14 @@ def _read_tables(candidates: list[Candidate], options: ReadOptions) -> None:
         stated = [m.measure for m in (*headings, *titles) if m.measure in MEASURES]
         each.content = Content(next(iter(stated), None), "")
         if not (each.fault or each.reason):
-            says = [(m.name, m.measure, m.tags & {"incremental"}) for m in titles]
-            groups.setdefault((*each.table.columns, *filter(any, says)), []).append(each)
+            listing = listing_columns(each.table)
+            names = [m.name.rstrip("0123456789 ") if listing else m.name for m in titles]
+            says = [
+                (name, m.measure, m.tags & {"incremental"})
+                for name, m in zip(names, titles, strict=True)
+            ]
+            columns = listing or each.table.columns
+            groups.setdefault((*columns, *filter(any, says)), []).append(each)
     for group in groups.values():
         _read_together(group, notes)
         if len(group) > 1 and isinstance(group[0].fault, RepeatedCell):  # as two year ends have
@@ -82,7 +88,8 @@ def _read_tables(candidates: list[Candidate], options: ReadOptions) -> None:
 
 
 def _read_together(group: list[Candidate], notes: dict[Candidate, str]) -> None:
-    table = Table.joined([each.table for each in group if each.table])
+    tables = [each.table for each in group if each.table]
+    table = Table.joined(tables)
     try:
         extracts = read_long(table, group[-1].context, tuple(each.place for each in group))
     except InputError as fault:
@@ -90,6 +97,8 @@ def _read_together(group: list[Candidate], notes: dict[Candidate, str]) -> None:
             each.fault = fault
         return
     extracts[0].notes.extend(notes[each] for each in group if each in notes)
+    if odd := dict.fromkeys(x for each in tables for x in each.columns if x not in table.columns):
+        extracts[0].notes.append(f"columns that only some have are passed over: {', '.join(odd)}")
     amounts = [pair for extract in extracts for pair in extract.amounts]
     claims = [pair for pair in amounts if pair[0].measure != "premium"] or amounts
     content, values = claims[0]

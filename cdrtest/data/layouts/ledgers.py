@@ -10,7 +10,7 @@ from cdrtest.data.layouts.table import UNHEADED, Table
 from cdrtest.data.parse.codes import distinct
 from cdrtest.data.parse.labels import label
 from cdrtest.data.parse.numbers import Cells, is_number
-from cdrtest.data.parse.vocabulary import describe, fold, is_total, share_of
+from cdrtest.data.parse.vocabulary import describe, fold, is_gross_net_flag, is_total, share_of
 from cdrtest.data.questions import AmbiguousInput, Choice
 
 Coded = dict[str, tuple[Ints, Cells]]
@@ -31,7 +31,7 @@ def with_few_values(table: Table, names: list[str]) -> Coded:
         if fold(name) in ignored or len(distinct(cells[:2000])[1]) > MOST_VALUES:
             continue
         codes, texts = key_codes(cells)
-        dated = any(found and found.kind != "number" for found in map(label, texts[:3]))
+        dated = any(x and x.kind not in ("number", "relative") for x in map(label, texts[:3]))
         amounts = any(is_number(x) and not x.isdigit() for x in texts) or describe(name).measure
         numbers = all(is_number(x) or not x for x in texts)
         if 1 < len(texts) <= MOST_VALUES and not dated and not (numbers and amounts):
@@ -73,6 +73,8 @@ def _names_movements(heading: str, texts: Cells) -> bool:
 def _names_kinds(heading: str, texts: Cells) -> bool:
     if heading.startswith(f"{UNHEADED} ") or describe(heading).tags & {"gross", "net"}:
         return True
+    if is_gross_net_flag(texts):
+        return True
     return bool(_KIND.search(fold(heading))) and len(texts) <= 12
 
 
@@ -82,10 +84,13 @@ def _refuse_unknown_movements(table: Table, name: str, texts: Cells) -> None:
         text
         for text in texts
         if text
+        and fold(text) not in given
         and not (describe(text).measure or "reserve" in describe(text).tags)
         and not _COSTS.search(fold(text))
     ]
-    if unknown and not given & {fold(text) for text in table.texts(name)[:5000]}:
+    # Once the user has named the recoveries, the only other kind must be the payments.
+    answered = given & {fold(text) for text in table.texts(name)[:5000]}
+    if unknown and not (answered and len(texts) == 1):
         listed = ", ".join(f"'{text}'" for text in unknown[:8])
         raise AmbiguousInput(
             f"{table.source}: '{name}' gives the kind of each movement, and it is not known "

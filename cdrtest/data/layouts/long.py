@@ -25,13 +25,14 @@ from cdrtest.data.layouts.roles import (
     key_columns,
     refuse_doubtful_times,
     time_columns,
+    with_measures_apart,
 )
 from cdrtest.data.layouts.table import Table, blank
 from cdrtest.data.layouts.transactions import Ledger, by_year
 from cdrtest.data.parse.codes import combine, distinct, first_repeat
 from cdrtest.data.parse.labels import CLOCK, Axis, date_order, label, read_axis
 from cdrtest.data.parse.numbers import Cells, is_number, read_numbers, text_of
-from cdrtest.data.parse.vocabulary import describe, fold
+from cdrtest.data.parse.vocabulary import MEASURES, describe, fold
 from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.data.shapes import trend
 from cdrtest.errors import InputError
@@ -41,13 +42,35 @@ class RepeatedCell(AmbiguousInput):
     """Two rows hold the same cell."""
 
 
+def listing_columns(table: Table) -> list[str]:
+    """If it lists one year end, the columns that the other years' listings must have too.
+
+    Such listings gain and lose columns over the years, so only those count whose headings mean
+    something.
+    """
+    options = table.options
+    times = time_columns(table.columns, options)
+    clocks = [x for x in times.development if "development" not in describe(x).tags]
+    if options.transactions or times.claim or not clocks or table.columns.count(clocks[0]) > 1:
+        return []
+    dates = table.column(clocks[0])
+    if any(len(distinct(part)[1]) > 1 for part in (dates[:2000], dates)):
+        return []
+    given = {fold(name) for name in (*options.key, *(name for _, name in options.named()))}
+    telling = {*MEASURES, "amount", "premium", "key", "gross", "net"}
+    meant = (x for x in table.columns if describe(x).tags & telling or fold(x) in given)
+    return sorted({*times.origin, *clocks, *meant})
+
+
 def read_long(table: Table, context: Context, places: tuple[str, ...]) -> tuple[Extract, ...]:
     """One extract, or two if some triangles have years for origins and others count from 1."""
     notes: list[str] = []
     times = time_columns(table.columns, table.options)
     refuse_doubtful_times(table, times)
     table = _without_clock_times(table, [*times.origin, *times.development])
+    times = replace(times, development=_without_personal_age(table, times))
     table = _data_rows(table, times.origin[0], times.development[0], notes)
+    table = with_measures_apart(table)
     try:
         return (replace(_read(table, times, dict(context), notes), places=places),)
     except InputError:
@@ -131,6 +154,28 @@ def _read(table: Table, times: Times, context: Context, notes: list[str]) -> Ext
             content = replace(content, column=f"{dense[same][0].column}|{content.column}")
         dense[same] = (content, cells)
     return replace(extract, amounts=list(dense.values()), faults=faults)
+
+
+def _without_personal_age(table: Table, times: Times) -> list[str]:
+    """Beside a valuation, a column called only Age may be a driver's or a claimant's."""
+    ages = [x for x in times.development if fold(x) == "age"]
+    clocks = [x for x in times.development if x not in ages]
+    if not (ages and clocks):
+        return times.development
+    columns = (map(label, table.column(x)[:500]) for x in (times.origin[0], clocks[0], ages[0]))
+    rows = [
+        [x.value / (12 if x.kind == "dated" else 1) for x in row if x]
+        for row in zip(*columns, strict=True)
+        if all(row) and row[1] and row[1].kind != "number"
+    ]
+    if not rows:
+        return times.development
+    origin, valued, age = np.transpose(rows)
+    steps = np.diff(np.unique(age))
+    if np.ptp(valued) == 0 and len(steps) > 1 and np.ptp(steps) == 0:  # the date of the extract
+        return times.development
+    fits = np.abs(age / np.array([[1], [2], [4], [12]]) - (valued - origin) - 0.5) <= 1
+    return times.development if fits.mean(axis=1).max() >= 0.8 else clocks
 
 
 def _claim_column(

@@ -32,7 +32,8 @@ def count_rows_once(candidates: list[Candidate]) -> dict[Candidate, str]:
             continue
         again = other["row"].isin(one["row"]).to_numpy()
         shared = int(again.sum())
-        if shared <= fewer / 10:  # A few rows may be alike by chance.
+        restated = _name(first) == _name(second) and _same_movements(one, other) > fewer / 2
+        if shared <= fewer / 10 and not restated:  # A few rows may be alike by chance.
             continue
         if again.all():
             second.reason, rows[second] = f"all its rows are also in {first.source}", other[:0]
@@ -45,8 +46,8 @@ def count_rows_once(candidates: list[Candidate]) -> dict[Candidate, str]:
             )
         else:
             first.fault = second.fault = AmbiguousInput(
-                f"{second.source}: {shared:,} of its rows are also in {first.source}, but the two "
-                "differ in others. They seem to be extracts of the same claims, so only one can "
+                f"{second.source}: it has movements that are also in {first.source}, but the two "
+                "differ in some. They seem to be extracts of the same claims, so only one can "
                 "be read.",
                 *(
                     Choice(f"to read {kept.source}", {"label": {dropped.place: "ignore"}})
@@ -54,6 +55,13 @@ def count_rows_once(candidates: list[Candidate]) -> dict[Candidate, str]:
                 ),
             )
     return notes
+
+
+def _same_movements(one: pd.DataFrame, other: pd.DataFrame) -> int:
+    """How many rows have the same claim and dates in both, whatever their amounts."""
+    if "movement" not in one or "movement" not in other:
+        return 0
+    return int(other["movement"].isin(one["movement"]).sum())
 
 
 def _name(candidate: Candidate) -> str:
@@ -84,7 +92,10 @@ def _rows(table: Table) -> pd.DataFrame:
     row = pd.util.hash_pandas_object(frame, index=False)
     # A claim can have two equal payments on one day, and the second is a row of its own.
     row += row.groupby(row).cumcount().astype(np.uint64)
-    return pd.DataFrame({"date": date, "row": row})
+    found = pd.DataFrame({"date": date, "row": row})
+    if times.claim:
+        found["movement"] = pd.util.hash_pandas_object(frame[[0, 1, 2]], index=False)
+    return found
 
 
 def _times(table: Table, name: str) -> pd.Series:

@@ -12,10 +12,13 @@ from cdrtest.data.layouts.table import Table, blank
 from cdrtest.data.parse.codes import combine, distinct
 from cdrtest.data.parse.labels import label
 from cdrtest.data.parse.numbers import Cells, is_error, is_number, text_of
-from cdrtest.data.parse.vocabulary import MEASURES, TIMES, UNITS, describe, fold
+from cdrtest.data.parse.vocabulary import MEASURES, TIMES, UNITS, Meaning, describe, fold
 from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.errors import InputError
 from cdrtest.options.reading import ReadOptions
+
+MEASURE = "kind of row"
+"""Heads the column of measures that were part of the segments' names."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,39 @@ Amount = tuple[Content, str, Bools | None]
 """A measure, its column, and its rows if they are not all."""
 
 
+def with_measures_apart(table: Table) -> Table:
+    """A column of names such as `Motor paid` becomes one of segments and one of measures."""
+    options = table.options
+    free = [name for name in table.columns if not _time_role(name)]
+    if options.transactions or any(named(x, options, whole=True).measure in FLOWS for x in free):
+        return table
+    for name in free:
+        if table.column(name).dtype.kind != "O" or not _has_few_values(table, name, 300):
+            continue
+        codes, values = key_codes(table.column(name))
+        meanings = [named(value, options, whole=True) for value in values]
+        flows = {meaning.name for meaning in meanings if meaning.measure in FLOWS}
+        if len(flows) < 2 or not all(meaning.name for meaning in meanings):
+            continue
+        unsaid = [x for x, meaning in zip(values, meanings, strict=True) if not meaning.measure]
+        if unsaid and not options.measure:
+            raise AmbiguousInput(
+                f"{table.source}: nothing says what the amounts of '{unsaid[0]}' are.",
+                *(Choice(f"if they are {m}", {"measure": m}) for m in ("paid", "incurred")),
+            )
+        segments = np.array([meaning.name for meaning in meanings], object)
+        measures = np.array([_measure_words(meaning, options) for meaning in meanings], object)
+        cells = [segments[codes] if x == name else table.column(x) for x in table.columns]
+        return replace(table, columns=[*table.columns, MEASURE], cells=[*cells, measures[codes]])
+    return table
+
+
+def _measure_words(meaning: Meaning, options: ReadOptions) -> str:
+    words = {"provision": "best estimate", "other": "count", "ratio": "loss ratio"}
+    stated = sorted(meaning.tags & {"incremental", "cumulative", "ratio"})
+    return " ".join(words.get(x, x) for x in [*stated, str(meaning.measure or options.measure)])
+
+
 def amount_columns(
     table: Table, free: list[str], titles: list[str], summed: bool
 ) -> tuple[list[Amount], str | None]:
@@ -239,13 +275,14 @@ def _best(role: str, rivals: dict[str, list[str]], source: str) -> str:
     return tied[0]
 
 
-def _has_few_values(cells: Cells) -> bool:
-    return all(len(distinct(part)[1]) <= 30 for part in (cells[:2000], cells))
+def _has_few_values(table: Table, name: str, most: int = 30) -> bool:
+    cells = table.column(name)
+    return all(len(distinct(part)[1]) <= most for part in (cells[:2000], cells))
 
 
 def _names_reserves(table: Table, kind: str, amount: str) -> bool:
     """Whether this column marks some rows that have an amount as reserves."""
-    if "status" in fold(kind) or not _has_few_values(table.column(kind)):
+    if "status" in fold(kind) or not _has_few_values(table, kind):
         return False
     codes, values = key_codes(table.column(kind))
     reserves = np.array([bool(describe(x).tags & {"reserve", "case"}) for x in values])
@@ -256,7 +293,7 @@ def _names_reserves(table: Table, kind: str, amount: str) -> bool:
 
 def _by_row(table: Table, kind: str, amount: str, titles: list[str], summed: bool) -> list[Amount]:
     """The measures, when this column says which each row holds."""
-    if not _has_few_values(table.column(kind)):
+    if not _has_few_values(table, kind):
         return []
     options = table.options
     codes, values = key_codes(table.column(kind))

@@ -130,18 +130,25 @@ class Table:
 
     @staticmethod
     def joined(tables: Sequence["Table"]) -> "Table":
-        """One table with the rows of several that have the same columns."""
+        """One table with the rows of several, in the columns that they all have."""
         if len(tables) == 1:
             return tables[0]
         ends = np.cumsum([table.rows[-1] if len(table) else 0 for table in tables]).tolist()
         starts = list(zip(tables, [0, *ends], strict=False))
-        columns = zip(*(table.cells for table in tables), strict=True)
+        names = [x for x in tables[0].columns if all(x in table.columns for table in tables)]
+        kept = ([t.cells[k] for k in _positions(t.columns, names)] for t in tables)
+        columns = zip(*kept, strict=True)
         return replace(
             tables[0],
+            columns=names,
             cells=[np.concatenate(parts) for parts in columns],
             rows=np.concatenate([table.rows + start for table, start in starts]),
             sources=tuple((table.source, start) for table, start in starts),
         )
+
+
+def _positions(columns: list[str], names: list[str]) -> Sequence[int]:
+    return range(len(names)) if columns == names else [columns.index(name) for name in names]
 
 
 def _day(cell: object, order: str | None) -> date | None:

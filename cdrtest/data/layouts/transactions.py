@@ -1,5 +1,6 @@
 """Claim-level rows, summed to the movement in each year."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -14,11 +15,13 @@ from cdrtest.data.layouts.table import Table, blank
 from cdrtest.data.parse.codes import combine, distinct
 from cdrtest.data.parse.labels import Axis, label
 from cdrtest.data.parse.numbers import UNKNOWN, is_number
-from cdrtest.data.parse.vocabulary import describe
+from cdrtest.data.parse.vocabulary import describe, fold
 from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.errors import InputError
 
 Amounts = list[tuple[Content, Floats]]
+_PART = re.compile("claimant|section|feature|headof|subclaim|garantie|deckung")
+"""Headings of the parts of a claim that may each carry a reserve."""
 
 
 @dataclass
@@ -81,11 +84,11 @@ class Ledger:
         content, values = min(amounts, key=lambda pair: pair[0].measure != "paid")
         changes = self._differences(values, self._parts_of_claims(content, values))
         later = changes[(changes != values) & ~np.isnan(values)]  # not a claim's first row
-        falls = float((later < 0).mean()) if len(later) > 9 else 0.1
+        falls = float((later < 0).mean()) if len(later) > 9 else 0.05
         choices = []
         if falls > 0.02:
             choices.append(Choice("if each amount is a movement", {"transactions": True}))
-        if falls < (0.25 if content.measure == "paid" else 1) and len(later):
+        if falls < (0.1 if content.measure == "paid" else 1) and len(later):
             choices.append(Choice("if each is the claim's total to date", {"cumulative": True}))
         return ClaimList(
             f"{self.table.source}: '{self.claim}' shows that the rows are single claims. They are "
@@ -110,20 +113,47 @@ class Ledger:
         few = with_few_values(self.table, [name for name in self.free if name not in self.keys])
         flow = content.measure in (None, *FLOWS)
         parts: list[str] = []
-        least = np.abs(self._differences(values, parts)).sum() if few else 0
+        whole = self._differences(values, parts) if few else values
         for name, (codes, texts) in few.items():
             if not flow and any(
                 describe(x).measure or "reserve" in describe(x).tags for x in texts
             ):
                 continue  # A claim has one reserve, whatever kind of movement changed it.
-            jumps = np.abs(self._differences(values, [*parts, name])).sum()
-            if jumps < (0.98 if content.measure == "paid" else 0.8) * least:
-                parts, least = [*parts, name], jumps
+            apart = self._differences(values, [*parts, name])
+            if self._is_part(name, codes, content, whole, apart):
+                parts, whole = [*parts, name], apart
                 if name not in self.used and not any(map(is_number, texts)):
                     self.keys[name] = (codes, texts)
                 self.used.add(name)
                 self.notes.append(f"a claim has an amount for each '{name}'")
         return parts
+
+    def _is_part(
+        self, name: str, codes: Ints, content: Content, whole: Floats, apart: Floats
+    ) -> bool:
+        """Whether the movements are more credible taken `apart` by this column than `whole`."""
+        paid = content.measure == "paid"
+        if np.abs(apart).sum() < (0.98 if paid else 0.8) * np.abs(whole).sum():
+            return True
+        # Parts of a like size hardly jump, but a claim's rows keep coming back to each of them.
+        claims = distinct(self.table.column(str(self.claim)))[0]
+        rows = self._in_order[np.argsort(claims[self._in_order], kind="stable")]
+        stretches = 1 + np.count_nonzero(np.diff(claims[rows]) | np.diff(codes[rows]))
+        returns = stretches - combine([claims, codes], len(rows))[1]
+        falls_apart, falls = (-changes.clip(max=0).sum() for changes in (apart, whole))
+        if paid and returns > len(rows) / 10 and falls_apart < falls / 5:
+            return True
+        if returns and _PART.search(fold(name)) and not (paid or name in self.used):
+            raise AmbiguousInput(
+                f"{self.table.source}: '{content.heading}' could be the whole claim's, or one "
+                f"amount for each '{name}'.",
+                Choice(f"if each '{name}' has its own", {"key": [*self._key_names(), name]}),
+                Choice("if it is the whole claim's", {"column": {"ignore": name}}),
+            )
+        return bool(returns and _PART.search(fold(name)) and name in self.used)
+
+    def _key_names(self) -> list[str]:
+        return [] if self.table.options.key else list(self.keys)
 
     @cached_property
     def _in_order(self) -> Ints:

@@ -71,9 +71,9 @@ WORDS = {
     "valuation": "bilan, valuation, val, valued, evaluation, eval, evaluated, as at, as of, "
     "calendar, cal, cy, transaction, trans, txn, booking, posting, accounting, financial, fiscal, "
     "fy, ye, reporting, statement, snapshot, year end, stichtag, kalender, bilanz, geschafts, "
-    "buchungs, zahlungs, inventaire, comptable, calendario, boekjaar",
+    "buchungs, zahlungs, inventaire, comptable, calendario, boekjaar, file year",
     "year": "year, years, yr, yrs, ay, uwy, uy, py, dy, cy, fy, yoa, jahr, jahre, annee, annees, "
-    "exercice, ano, anno, jaar",
+    "file year, exercice, ano, anno, jaar",
     "quarter": "quarter, quarters, quarterly, qtr, qtrs, aq, dq, quartal, trimestre",
     "month": "month, months, monthly, mth, mths, mo, mos, monat, monate, monaten, mois, mes, meses",
     "period": "period, periods, half, date, dt, periode, datum, fecha",
@@ -222,6 +222,11 @@ def may_name_a_share(text: str) -> bool:
     """A quick look for any word of `SHARES`, in text as long as all the names of a market."""
     words = set(text.translate(_ONLY_LETTERS).split())
     return "r/i" in text.lower() or bool(_SHARE.search(" ".join(words)))
+
+
+def is_gross_net_flag(values: Iterable[str]) -> bool:
+    """Whether a column's values are the initials G and N, perhaps with R."""
+    return {"g", "n"} <= set(map(fold, values)) <= {"g", "n", "r"}
 
 
 def share_of(name: str) -> tuple[str, str]:
