@@ -97,7 +97,7 @@ def test_the_total_has_each_outcome_each_forecast_and_the_loading(study, basis, 
 def test_the_waterfall_by_line_names_the_largest_and_ends_at_the_total(study, basis, cases):
     ax = drawn(plots.by_line, study, valuation=2010, basis=basis)[0]
     cdr = cases[cases["valuation"] == 2010].set_index("triangle")["cdr"]
-    names, (*steps, total) = [text.get_text() for text in ax.texts[::2]], ax.patches
+    names, (*steps, total) = [text.get_text() for text in ax.get_yticklabels()], ax.patches
     assert set(names[:6]) == set(cdr.abs().nlargest(6).index)
     assert [bar.get_width() for bar in steps[:6]] == approx(cdr[names[:6]].tolist())
     assert [steps[-1].get_x() + steps[-1].get_width(), total.get_width()] == approx([cdr.sum()] * 2)

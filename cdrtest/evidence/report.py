@@ -50,7 +50,7 @@ WRITERS: dict[str, Callable[[Context], Iterable[Block]]] = {
     "lines": lines.lines,
     "checking": assurance.checking,
 }
-SHORTENED = 10
+KEPT, KEPT_OF_LONG_NAMES = 10, 6
 """The rows that the main report keeps of a long table."""
 
 
@@ -63,7 +63,7 @@ def report(c: Context) -> Document:
     for topic in (topic for topic in REPORT if topic in blocks and topic != "limits"):
         for k, block in enumerate(blocks[topic]):
             if isinstance(block, Table) and len(block.rows) > LONGEST_TABLE:
-                blocks[topic][k] = _shortened(block, c.place("lines"))
+                blocks[topic][k] = _shortened(c, block)
                 in_full.append(block)
     blocks["lines"][:0] = in_full
     blocks["limits"] += [*_commentary(c, "findings"), closing.sign_off(c)]
@@ -117,13 +117,14 @@ def _commentary(c: Context, topic: str) -> Iterator[Paragraph]:
         yield Paragraph(" ".join(paragraph.split()), lead, "commentary")
 
 
-def _shortened(table: Table, place: str) -> Table:
+def _shortened(c: Context, table: Table) -> Table:
     """Rows come in order of importance, so the first are kept, and the total."""
-    kept = [*range(SHORTENED), *([-1] if table.total else [])]
+    first = KEPT_OF_LONG_NAMES if c.long_names else KEPT
+    kept = [*range(first), *([-1] if table.total else [])]
     count = len(table.rows) - table.total
     return replace(
         table,
         rows=[table.rows[k] for k in kept],
         tints=[table.tints[k] for k in kept] if table.tints else (),
-        note=f"The first {SHORTENED} of {count:,} rows; {place} has all. {table.note}",
+        note=f"The first {first} of {count:,} rows; {c.place('lines')} has all. {table.note}",
     )

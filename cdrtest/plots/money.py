@@ -1,6 +1,6 @@
 """Forecasts and outcomes in money, and where a year's result came from."""
 
-from typing import Any
+from textwrap import wrap
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,7 +12,7 @@ from cdrtest.study.analyses.reported import Reported
 from cdrtest.study.study import Study
 
 MOST_STEPS = 7
-LONGEST_NAME = 52
+NAME_WIDTH = 25
 
 
 def totals(study: Study, ax: Axes | None = None, *, basis: str | None = None) -> Axes:
@@ -66,20 +66,18 @@ def by_line(
         parts = pd.concat([parts[large], rest])
     ax, names = axes(ax), [*parts.index, "Total"]
     starts, sizes, colours = _steps(parts)
-    ax.barh(range(len(names)), sizes, 0.3, starts, color=colours)
-    money = style.amounts_like(sizes)
-    # Names go above the bars, where a long one has the whole width.
-    for k, (name, size) in enumerate(zip(names, sizes, strict=True)):
-        place: dict[str, Any] = {
-            "y": k - 0.3,
-            "transform": ax.get_yaxis_transform(),
-            "parse_math": False,
-        }
-        ax.text(0, s=_fitted(name), **place)
-        ax.text(1, s=money(size), ha="right", **place)
-    ax.set(ylim=(len(names) - 0.6, -0.8), yticks=[], xlabel="Loss")
+    ax.axvline(0, color=GREY, linewidth=0.4)
+    ax.barh(range(len(names)), sizes, 0.6, starts, color=colours)
+    ax.set_yticks(range(len(names)), map(_fitted, names), size="small", linespacing=0.9, parse_math=False)
+    ax.tick_params("y", length=0)
+    money, ends = style.amounts_like(sizes), [0, *parts.cumsum()]
+    for k, size in enumerate(sizes):
+        ax.text(1, k, money(size), ha="right", va="center", size="small", transform=ax.get_yaxis_transform())
+    # The amounts stand in a column of their own, to the right of the bars.
+    ax.set_xlim(min(ends), max(ends) + 0.4 * (max(ends) - min(ends) or 1))
+    ax.set(ylim=(len(names) - 0.5, -0.5), xlabel="Loss")
     ax.spines["left"].set_visible(False)
-    style.amounts(ax.xaxis, most=4)
+    style.amounts(ax.xaxis, most=3)
     return ax
 
 
@@ -112,7 +110,7 @@ def _steps(parts: pd.Series) -> tuple[list[float], list[float], list[str]]:
 
 
 def _fitted(name: str) -> str:
-    """Long names often differ only at the end, so the middle is left out."""
+    """In two lines at most. Long names often differ only at the end, so the middle is left out."""
     name = "".join(filter(str.isprintable, name))
-    half = LONGEST_NAME // 2 - 1
-    return name if len(name) <= LONGEST_NAME else f"{name[:half]} … {name[-half:]}"
+    lines = wrap(name, NAME_WIDTH)
+    return "\n".join(lines if len(lines) <= 2 else [f"{lines[0]} …", name[-NAME_WIDTH:].split(" ", 1)[-1]])

@@ -46,7 +46,7 @@ def test_restated_cells_and_changed_settings_are_named(years):
     found, was = years.found, years.was
     (cell,) = found.cells.to_numpy().tolist()
     assert cell == pytest.approx(["1", "t1", 2002, 6, "paid", was, was + 500])
-    assert "new: 54; restated: 1; dropped: 0; filled in: 0" in found.sentences[2]
+    assert "54 new, 1 restated, 0 dropped, 0 filled in" in found.sentences[2]
     assert found.settings.set_index("setting").loc["method.tail"].tolist() == ["1.0", "1.05"]
 
 

@@ -56,6 +56,7 @@ KINDS = {
     "favourable_run": "Better than expected each year",
 }
 """Of finding, the gravest first."""
+LONG_NAME = 32
 CAUTION_ROOM = 450
 """On page one, in characters."""
 
@@ -131,6 +132,12 @@ class Context:
     @cached_property
     def lines(self) -> int:
         return int(self.study.cases["triangle"].nunique())
+
+    @cached_property
+    def long_names(self) -> bool:
+        """Whether most lines' names take more than one line of a table."""
+        names = self.study.cases["triangle"].drop_duplicates().head(100)
+        return bool(names.map(self.line).str.len().median() > LONG_NAME)
 
     @cached_property
     def money(self) -> Format:

@@ -44,11 +44,10 @@ def misses(c: Context) -> Iterator[Block]:
     # A long book's other bases are in the annex.
     shown = c.bases if c.lines <= MOST_LISTED else c.bases[:1]
     yield from side_by_side([part for name in shown for part in heat_map(c, name)])
-    yield Paragraph(
-        "Orange is worse than forecast, deepening at 75, 95 and 99.5; blue is better. A column of "
-        "one colour suggests a bad year for all, and a row of one colour a biased line.",
-        look="note",
-    )
+    note = "Orange is worse than forecast, deepening at 75, 95 and 99.5; blue is better."
+    if c.lines > 1:
+        note += " A column of one colour suggests a good or bad year for all, and a row a biased line."
+    yield Paragraph(note, look="note")
     yield _findings(c)
 
 

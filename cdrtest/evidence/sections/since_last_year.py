@@ -1,5 +1,6 @@
 """What the new diagonal, restatements and changed settings each did."""
 
+import json
 from collections.abc import Iterator
 
 from cdrtest.evidence import words as w
@@ -48,7 +49,7 @@ def since_last_year(c: Context) -> Iterator[Block]:
     settings = changes.settings[~changes.settings["setting"].str.startswith(NOT_SETTINGS)]
     if len(settings):
         altered = [
-            (_label(row.setting), *(w.without_code_names(x) for x in (row.old, row.new)))
+            (_label(row.setting), *(_value(x) for x in (row.old, row.new)))
             for row in w.rows(settings.fillna(BLANK))
         ]
         yield listing("Changed settings", ["Setting", "Last year", "This year"], altered)
@@ -70,6 +71,12 @@ def _in_money(c: Context, changes: Changes) -> Iterator[str]:
             f"Before any loading, the one-in-200 loss{c.on(c.basis)} has gone from "
             f"{c.in_currency(steps[0].q995)} to {c.in_currency(steps[-1].q995)}."
         )
+
+
+def _value(text: str) -> str:
+    """A list comes as JSON."""
+    items = json.loads(text) if text.startswith('["') else [text.strip("[]")]
+    return "; ".join(w.forecaster(x) if x in w.FORECASTERS else x for x in items)
 
 
 def _label(setting: str) -> str:

@@ -40,7 +40,8 @@ def _facts(c: Context) -> Iterator[tuple[str, str]]:
     yield "Outcomes", _outcomes(c)
     lines = w.some(c.lines, "triangle" if c.market else "line")
     yield "Cases", f"{lines}, in {w.years(study.cases['valuation'] + 1)}. {_coverage(c)}"
-    yield "Dependence", f"{study.capital.dependence} {_correlation(c)}".strip()
+    if c.lines > 1:
+        yield "Dependence", f"{study.capital.dependence} {_correlation(c)}".strip()
     yield "Data", _data(c)
     yield "Left out", _left_out(c)
     others = [name for name in study.config.forecasters if name != study.model]
@@ -98,7 +99,10 @@ def _correlation(c: Context) -> str:
 
 def _data(c: Context) -> str:
     study = c.study
-    sources = [f"{book.source}: {book.contents}." for book in study.books]
+    sources = [
+        f"{book.source}: {book.contents}." if book.triangles.files else f"{book.contents}."
+        for book in study.books
+    ]
     if study.own:
         sources.append(
             "The undertaking’s figures: "

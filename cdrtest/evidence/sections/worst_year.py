@@ -23,7 +23,7 @@ def worst_year(c: Context) -> Iterator[Block]:
     options["height"] = max(0.85 + 0.23 * min(len(year.lines) + 1, 8), 1.9)
     panels = []
     if len(year.lines) > 1:
-        panels.append(charts.panel(plots.by_line, study, title="By line", left=0.1, **options))
+        panels.append(charts.panel(plots.by_line, study, title="By line", left=1.3, **options))
     if year.origins["cdr"].notna().any():
         title = "By accident year"
         panels.append(charts.panel(plots.by_origin, study, title=title, left=0.7, **options))
@@ -46,9 +46,9 @@ def _story(c: Context, year: Attribution) -> str:
         text += (
             f" The year’s claims came in {c.in_currency(abs(total['actual_vs_expected']))} {side} "
             f"those expected, and revising the estimate of later years gave "
-            f"{_moved(c, total['re_estimation'])}. Of the whole, {_moved(c, total['common'])} was "
-            "common to all of a line’s accident years, as inflation or a change in claims handling "
-            "would be."
+            f"{_moved(c, total['re_estimation'])}. Movement that was common to all of a line’s "
+            "accident years, as from inflation or a change in claims handling, came to "
+            f"{_moved(c, total['common'])}."
         )
     return text + " This shows where the result arose. Why it arose is for the preparer to say."
 

@@ -82,8 +82,8 @@ def changes(old: Edition, new: Edition) -> Changes:
         else f"The verdict has moved from {before} to {after}.",
         f"Tests with another verdict: {(tests['old'] != tests['new']).sum()} of {len(tests)}.",
         history,
-        f"Cases that are new: {alone['old']:,}; no longer scored: {alone['new']:,}; with other "
-        f"figures than before: {len(cases[CASE].drop_duplicates()):,}.",
+        f"Cases: {alone['old']:,} new, {alone['new']:,} no longer scored, "
+        f"{len(cases[CASE].drop_duplicates()):,} with other figures than before.",
         *thresholds,
     )
     settings = settings.reset_index(drop=True)
@@ -232,7 +232,6 @@ def _history(old: pd.DataFrame | None, new: pd.DataFrame | None) -> tuple[pd.Dat
     restated = _moved(cells[year <= before])
     both = restated[["old", "new"]].notna()
     return restated, (
-        f"Cells of the triangles that are new: {(~(year <= before)).sum():,}; restated: "
-        f"{both.all(axis=1).sum():,}; dropped: {(~both['new']).sum():,}; filled in: "
-        f"{(~both['old']).sum():,}."
+        f"Cells of the triangles: {(~(year <= before)).sum():,} new, {both.all(axis=1).sum():,} "
+        f"restated, {(~both['new']).sum():,} dropped, {(~both['old']).sum():,} filled in."
     )

@@ -8,7 +8,7 @@ from cdrtest.evidence import words as w
 from cdrtest.evidence.document import Block, Columns, Explorer, Folded, Paragraph, Table, table
 from cdrtest.evidence.sections import misses
 from cdrtest.evidence.sections.context import MOST_LISTED, ONE_IN_200, YEAR, Context
-from cdrtest.evidence.sections.page_one.tables import MOST_LINES, insurer_table
+from cdrtest.evidence.sections.page_one.tables import insurer_table, lines_shown
 from cdrtest.output import plain
 
 SMALL_BOOK = 30
@@ -19,7 +19,7 @@ WIDTH = 100
 
 def lines(c: Context) -> Iterator[Block]:
     for name in () if c.market else c.bases:
-        if name != c.basis or c.lines > MOST_LINES:
+        if name != c.basis or c.lines > lines_shown(c):
             yield insurer_table(c, name)
         if name != c.basis and c.lines > MOST_LISTED:
             yield from misses.heat_map(c, name)

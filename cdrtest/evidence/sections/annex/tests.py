@@ -1,5 +1,6 @@
 """Each test with its criterion, the loading, the totals and the outcomes above each percentile."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,7 +20,7 @@ from cdrtest.evidence.document import (
     status,
     table,
 )
-from cdrtest.evidence.sections.context import YEAR, Context
+from cdrtest.evidence.sections.context import FEWEST_FOR_SKILL, YEAR, Context
 
 
 def tests(c: Context) -> Iterator[Block]:
@@ -30,6 +31,9 @@ def tests(c: Context) -> Iterator[Block]:
         said = [*c.study.capital.conclusions[name], basis.allowance if c.market else ""]
         yield Paragraph(w.with_minus(" ".join(said).strip()))
         rows = basis.tests[(basis.tests["test"] != "lines") | (c.lines > 1)]
+        idle = ~rows["decides"] & (rows["verdict"] == "not testable") & (rows["test"] != "tail")
+        idle &= c.scores[name].scored < FEWEST_FOR_SKILL
+        rows = rows[~idle]
         columns: Columns = {
             "purpose": ("Question", str),
             "criterion": ("It fails if", w.with_minus),
@@ -45,8 +49,11 @@ def tests(c: Context) -> Iterator[Block]:
             "allowing for the other tests."
         )
         note += "" if rows["decides"].all() else " † Does not decide the verdict."
+        if idle.any():
+            note += " The cases are too few to test the odds; tables/tests.csv has those tests."
         yield table(f"Tests on {w.basis(name)}", rows, columns, note)
-    yield _levels(c)
+    if (c.study.capital.levels["light"] != "not testable").any():
+        yield _levels(c)
     if not c.market:
         yield Heading("The loading and the total")
         yield _loading(c)
@@ -138,7 +145,9 @@ def _loading(c: Context) -> Table:
         }
 
     columns = [figures(row) for _, row in c.by_basis(c.study.loading).iterrows()]
-    labels = dict.fromkeys(label for column in columns for label in column)
+    labels = list(dict.fromkeys(label for column in columns for label in column))
+    if not (c.study.loading["loading"] > 0).any():
+        labels = [label for label in labels if not re.search("[Aa]dvised|after that", label)]
     rows = [(label, *(each.get(label, BLANK) for each in columns)) for label in labels]
     return Table(
         "The loading, estimated and advised",

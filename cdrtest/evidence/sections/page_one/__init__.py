@@ -52,9 +52,9 @@ def _terms(c: Context) -> str:
     text = (
         "A loss is a rise, over one year, in the estimated cost of past claims: the claims "
         "development result (CDR). The one-in-200 loss is the 99.5th percentile of its forecast, "
-        f"on which capital is set. The model is {w.model(c.study.model)}."
+        f"on which capital is set. The model under test is {w.model(c.study.model)}."
     )
-    if not c.market:
+    if not c.market and c.study.verdict in ("fail", "amber"):
         text += " The loading is the least addition with which it would have passed."
     if {"paid", "incurred"} <= set(c.bases):
         text += (

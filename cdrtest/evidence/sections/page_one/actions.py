@@ -83,7 +83,7 @@ def _raise(c: Context) -> str:
 
 
 def _explain(c: Context) -> str:
-    results = w.some(len(c.findings), "unusual result")
+    results = f"{len(c.findings):,} unusual results" if len(c.findings) > 1 else "unusual result"
     text = f"Have the reserving team explain the {results} in {c.place('misses')}"
     first = w.rows(c.findings)[0]
     if first.kind != "above":

@@ -20,6 +20,7 @@ from cdrtest.evidence.document import (
 from cdrtest.evidence.sections.context import FEWEST_FOR_SKILL, ONE_IN_200, Context
 
 MOST_LINES = 12
+MOST_LONG_LINES = 8
 FAULTY = {"fail": "fails", "amber": "amber"}
 _FOUND = {
     "below": "large release",
@@ -44,24 +45,28 @@ def key_figures(c: Context) -> KeyFigures:
         shares = [(w.percent(c.scores[k].share_above_995), f"Breaches{c.on(k)}") for k in c.bases]
         return KeyFigures(counts + shares[:2])
     total = c.standing[c.basis]
-    figures = {
-        f"Reserve at the start of {w.year(total.valuation)}": total.reserve,
-        "Modelled one-in-200 loss": total.q995,
-        "Loading to add": total.loading,
-        "After the loading": total.q995_after,
-    }
-    unit = f" ({c.study.config.report.unit})"
-    return KeyFigures(
-        [
-            (c.in_currency(value).removesuffix(unit) if value else "None", label)
-            for label, value in figures.items()
-            if pd.notna(value)
-        ]
-    )
+
+    def amount(value: float) -> str:
+        return c.in_currency(value).removesuffix(f" ({c.study.config.report.unit})")
+
+    figures = [
+        (amount(total.reserve), f"Reserve at the start of {w.year(total.valuation)}"),
+        (amount(total.q995), "Modelled one-in-200 loss"),
+    ]
+    if total.loading > 0:
+        figures.append((amount(total.loading), "Loading to add"))
+        return KeyFigures([*figures, (amount(total.q995_after), "After the loading")])
+    nothing = "Cannot tell" if c.study.verdict == "inconclusive" else "None"
+    return KeyFigures([*figures, (nothing, "Loading to add")])
 
 
 def lines_table(c: Context) -> Table:
-    return _market_table(c) if c.market else insurer_table(c, c.basis, MOST_LINES)
+    return _market_table(c) if c.market else insurer_table(c, c.basis, lines_shown(c))
+
+
+def lines_shown(c: Context) -> int:
+    """The most that page one has room for."""
+    return MOST_LONG_LINES if c.long_names else MOST_LINES
 
 
 def insurer_table(c: Context, basis: str, most: int | None = None) -> Table:
@@ -79,7 +84,7 @@ def insurer_table(c: Context, basis: str, most: int | None = None) -> Table:
             "rests on its own few outcomes, and the verdict on every line’s too."
         )
     if most and len(rows) > most + 1:
-        hidden = rows.iloc[most - 2 : -1]
+        hidden = rows.iloc[most - 1 : -1]
         counts = w.joined(f"{n} {word}" for word, n in hidden["status"].value_counts().items())
         note += f" The other {len(hidden)} lines ({counts}) are in {c.place('lines')}."
         rows = rows.drop(hidden.index)
@@ -168,4 +173,6 @@ def _against_the_baseline(c: Context) -> str:
     sides = w.joined(f"{'better' if s.skill > 0 else 'worse'}{c.on(k)}" for k, s in scores.items())
     unclear = [k for k, s in scores.items() if not (s.skill_low > 0 or s.skill_high < 0)]
     where = f"on {w.bases(unclear)} " if 0 < len(unclear) < len(scores) else ""
-    return f"The model did {sides}" + (f", though {where}that could be chance." if unclear else ".")
+    text = f"The model did {sides}" + (f", though {where}that could be chance." if unclear else ".")
+    alike = [name for name in c.bases if name not in scores]
+    return f"{text} On {w.bases(alike)} every outcome fell on one side." if alike else text
