@@ -12,7 +12,7 @@ from cdrtest.study.analyses.reported import Reported
 from cdrtest.study.study import Study
 
 MOST_STEPS = 7
-NAME_WIDTH = 25
+NAME_WIDTH = 22
 
 
 def totals(study: Study, ax: Axes | None = None, *, basis: str | None = None) -> Axes:
@@ -68,11 +68,21 @@ def by_line(
     starts, sizes, colours = _steps(parts)
     ax.axvline(0, color=GREY, linewidth=0.4)
     ax.barh(range(len(names)), sizes, 0.6, starts, color=colours)
-    ax.set_yticks(range(len(names)), map(_fitted, names), size="small", linespacing=0.9, parse_math=False)
+    ax.set_yticks(
+        range(len(names)), map(_fitted, names), size="small", linespacing=0.9, parse_math=False
+    )
     ax.tick_params("y", length=0)
     money, ends = style.amounts_like(sizes), [0, *parts.cumsum()]
     for k, size in enumerate(sizes):
-        ax.text(1, k, money(size), ha="right", va="center", size="small", transform=ax.get_yaxis_transform())
+        ax.text(
+            1,
+            k,
+            money(size),
+            ha="right",
+            va="center",
+            size="small",
+            transform=ax.get_yaxis_transform(),
+        )
     # The amounts stand in a column of their own, to the right of the bars.
     ax.set_xlim(min(ends), max(ends) + 0.4 * (max(ends) - min(ends) or 1))
     ax.set(ylim=(len(names) - 0.5, -0.5), xlabel="Loss")
@@ -113,4 +123,6 @@ def _fitted(name: str) -> str:
     """In two lines at most. Long names often differ only at the end, so the middle is left out."""
     name = "".join(filter(str.isprintable, name))
     lines = wrap(name, NAME_WIDTH)
-    return "\n".join(lines if len(lines) <= 2 else [f"{lines[0]} …", name[-NAME_WIDTH:].split(" ", 1)[-1]])
+    return "\n".join(
+        lines if len(lines) <= 2 else [f"{lines[0]} …", name[-NAME_WIDTH:].split(" ", 1)[-1]]
+    )

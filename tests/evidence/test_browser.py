@@ -16,7 +16,7 @@ CUT_OFF = """() => {
   return [...document.querySelectorAll("main :is(table, td, th, svg, math, p, li, mark)")]
     .filter(each => each.getBoundingClientRect().right > width + 0.5
       || (each.matches("td, th") && each.scrollWidth > each.clientWidth + 2))
-    .map(each => each.closest("figure, section").textContent.slice(0, 50) + ": " + each.textContent.slice(0, 30));
+    .map(each => each.closest("figure, section").textContent.slice(0, 50));
 }"""
 
 

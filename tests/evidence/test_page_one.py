@@ -83,7 +83,9 @@ def test_every_figure_for_an_insurer_follows_from_the_csv_files(request, name, m
     total, own = ahead.loc[basis], cases[cases["basis"] == basis]
     after, year = total["q995"] + total["loading"], total["valuation"] + 1
     breaches = own[own["cdr"] > own["q995"]]
-    worst = breaches.loc[(breaches["cdr"] - breaches["q995"]).idxmax()]
+    segments = page.table("tables/segments").query("basis == @basis and not is_total")
+    failing = breaches.merge(segments.query("status == 'fail'")["triangle"])
+    worst = failing.loc[(failing["cdr"] - failing["q995"]).idxmax()]
 
     page.says(
         "# lines, tested on # to #",
@@ -116,7 +118,7 @@ def test_every_figure_for_an_insurer_follows_from_the_csv_files(request, name, m
         figures = [*lines.loc[line, ["opening_reserve", "q995_before", "q995_after"]]]
         figures += [bad["valuation"] + 1, bad["cdr"], bad["q995"]]
         row = rf"(?={figures[0]:,.0f} )#" + r" \| #" * 5
-        if excess.max() > 0:
+        if excess.max() > 0 and line != "Total":
             page.says(row + r" \| \w+ \| # breach", *figures, (excess > 0).sum())
         else:
             page.says(row, *figures)
@@ -129,7 +131,6 @@ def test_every_figure_for_an_insurer_follows_from_the_csv_files(request, name, m
     first = past.loc[past["cdr"] - past["q995"] == (past["cdr"] - past["q995"]).max()]
     page.says("the # unusual .* on .* in #", len(findings), first["valuation"].item() + 1)
     if re.search(r"of its \d+ lines", page.left):
-        segments = page.table("tables/segments").query("basis == @basis and not is_total")
         page.says("# of its # lines", (segments["status"] == "fail").sum(), len(segments))
     assert page.unchecked == (["1538"] if name == "insurer" else [])
 

@@ -7,12 +7,14 @@ from typing import Any
 import typst
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cdrtest.evidence.document import Document, Table
+from cdrtest.evidence.document import Document, Formulas, Table
 
 PHONE = 48
 """The characters of a table that fit across a narrow screen."""
 PROSE = 22
 """A cell longer than this takes a line to itself on a narrow screen."""
+CARD = 15
+"""The most characters that a column of a card needs, before its text wraps."""
 
 
 def html(document: Document) -> str:
@@ -33,11 +35,11 @@ def _templates() -> Environment:
     return templates
 
 
-@cache
-def _mathml(formula: str) -> str:
-    page = typst.compile(f"$ {formula} $".encode(), format="html", ignore_system_fonts=True)
+def _mathml(block: Formulas) -> list[str]:
+    source = "\n\n".join(f"$ {formula} $" for formula, _ in block.rows)
+    page = typst.compile(source.encode(), format="html", ignore_system_fonts=True)
     assert isinstance(page, bytes)
-    return str(re.findall(r"<math.*</math>", page.decode(), re.DOTALL)[0])
+    return re.findall(r"<math.*?</math>", page.decode(), re.DOTALL)
 
 
 def _narrow_layout(table: Table) -> dict[str, Any]:
@@ -50,13 +52,17 @@ def _narrow_layout(table: Table) -> dict[str, Any]:
     words = [max(map(len, head.split()), default=0) for head in table.header]
     widths = [max(min(a, PROSE), b) + 1 for a, b in zip(longest, words, strict=True)]
     prose = [size > PROSE for size in longest]
+    tinted = {
+        k for row in table.tints for k, tint in enumerate(row) if tint and not table.numeric[k]
+    }
+    # A card shows its one status beside its name.
+    layout = {"name": "", "prose": prose, "status": min(tinted) if len(tinted) == 1 else None}
     if sum(widths) + len(widths) <= PHONE and sum(prose) <= 1:
-        return {"name": "", "columns": "", "prose": prose}
+        return layout
     if sum(widths[1:]) <= PHONE and not any(prose[1:]):
-        return {"name": "rows", "columns": " ".join(f"{x}fr" for x in widths[1:]), "prose": prose}
+        return layout | {"name": "rows", "columns": " ".join(f"{x}fr" for x in widths[1:])}
     least = max((x for x, long in zip(widths[1:], prose[1:], strict=True) if not long), default=9)
-    return {
+    return layout | {
         "name": "cards",
-        "columns": f"repeat(auto-fill, minmax({least}ch, 1fr))",
-        "prose": prose,
+        "columns": f"repeat(auto-fill, minmax({min(least, CARD)}ch, 1fr))",
     }

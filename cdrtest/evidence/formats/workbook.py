@@ -16,7 +16,8 @@ from cdrtest.evidence.formats.sheets import FIGURE, MONEY, SHARE, WHOLE, Sheet
 from cdrtest.study.analyses.reported import Reported
 
 MOST_CASES = 20_000
-MOST_ROWS = 5_000
+MOST_ROWS, MOST_ORIGINS = 5_000, 200
+"""Longer tables are only in their CSV files, since a cell takes long to write."""
 _FORMATS = {
     r".*_difference": "0.0E+00",
     r"(.*_)?(reserve|cdr|sd|se)|reserve_(scored|left_out)|mean|q\d+|sd_error|q995_error|value"
@@ -43,7 +44,7 @@ def workbook(
             notes |= live_case(book, case, study.config)
         for name, table in {**reported.tables, **more}.items():
             title = name.replace("_", " ").capitalize().replace("Scores", "All forecasters")
-            if len(table) > MOST_ROWS:
+            if len(table) > (MOST_ORIGINS if name.endswith("by_origin") else MOST_ROWS):
                 notes[title] = f"{len(table):,} rows, so only in tables/{name}.csv."
             elif len(table):
                 notes[title] = f"Values, as in tables/{name}.csv."

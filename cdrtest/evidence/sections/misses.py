@@ -46,7 +46,9 @@ def misses(c: Context) -> Iterator[Block]:
     yield from side_by_side([part for name in shown for part in heat_map(c, name)])
     note = "Orange is worse than forecast, deepening at 75, 95 and 99.5; blue is better."
     if c.lines > 1:
-        note += " A column of one colour suggests a good or bad year for all, and a row a biased line."
+        note += (
+            " A column of one colour suggests a good or bad year for all, and a row a biased line."
+        )
     yield Paragraph(note, look="note")
     yield _findings(c)
 

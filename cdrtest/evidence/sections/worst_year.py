@@ -23,7 +23,7 @@ def worst_year(c: Context) -> Iterator[Block]:
     options["height"] = max(0.85 + 0.23 * min(len(year.lines) + 1, 8), 1.9)
     panels = []
     if len(year.lines) > 1:
-        panels.append(charts.panel(plots.by_line, study, title="By line", left=1.3, **options))
+        panels.append(charts.panel(plots.by_line, study, title="By line", left=1.35, **options))
     if year.origins["cdr"].notna().any():
         title = "By accident year"
         panels.append(charts.panel(plots.by_origin, study, title=title, left=0.7, **options))

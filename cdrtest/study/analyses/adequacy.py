@@ -7,6 +7,7 @@ from cdrtest.validation.verdict import WORST_FIRST
 
 AMOUNTS = ["valuation", "reserve", "q995", "loading", "q995_after"]
 RECORD = ["years", "breaches", "worst_valuation", "worst_cdr", "worst_percentile", "worst_q995"]
+STATUS = ["status", "reason"]
 LINE = ["basis", "triangle", "is_total"]
 _PLAIN_NAMES = {"opening_reserve": "reserve", "q995_before": "q995"}
 
@@ -49,9 +50,10 @@ def deciding_basis(totals: pd.DataFrame) -> str:
 def adequacy(study: Study, totals: pd.DataFrame) -> pd.DataFrame:
     """For one insurer, a row a basis and line, the worst first, and then the total.
 
-    `totals` is its `standing`. Beside `AMOUNTS`, `RECORD` and `status`, the table has `is_total`.
-    A line's q995 is its own, and its loading is its share of the total's. The worst line is that
-    whose outcome passed its 99.5th percentile by the most money or, if none did, came nearest.
+    `totals` is its `standing`. Beside `AMOUNTS`, `RECORD` and `STATUS`, the table has `is_total`.
+    A line's q995 is its own, and its loading is its share of the total's. Lines that fail come
+    first. Then the worst is that whose outcome passed its 99.5th percentile by the most money or,
+    if none did, came nearest.
     """
     split = pd.concat([study.next_year.loading_by_line, study.capital.loading_by_line])
     split = split.rename(columns=_PLAIN_NAMES).drop_duplicates(["basis", "valuation", "triangle"])
@@ -64,6 +66,7 @@ def adequacy(study: Study, totals: pd.DataFrame) -> pd.DataFrame:
         {
             "basis": table["basis"].map(list(totals["basis"]).index),
             "is_total": table["is_total"],
+            "holds": table["status"] != "fail",
             "excess": (table["worst_q995"] - table["worst_cdr"]).clip(upper=0),
             "nearness": -table["worst_percentile"],
         }
@@ -81,4 +84,4 @@ def _record(study: Study) -> pd.DataFrame:
     table = study.segments.set_index(LINE)
     if len(above):
         table.update(above[["valuation", "cdr", "percentile", "q995"]].add_prefix("worst_"))
-    return table[[*RECORD, "status"]].reset_index()
+    return table[[*RECORD, *STATUS]].reset_index()

@@ -1,17 +1,31 @@
 """Every line of a long book. On screen, also each line's cases and triangles."""
 
 from collections.abc import Iterator
+from math import ceil, isnan
 
+import numpy as np
 import pandas as pd
 
+from cdrtest.arrays import Floats
 from cdrtest.evidence import words as w
-from cdrtest.evidence.document import Block, Columns, Explorer, Folded, Paragraph, Table, table
+from cdrtest.evidence.document import (
+    Block,
+    Columns,
+    Explorer,
+    Folded,
+    Paragraph,
+    Table,
+    status,
+    table,
+)
 from cdrtest.evidence.sections import misses
 from cdrtest.evidence.sections.context import MOST_LISTED, ONE_IN_200, YEAR, Context
 from cdrtest.evidence.sections.page_one.tables import insurer_table, lines_shown
 from cdrtest.output import plain
 
 SMALL_BOOK = 30
+MOST_CELLS = 100_000
+"""Of triangles that the page shows."""
 MOST_EXPLORED = 50_000
 WIDTH = 100
 """Of a triangle, in characters."""
@@ -21,6 +35,8 @@ def lines(c: Context) -> Iterator[Block]:
     for name in () if c.market else c.bases:
         if name != c.basis or c.lines > lines_shown(c):
             yield insurer_table(c, name)
+        if c.lines > 1:
+            yield _statuses(c, name)
         if name != c.basis and c.lines > MOST_LISTED:
             yield from misses.heat_map(c, name)
         if c.lines <= MOST_LISTED:
@@ -32,20 +48,32 @@ def lines(c: Context) -> Iterator[Block]:
         yield Paragraph("cases.csv has every case, and report.html sorts and filters them.")
         yield _explorer(c)
         return
-    shown = "" if c.study.config.report.withhold_inputs or not c.study.books else " and triangles"
+    cells = sum(each.size for book in c.study.books for each in book.triangles.amounts.values())
+    with_triangles = 0 < cells <= MOST_CELLS and not c.study.config.report.withhold_inputs
+    shown = " and triangles" if with_triangles else ""
     yield Paragraph(f"report.html shows each line’s cases{shown}, and cases.csv has every figure.")
     for line, cases in c.study.cases.groupby("triangle", sort=False):
-        yield Folded(c.line(line), list(_line(c, str(line), cases)))
+        yield Folded(
+            c.line(line), [_cases(c, cases), *(_triangles(c, str(line)) if with_triangles else ())]
+        )
 
 
-def _line(c: Context, name: str, cases: pd.DataFrame) -> Iterator[Block]:
+def _statuses(c: Context, basis: str) -> Table:
+    columns = c.line_column | {"years": ("Years", w.count), "p_value": ("p-value", w.p_value)}
+    columns |= {"status": ("Status", status), "reason": ("Because", str)}
+    rows = c.study.segments[c.study.segments["basis"] == basis]
+    return table(f"Each line’s status{c.on(basis)}", rows, columns)
+
+
+def _cases(c: Context, cases: pd.DataFrame) -> Table:
     money = w.money(cases["opening_reserve"])
     columns: Columns = YEAR | c.basis_column | {"opening_reserve": ("Reserve", money)}
     columns |= {"mean": ("Mean", money), "sd": ("sd", money), "q995": (ONE_IN_200, money)}
     columns |= {"cdr": ("Outcome", money), "percentile": ("Percentile", w.percentile)}
-    yield table("", c.by_basis(cases), columns)
-    if c.study.config.report.withhold_inputs:
-        return
+    return table("", c.by_basis(cases), columns)
+
+
+def _triangles(c: Context, name: str) -> Iterator[Table]:
     for book in c.study.books:
         if name not in book.names:
             continue
@@ -53,23 +81,31 @@ def _line(c: Context, name: str, cases: pd.DataFrame) -> Iterator[Block]:
         for measure in ("paid", "incurred", "booked"):
             used = measure == "paid" or any(basis.startswith(measure) for basis in c.bases)
             if used and measure in triangles.amounts:
-                grid = pd.DataFrame(triangles.amounts[measure][..., 0])
-                grid = grid.set_axis(grid.index + triangles.first_origin)
-                yield from _triangle(measure, grid.dropna(how="all").dropna(how="all", axis=1))
+                yield from _triangle(
+                    measure, triangles.amounts[measure][..., 0], triangles.first_origin
+                )
 
 
-def _triangle(measure: str, grid: pd.DataFrame) -> Iterator[Table]:
-    if grid.empty:
+def _triangle(measure: str, cells: Floats, first_origin: int) -> Iterator[Table]:
+    known = ~np.isnan(cells)
+    if not known.any():
         return
-    money = w.amount(grid)
+    money = w.amount(cells)
     what = "Booked ultimates" if measure == "booked" else f"Cumulative {measure} claims"
-    for part in misses.by_columns(grid, WIDTH // (len(money(grid.abs().max(axis=None))) + 3)):
+    ages, most = (
+        np.flatnonzero(known.any(axis=0)),
+        WIDTH // (len(money(np.nanmax(np.abs(cells)))) + 3),
+    )
+    for part in np.array_split(ages, ceil(len(ages) / most)):
         rows = [
-            [str(origin), *("" if pd.isna(x) else money(x) for x in amounts)]
-            for origin, *amounts in part.itertuples()
+            [
+                str(first_origin + k),
+                *("" if isnan(x) else money(x) for x in cells[k, part].tolist()),
+            ]
+            for k in np.flatnonzero(known[:, part].any(axis=1))
         ]
-        header = ["Origin", *(f"Age {int(age) + 1}" for age in part.columns)]
-        yield Table(what, header, rows, [False, *[True] * part.shape[1]])
+        header = ["Origin", *(f"Age {age + 1}" for age in part)]
+        yield Table(what, header, rows, [False, *[True] * len(part)])
 
 
 def _explorer(c: Context) -> Explorer:

@@ -132,6 +132,9 @@ def _loading(c: Context) -> Table:
             "Verdict after that loading": row["verdict_after"],
             f"One-in-200 loss for {year}, as modelled": cell(row["q995_before"], c.money),
             "After the advised loading": cell(row["q995_after"], c.money),
+            "With the advised loading and the usual heavy tail": cell(
+                row["q995_heavy_tail"], c.money
+            ),
             "At the estimates": cell(row["q995_estimated"], c.money),
             "Cost of prudence": c.money(row["prudence_cost"]) if row["prudent"] else BLANK,
         }
@@ -163,13 +166,16 @@ def _loading(c: Context) -> Table:
 def _loading_by_line(c: Context) -> Table:
     lines = c.reported.lines[c.reported.lines["basis"] == c.basis]
     alone: Columns = {"q995": ("Modelled", c.money), "q995_after": ("Loaded", c.money)}
-    columns = c.line_column | grouped("One-in-200 loss", alone)
+    columns = c.line_column | {"factor": ("Own factor", w.one_place)}
+    columns |= grouped("One-in-200 loss", alone)
+    factors = c.study.bases[c.basis].advice.lines
+    apart = " A line with a factor of its own is first widened by that." if factors else ""
     return table(
         f"The loading for {w.year(c.standing[c.basis].valuation)}{c.on(c.basis)}, by line",
-        lines,
+        lines.assign(factor=lines["triangle"].map(dict(factors))),
         columns | {"loading": ("Share of the total’s loading", c.money)},
-        f"{c.unit}One loading is applied to every line. A line’s share is the change in its part "
-        "of the total’s worst years, so it follows the line’s size and risk, not its status.",
+        f"{c.unit}One loading is applied to every line.{apart} A line’s share is its part "
+        "in the total’s worst years, so it follows the line’s size and risk, not its status.",
         total=True,
     )
 

@@ -80,8 +80,8 @@ def insurer_table(c: Context, basis: str, most: int | None = None) -> Table:
         rows = rows[~rows["is_total"]]
     else:
         note += (
-            " The total’s 1 in 200 is diversified, so the lines do not sum to it. Its status "
-            "rests on its own few outcomes, and the verdict on every line’s too."
+            " The total’s 1 in 200 is diversified, so the lines do not sum to it. Its status is "
+            "the verdict on the whole book, and its note the status of its own few outcomes."
         )
     if most and len(rows) > most + 1:
         hidden = rows.iloc[most - 1 : -1]
@@ -101,7 +101,10 @@ def insurer_table(c: Context, basis: str, most: int | None = None) -> Table:
         _why(row, findings[row.triangle, row.is_total], on_each_basis[row.triangle, row.is_total])
         for row in w.rows(rows)
     )
-    rows = rows.assign(why=[", ".join(words) or BLANK for words in why])
+    rows = rows.assign(
+        why=[", ".join(words) or BLANK for words in why],
+        status=rows["status"].mask(rows["is_total"], c.standing[basis].verdict),
+    )
     title = (
         f"Lines and total{c.on(basis)}, the worst first"
         if c.lines > 1
@@ -120,12 +123,15 @@ def _by_line(rows: pd.DataFrame) -> defaultdict[tuple[str, bool], list[Any]]:
 def _why(row: Any, findings: list[Any], on_each_basis: list[Any]) -> Iterator[str]:
     """In a word or two, what was found in a line, and any worse status on another basis."""
     kinds = [found.kind for found in findings if found.basis == row.basis]
+    if row.is_total:
+        yield f"alone: {row.status}"
+        return
     if "above" in kinds:
         yield w.some(kinds.count("above"), "breach", "breaches")
     elif kinds:
         yield _FOUND[kinds[0]]
     elif row.status in FAULTY:
-        yield "far from forecast"
+        yield row.reason
     for other in on_each_basis:
         if other.status in FAULTY and other.status != row.status and row.status != "fail":
             yield f"{FAULTY[other.status]} on {w.basis(other.basis)}"
