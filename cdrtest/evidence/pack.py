@@ -107,26 +107,26 @@ def render(
     document = report(Context(reported, manifest, locked, since))
     with ThreadPoolExecutor(1) as pool:  # Typst lets other threads run
         typeset = pool.submit(pdf, document, manifest.created)
-        texts = _as_csv(tables) | {
+        texts = {
             "report.html": html(document),
             "summary.html": html(replace(document, sections=(), annex=())),
             "summary.md": markdown(document),
         }
-        files |= {name: text.encode() for name, text in texts.items()}
+        files |= _as_csv(tables) | {name: text.encode() for name, text in texts.items()}
         files["workbook.xlsx"] = workbook(reported, tables, document, manifest.created)
         files |= inputs.stored(study)
         files["report.pdf"], spelt = typeset.result()
     return files, spelt
 
 
-def _as_csv(tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
-    return {f"tables/{name}.csv": csv_text(table) for name, table in tables.items()}
+def _as_csv(tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
+    return {f"tables/{name}.csv": csv_text(table).encode() for name, table in tables.items()}
 
 
 def _results(c: Context) -> dict[str, bytes]:
     """The cases, the summary, the tables and the selection records."""
-    study, texts = c.study, _as_csv(c.reported.tables)
-    texts |= study.summary.files(
+    study, tables = c.study, _as_csv(c.reported.tables)
+    texts = study.summary.files(
         title=study.config.report.title,
         model=study.model,
         verdict=study.verdict,
@@ -139,7 +139,7 @@ def _results(c: Context) -> dict[str, bytes]:
     for name, forecaster in study.backtest.forecasters.items():
         for basis, model in getattr(forecaster, "models", {}).items():
             texts[f"selection/{name}-{basis}.json"] = json_text(model.record.content())
-    return {name: text.encode() for name, text in texts.items()}
+    return tables | {name: text.encode() for name, text in texts.items()}
 
 
 def _text(manifest: Manifest) -> bytes:

@@ -21,7 +21,6 @@ from cdrtest.evidence.document import (
 from cdrtest.evidence.sections import misses
 from cdrtest.evidence.sections.context import MOST_LISTED, ONE_IN_200, YEAR, Context
 from cdrtest.evidence.sections.page_one.tables import insurer_table, lines_shown
-from cdrtest.output import plain
 
 SMALL_BOOK = 30
 MOST_CELLS = 100_000
@@ -126,5 +125,6 @@ def _explorer(c: Context) -> Explorer:
     header, decimals = zip(*columns.values(), strict=True)
     shown = shown[list(columns)].round({k: n for k, (_, n) in columns.items() if n is not None})
     title = "Every case" if len(shown) == len(cases) else f"The {len(shown):,} worst cases"
-    rows = plain(shown.to_numpy(object))
+    bounded = shown.replace([np.inf, -np.inf], np.nan)
+    rows = bounded.astype(object).where(bounded.notna(), None).to_numpy().tolist()
     return Explorer(f"{title}. Click a heading to sort.", header, decimals, rows)
