@@ -88,11 +88,13 @@ def _in_years(live: list[Candidate], options: ReadOptions) -> dict[Candidate, li
 
 
 def _pass_over_summaries(parts: dict[Candidate, list[Annual]]) -> None:
-    """A table of one diagonal, which wide triangles already reach, sums up their results."""
-    reached = {part.reading.as_at for each, held in parts.items() if each.block for part in held}
-    for each, (part, *_) in parts.items():
-        beside = each.table and not each.picked and part.reading.as_at in reached
-        if beside and part.is_one_diagonal():
+    """A table of one diagonal, which whole triangles already reach, sums up their results."""
+    if len(parts) < 2:
+        return
+    diagonals = [each for each, held in parts.items() if each.table and held[0].is_one_diagonal()]
+    reached = {held[0].reading.as_at for each, held in parts.items() if each not in diagonals}
+    for each in diagonals:
+        if not each.picked and parts[each][0].reading.as_at in reached:
             each.reason = "it is a summary of the latest diagonal"
 
 

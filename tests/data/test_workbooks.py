@@ -126,6 +126,7 @@ BOTH = {
             *(["Fire", YEARS[i], j + 1, PAID[i, j], INCURRED[i, j]] for i, j in CELLS),
         ],
         "Pivot": wide(PAID),
+        "Results": [["AY", "Age", "Paid"], *([y, N - i, LATEST[i]] for i, y in enumerate(YEARS))],
     },
     "another table's number in the row of ages": [
         [*wide(PAID)[0], "", 9],
@@ -153,6 +154,11 @@ def test_gross_and_net_tabs_keep_their_names(tmp_path):
     tabs = {f"Fire {x} of reinsurance": wide(v) for x, v in (("gross", PAID), ("net", PAID * 0.5))}
     triangles = read(tmp_path, tabs, select="gross")
     assert_holds(triangles, "paid", PAID)
+
+
+def test_an_adjusted_line_with_no_actual_twin_is_read(tmp_path):
+    rows = [["Motor paid"], *A, [], ["Home paid, adjusted"], *C]
+    assert len(read(tmp_path, rows)) == 2
 
 
 def test_a_small_line_is_not_taken_for_workings(tmp_path):

@@ -28,7 +28,9 @@ def pass_over_workings(candidates: list[Candidate]) -> None:
         on_sheet[id(each.grid)].append(each)
     for each, values in blocks.items():
         # Without a measure, a block is set against the whole file, and else against its sheet.
-        near = on_sheet[id(each.grid)] if each.measure else in_file[each.grid.file]
+        near = in_file[each.grid.file]
+        if each.measure:
+            near = [other for other in on_sheet[id(each.grid)] if other.measure]
         if not (each.picked or each.reason):
             each.reason = _unlike_claims(each, values, [x for x in near if x is not each], sizes)
     live = [each for each in candidates if not each.reason]
@@ -70,7 +72,7 @@ def _unlike_claims(
     named = bool(block.measure and describe(block.title).name)  # as "Pet" on a sheet of paid
     if size < min(10, largest / 20) and (not named or trend(values[..., None]).falling):
         return "its values are far smaller than the amounts beside it"
-    if not named and 0.3 < (amounts < 0).mean() < 0.7:
+    if not block.measure and 0.3 < (amounts < 0).mean() < 0.7:
         return "about half its values are negative, as residuals are"
     no_triangle = _is_full(values) or len(amounts) < 1.5 * len(values)
     if not block.measure and no_triangle and any(x.measure for x in others):
@@ -84,9 +86,8 @@ def _unlike_claims(
 def _made_of(block: Candidate, values: Floats, live: list[Candidate]) -> str:
     """Whether the block is adjusted, is cut from a larger table, or is a difference of two."""
     others = [x for x in live if x is not block and x.grid.file == block.grid.file and not x.reason]
-    if _is_adjusted(block) and any(
-        x.measure == block.measure and not _is_adjusted(x) for x in others
-    ):
+    actual = (x for x in others if x.measure == block.measure and not _is_adjusted(x))
+    if _is_adjusted(block) and any(_words(each) <= _words(block) for each in actual):
         return "it holds adjusted amounts, and the actual ones are read"
     for table in (x for x in others if x.table and x.values is None and x.extracts):
         extract = table.extracts[0]
@@ -102,6 +103,11 @@ def _made_of(block: Candidate, values: Floats, live: list[Candidate]) -> str:
         if one.values.shape == other.values.shape and _is_within(values, one.values - other.values):
             return f"it is {one.place} less {other.place}"
     return ""
+
+
+def _words(block: Candidate) -> set[str]:
+    names = (describe(line).name for line in nearest_first(block.context))
+    return {fold(word) for name in names for word in name.split()}
 
 
 def _is_adjusted(block: Candidate) -> bool:
