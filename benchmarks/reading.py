@@ -11,6 +11,7 @@ import pandas as pd
 import xlsxwriter
 
 from cdrtest.data import load, read_table
+from cdrtest.data.parse.labels import label
 
 RNG = np.random.default_rng(0)
 
@@ -57,21 +58,27 @@ def workbook(path, sheets, size=15):
 
 
 def seconds(work):
-    """The least time of three runs, by the clock: pandas parses on every core."""
+    """The time by the clock, in which pandas parses on every core, and that of the processor."""
+    start = time.perf_counter(), time.process_time()
+    work()
+    return time.perf_counter() - start[0], time.process_time() - start[1]
+
+
+def compare(name, ours, bare, runs=5):
+    """The least of a few runs, in which the two take turns."""
     times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def compare(name, ours, bare):
-    report(name, seconds(ours), seconds(bare))
+    for _ in range(runs):
+        label.cache_clear()  # or dates would be read only in the first run
+        times.append([seconds(ours), seconds(bare)])
+    report(name, *np.min(times, axis=0))
 
 
 def report(name, ours, bare):
-    print(f"{name:44} {ours:6.2f} s   pandas alone {bare:6.2f} s   ratio {ours / bare:.1f}")
+    print(
+        f"{name:40} {ours[0]:5.2f} s   pandas alone {bare[0]:5.2f} s   "
+        f"ratio {ours[0] / bare[0]:.1f}, in processor time {ours[1] / bare[1]:.1f}",
+        flush=True,
+    )
 
 
 FRESH = """
@@ -79,13 +86,13 @@ import sys, time
 if {hide}:
     sys.modules["pyarrow"] = None
 from {module} import {function} as read
-start = time.perf_counter()
+start = time.perf_counter(), time.process_time()
 read(sys.argv[1])
-print(time.perf_counter() - start)
+print(time.perf_counter() - start[0], time.process_time() - start[1])
 """
 
 
-def compare_fresh(name, path, runs=7):
+def compare_fresh(name, path, runs=5):
     """The first call in a new process, which pays for fresh memory. The two take turns."""
     for hide in (False, True):
         scripts = [
@@ -93,10 +100,10 @@ def compare_fresh(name, path, runs=7):
             for module, function in (("cdrtest", "load"), ("pandas", "read_csv"))
         ]
         times = [
-            [float(subprocess.check_output([sys.executable, "-c", x, path])) for x in scripts]
+            [subprocess.check_output([sys.executable, "-c", x, path]).split() for x in scripts]
             for _ in range(runs)
         ]
-        report(f"{name}, {'no ' * hide}pyarrow", *np.median(times, axis=0))
+        report(f"{name}, {'no' if hide else 'with'} pyarrow", *np.median(np.array(times, float), 0))
 
 
 def main(folder):

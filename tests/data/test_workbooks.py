@@ -161,6 +161,20 @@ def test_an_adjusted_line_with_no_actual_twin_is_read(tmp_path):
     assert len(read(tmp_path, rows)) == 2
 
 
+def test_a_doubtful_decimal_mark_does_not_lose_the_block(tmp_path):
+    table = [["Line", "AY", "Age", "Paid"], *(["Home", YEARS[i], j, HOME[i, j]] for i, j in CELLS)]
+    book = {"S": [*wide(PAID, "Motor paid", style=lambda x: f"{x / 1000:.3f}"), [], *table]}
+    with pytest.raises(AmbiguousInput, match="--decimal"):
+        read(tmp_path, book)
+    assert_holds(read(tmp_path, book, decimal=","), "paid", PAID, "Motor")
+
+
+def test_a_key_with_a_slip_of_the_keyboard_is_the_same_key(tmp_path):
+    names = ["Home.", "\uff28ome", *["Home"] * len(CELLS)]
+    rows = ([name, YEARS[i], j, HOME[i, j]] for name, (i, j) in zip(names, CELLS, strict=False))
+    assert_holds(read(tmp_path, [["Line", "AY", "Age", "Paid"], *rows]), "paid", HOME)
+
+
 def test_a_small_line_is_not_taken_for_workings(tmp_path):
     rows = [["Motor"], *A, [], ["Pet"], *wide(HOME / 1000, "AY", style=float)]
     assert_holds(read(tmp_path, {"Paid": rows}), "paid", HOME / 1000, "Pet")

@@ -50,6 +50,11 @@ def segment_keys(parts: list[Annual], options: ReadOptions) -> pd.DataFrame:
     subsets = (c for size in range(len(spoken) + 1) for c in combinations(spoken, size))
     layers = min(subsets, key=cost)
     outers = [outer(layers, i) for i in range(len(parts))]
+    # A block needs no name to stay apart from a table's segments, but is better for having one.
+    nameless = [i for i, part in enumerate(parts) if not (part.keys or outers[i])]
+    for i in nameless if any(part.keys for part in parts) else ():
+        found = (names[layer][j] for layer in ("title", "sheet") for j in nameless)
+        outers[i] = next(filter(None, found), "")
     keyed = [name for part in parts for name in part.keys]
     column = "file" if layers == ("file",) and keyed else "segment"
     if any(name and part.keys for name, part in zip(outers, parts, strict=True)):

@@ -50,15 +50,21 @@ def _tab(name: str, tabs: set[str]) -> str:
 
 def _read_blocks(candidates: list[Candidate], options: ReadOptions) -> None:
     """The blocks of one sheet, which share a decimal mark."""
-    bodies = [each.block.body().ravel() for each in candidates if each.block]
+    if not candidates:
+        return
+    grid, doubt = candidates[0].grid, None
+    try:
+        bodies = (each.block.body().ravel() for each in candidates if each.block)
+        mark = options.decimal or decimal_mark(bodies, grid.source, grid.separator)
+    except InputError as fault:  # It matters only if one of the blocks holds claims.
+        mark, doubt = ",", fault
+    marked = options.model_copy(update={"decimal": mark})
     for each in candidates:
         try:
-            if options.decimal is None:
-                mark = decimal_mark(bodies, each.grid.source, each.grid.separator)
-                options = options.model_copy(update={"decimal": mark})
-            read_block(each, options)
+            read_block(each, marked)
         except InputError as fault:
             each.fault = fault
+        each.fault = doubt or each.fault
 
 
 def _read_tables(candidates: list[Candidate], options: ReadOptions) -> None:

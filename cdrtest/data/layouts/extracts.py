@@ -1,6 +1,7 @@
 """What one table or block holds, on its own labels, before it is brought to years."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -157,7 +158,9 @@ def key_codes(cells: Cells, fill: bool = False) -> tuple[Ints, Cells]:
         joined.isascii() and joined.isprintable() and not re.search(r" [ |]|\|['\d]", f"|{joined}|")
     )
     texts = np.array(list(map(str if tidy else _key_text, written)), dtype=object)
-    folded = list(map(str.casefold, texts))
+    # "Motor." and a full-width "Motor" are slips of the keyboard.
+    plain = texts if tidy else [unicodedata.normalize("NFKC", text) for text in texts]
+    folded = [text.casefold().rstrip(".") or text for text in plain]
     if len(set(folded)) < len(texts):
         same = distinct(np.array(folded, dtype=object))[0]
         codes, texts = same[codes], texts[np.unique(same, return_index=True)[1]]
