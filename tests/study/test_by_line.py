@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
+from typer.testing import CliRunner
 
 import cdrtest
+from cdrtest.cli import app
 from cdrtest.options.settings import Settings
 from cdrtest.reserving.valuation import ReservingMethod
 from cdrtest.study.analyses.by_line import CANNOT_TELL, paid_or_incurred
@@ -177,3 +179,13 @@ def test_a_small_cdr_does_not_hide_a_missing_tail():
     assert "a tail is missing" in result.recommendations.reason[0]
     ranked = compare_methods([Book(triangles)], Settings(), ["chain_ladder", "average=simple"])
     assert ranked.recommendations.recommendation.str.startswith("incurred").all()
+
+
+def test_the_command_gives_each_line_its_advice_and_drift(tmp_path):
+    paid, incurred, unpaid = settled_by_age_five(1, 0)
+    slower = paid * (1 - 0.06 * np.arange(10)[:, None, None] * unpaid)
+    triangle_set(paid=slower, incurred=incurred).cells().to_csv(tmp_path / "a.csv", index=False)
+    arguments = ["compare", str(tmp_path / "a.csv"), "--method", "chain_ladder"]
+    shown = " ".join(CliRunner().invoke(app, arguments).output.split())
+    assert "Recommended: incurred chain_ladder." in shown
+    assert "Paid over incurred moved by -" in shown

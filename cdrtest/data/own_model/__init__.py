@@ -1,6 +1,6 @@
 """The user's own model: a capital model's export, and the outcomes that judge it."""
 
-from cdrtest.data.own_model.inventory import file_kind
+from cdrtest.data.own_model.kinds import file_kind
 from cdrtest.data.own_model.model import Forecasts, OwnModel
 from cdrtest.data.own_model.reading import read_own_model
 from cdrtest.data.own_model.review import refuse_other_amounts, review

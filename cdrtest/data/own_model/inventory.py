@@ -1,62 +1,16 @@
 """Which tables of the files are read, and an account of what was and was not used."""
 
-import re
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, Literal
-
-import pandas as pd
+from typing import Any
 
 from cdrtest.data.own_model.draws import NO_FORECASTS
 from cdrtest.data.own_model.headers import Header, headers, named_columns
-from cdrtest.data.own_model.headings import YEAR_ROLES
 from cdrtest.data.own_model.sheets import Found, Part, Sheet
-from cdrtest.data.own_model.signs import stated_signs
-from cdrtest.data.parse.vocabulary import describe, fold
+from cdrtest.data.parse.vocabulary import fold
 from cdrtest.data.triangles import Reading
 from cdrtest.errors import InputError, suggest
 from cdrtest.options.own_model import OWN_ROLES, SHARED_ROLES, OwnModelOptions
 from cdrtest.options.reading import ReadOptions
-
-Kind = Literal["triangles", "forecasts", "outcomes", "forecasts and outcomes"]
-
-
-def file_kind(source: Path | str | pd.DataFrame, reading: ReadOptions | None = None) -> Kind:
-    """What a file holds, by its headings. One with any sheet of triangles is `triangles`."""
-    source = Path(source) if isinstance(source, str) else source
-    if isinstance(source, Path) and not source.is_file():
-        return "triangles"
-    found = headers(source, reading or ReadOptions())
-    own = [header for header in found if _is_own(header)]
-    if not own or any(_names_origins(header) for header in found if header not in own):
-        return "triangles"
-    if not any(header.has_forecasts for header in own):
-        return "outcomes"
-    return "forecasts and outcomes" if any(h.has_outcomes for h in own) else "forecasts"
-
-
-def _names_origins(header: Header) -> bool:
-    headings = [heading for heading, role in header.roles.items() if role in (None, "origin")]
-    tags = (describe(heading).tags for heading in headings if describe(heading).plain)
-    return any(each & {"origin", "underwriting", "development"} for each in tags)
-
-
-def _is_own(header: Header) -> bool:
-    """Stricter than reading a file that the user calls an export: a triangle must never pass."""
-    moved = header.all("closing_reserve", "closing_ultimate", "actual", "cdr")
-    if header.all("opening_reserve") and moved:
-        return True
-    cdr = any("cdr" in fold(heading) for heading in header.all("cdr", "sd"))
-    if _names_origins(header):
-        return cdr or any(fold(heading).startswith("sim") for heading in header.all("simulation"))
-    percentiles = [heading for heading in header.levels if re.search("[^ 0-9.]|^0\\.", heading)]
-    title = " ".join(header.grid.lines(header.row))
-    return bool(
-        cdr
-        or header.all("simulation", "level", "sd", "cov")
-        or ((header.all(*YEAR_ROLES) or header.down) and len(percentiles) > 1)
-        or (header.has_forecasts and stated_signs(title))
-    )
 
 
 def find_tables(

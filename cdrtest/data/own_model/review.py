@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.data.own_model import units
-from cdrtest.data.own_model.model import ANY_BASIS, CASE, OwnModel
+from cdrtest.data.own_model.model import ANY_BASIS, CASE, Dating, OwnModel
 from cdrtest.data.own_model.years import refuse_doubtful_years
 from cdrtest.errors import InputError
 from cdrtest.options.own_model import OwnModelOptions
@@ -34,7 +34,13 @@ def review(own: OwnModel, asked: pd.DataFrame, options: OwnModelOptions) -> list
         notices.append(
             f"Your forecasts name no basis, so each is tested on {' and on '.join(bases)}."
         )
-    if len(unused_rows := lines.drop(index=pairs["case"].unique())):
+    unused_rows = lines.drop(index=pairs["case"].unique())
+    if own.outcomes is not None:
+        # A forecast of the year that is still running is usual, unless the file may be a year late.
+        ended = own.outcomes.dropna(subset="cdr")["valuation"]
+        if forecasts.dating == Dating.STATED or lines["valuation"].min() <= ended.min():
+            unused_rows = unused_rows[unused_rows["valuation"] != ended.max() + 1]
+    if len(unused_rows):
         notices.append(_unused(unused_rows, len(lines), asked))
     return notices
 

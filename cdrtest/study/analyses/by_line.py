@@ -70,7 +70,7 @@ def paid_or_incurred(books: Books, settings: Settings) -> LineTables:
             paid, incurred = record.latest_ultimate[pair]
             reserve = pd.DataFrame(record.scale).ffill().tail(1).max().to_numpy()
             table = recommend(record, pair, ["paid", "incurred"]).assign(
-                paid_to_incurred_drift=_drift(book, settings),
+                paid_to_incurred_drift=drift(book, settings),
                 ultimate_gap=ratio(np.nansum(paid - incurred, axis=0), reserve),
             )
             advice.append(table[table["years"] > 0])
@@ -84,7 +84,7 @@ def stacked(tables: Sequence[pd.DataFrame], columns: Sequence[str]) -> pd.DataFr
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=list(columns))
 
 
-def _drift(book: Book, settings: Settings) -> Floats:
+def drift(book: Book, settings: Settings) -> Floats:
     """The yearly change in paid over incurred, comparing each diagonal with the last, age by age.
 
     A rise means quicker settlement or weaker case reserves, which neither chain ladder allows for.

@@ -12,7 +12,7 @@ from cdrtest.errors import InputError
 from cdrtest.forecasters.choices import prepare, reserving_method
 from cdrtest.options.method import Method, as_text
 from cdrtest.options.settings import Settings
-from cdrtest.study.analyses.by_line import recommend
+from cdrtest.study.analyses.by_line import drift, recommend
 from cdrtest.study.analyses.track_record import replay
 from cdrtest.study.engine.books import Book
 
@@ -60,6 +60,8 @@ def compare_methods(
         ]
         tables.append(record.table())
         advice.append(recommend(record, list(range(len(names))), names))
+        if {"paid", "incurred"} <= book.triangles.amounts.keys():
+            advice[-1]["paid_to_incurred_drift"] = drift(book, settings)
         complete = np.flatnonzero(record.measures["years"].all(axis=0))
         weights.append(pd.Series(np.nansum(record.scale, axis=0), record.names).iloc[complete])
     by_line, weight = pd.concat(tables, ignore_index=True), pd.concat(weights)

@@ -95,8 +95,12 @@ def test_forecasts_that_look_a_year_late_stop_the_study(export):
     with pytest.raises(AmbiguousInput, match="may be a year out"):
         losses(late)
     assert has_the_draws(losses(late, external_years="closing"))
-    own = losses(late, external_years="opening")
-    assert "2022" in review(own, own.outcomes.dropna(), OwnModelOptions())[-1]
+
+
+def test_forecasts_with_no_outcome_are_reported_but_for_the_open_year():
+    own = losses(pd.concat([WITH_OPEN_YEAR, WIDE[:300].assign(Valuation=2018)]))
+    (notice,) = review(own, own.outcomes.dropna(), OwnModelOptions())
+    assert "having no outcome in this study: valuation 2018." in notice
 
 
 @pytest.mark.parametrize("export", [WIDE, WITH_OPEN_YEAR])

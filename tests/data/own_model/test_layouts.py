@@ -171,7 +171,7 @@ def test_a_line_may_have_the_name_of_a_role(name):
     ],
 )
 def test_gross_and_net_are_never_judged_by_one_outcome(export):
-    with pytest.raises(AmbiguousInput, match=r"(?i)--column omit=gross +to test net"):
+    with pytest.raises(AmbiguousInput, match=r"(?i)--column omit=gross +.to test net"):
         losses(export)
     assert has_the_draws(losses(export, column={"omit": "gross"}))
 

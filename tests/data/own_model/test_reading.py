@@ -14,6 +14,7 @@ from tests.data.own_model.exports import (
     MOVED,
     OUTCOMES,
     WIDE,
+    book,
     losses,
     read,
 )
@@ -97,3 +98,9 @@ def test_files_are_told_apart_by_their_headings():
 def test_an_option_that_cannot_be_obeyed_is_refused(options):
     with pytest.raises(InputError, match=r"no workbook|no sd|appl(y|ies) to"):
         losses(WIDE, **options)
+
+
+def test_a_workbook_with_a_staircase_holds_triangles(tmp_path):
+    cells = pd.DataFrame(np.fliplr(np.triu(np.ones((7, 7)))), range(2015, 2022), range(1, 8))
+    sheets = {"Results": ACROSS, "Data": 500 * cells.replace(0, np.nan)}
+    assert file_kind(book(tmp_path, sheets, index=True)) == "triangles"
