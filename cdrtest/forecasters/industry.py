@@ -1,140 +1,207 @@
-"""The calibrated model, fitted once to Schedule P. Running this module rebuilds its file."""
+"""A forecast of each next cell, learned once from Schedule P. Running this module fits it again."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import asdict
-from functools import cache
-from itertools import combinations
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter
 
 from cdrtest.arrays import Floats
-from cdrtest.data import TriangleSet, load, sample_path
-from cdrtest.forecasters.learned.calibrated import Measures, Model, Modelled, learn, lessons
-from cdrtest.forecasters.learned.regression import Regression
-from cdrtest.forecasters.learned.views import MEASURES
+from cdrtest.forecasters.learned import familiarity
+from cdrtest.forecasters.learned.calibrated import Measures, Model, Modelled
+from cdrtest.forecasters.learned.features import SIGNALS, USUAL, Features, roughness
+from cdrtest.forecasters.learned.network import Inputs, Networks
+from cdrtest.forecasters.learned.regression import (
+    ROUGHNESS,
+    SHAPE,
+    Coefficient,
+    Regression,
+    Terms,
+)
+from cdrtest.forecasters.learned.two_piece_t import TwoPieceT
 from cdrtest.forecasters.opening import Opening
 from cdrtest.forecasters.protocol import Declined
-from cdrtest.options.method import Method
-from cdrtest.reserving.cells import Cells
+from cdrtest.reserving.chain_ladder import risk
 from cdrtest.selection import Record
 
 FILE = Path(__file__).with_name("industry.json")
-VALUATIONS = {"clrd": range(1992, 1997), "clrd2025": range(2002, 2008)}
+FORMAT_VERSION = 2
 FITTED_ON = (
     "The industry forecaster was fitted on the CAS loss reserving database (Meyers and Shi, from"
-    " NAIC Schedule P): six lines of US insurers, net of reinsurance, five to ten accident years,"
-    " at valuations 1992-1996 and 2002-2007. It has not learned from the triangles that it"
-    " forecasts here, and other markets, lines and periods may behave differently."
+    " NAIC Schedule P): six lines of US insurers, net of reinsurance, with up to nine accident"
+    " years, at valuations 1991-1996 and 2001-2004. It has not learned the outcomes that it"
+    " forecasts here. Schedule P may hold only companies that survived, and other markets, lines"
+    " and periods may behave differently."
 )
-# The measures that each basis always has, and those that it may have.
-_BASES = {
-    "paid": ({"paid"}, ("incurred", "booked", "premium")),
-    "incurred": ({"paid", "incurred"}, ("booked", "premium")),
-    "incurred_ibnr": ({"incurred"}, ("booked", "premium")),
-    "booked": ({"paid", "booked"}, ("incurred", "premium")),
+BASES = {
+    "paid": (("paid",), ("incurred", "booked", "premium")),
+    "incurred": (("paid", "incurred"), ("booked", "premium")),
+    "incurred_ibnr": (("incurred",), ("booked", "premium")),
+    "booked": (("paid", "booked"), ("incurred", "premium")),
 }
+"""The measures that each basis always has, and those that it may have."""
+NETWORK_SHAPE: list[str] = [f"the network's {part}" for part in SHAPE]
+SIGNALS_TOLD = 4
+UNLIKE = "Unlike almost any triangle that it learned from"
+_DRIFT = tuple(
+    f"the reserving method holds {w} than the chain ladder expects" for w in ("less", "more")
+)
+
+
+def key(basis: str, measures: Measures) -> str:
+    return f"{basis} basis with {', '.join(measures)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The content of the shipped file."""
+
+    content: dict[str, Any]
+
+    @cached_property
+    def networks(self) -> Networks:
+        members = [[(np.array(m), np.array(b)) for m, b in n] for n in self.content["networks"]]
+        return Networks(members, np.array(self.content["low"]), np.array(self.content["high"]))
+
+    @cached_property
+    def fingerprints(self) -> Floats:
+        return np.array(self.content["fingerprints"])
+
+    @cache  # noqa: B019, as the one instance lives as long as the program
+    def model(self, basis: str, measures: Measures) -> Model:
+        entry = self.content["shapes"][key(basis, measures)]
+        coefficients = tuple(Coefficient(**c) for c in entry["regression"]["coefficients"])
+        record = Record.from_content(entry["record"], FILE.name)
+        return Model(basis, measures, Regression(coefficients), record)
+
+
+@cache
+def shipped() -> Fitted:
+    return Fitted(json.loads(FILE.read_bytes()))
+
+
+class Reading:
+    """What the networks make of an opening."""
+
+    def __init__(self, opening: Opening, networks: Networks) -> None:
+        self.features = features = Features(opening)
+        inputs = Inputs(features)
+        self.cells, self.cell_scale = networks.next_cells(inputs), inputs.scale
+        self.weights = opening.weights * inputs.scale
+        """The change in the CDR, by the study's method, for one scale more in each next cell."""
+        plain = features.weights * inputs.scale
+        shape = dict(zip(NETWORK_SHAPE, self.cells.shape(plain), strict=True))
+        rough = roughness(self.cells.width(plain), features.reserve)
+        self.terms = Terms(
+            features.drift + self.cells.centre(self.weights),
+            self.cells.width(self.weights),
+            {ROUGHNESS: rough, **shape},
+        )
+
+    def oddities(self, usual: familiarity.Ranges) -> dict[int, list[str]]:
+        found = defaultdict(list)
+        variance = (self.weights * self.cells.spread) ** 2
+        for position, oddity in familiarity.oddities(self.features, usual, variance):
+            found[position].append(oddity)
+        return found
 
 
 class Industry(Modelled):
     fitted_on = FITTED_ON
 
+    def __init__(self, fitted: Fitted | None = None) -> None:
+        super().__init__()
+        self._fitted = fitted or shipped()
+        self._forecasts = self._unfamiliar = 0
+
     def model(self, basis: str, measures: Measures) -> Model:
-        usable = set().union(*_BASES[basis])
-        return _shipped(_key(basis, tuple(m for m in measures if m in usable)))
+        always, optional = BASES[basis]
+        return self._fitted.model(basis, tuple(m for m in measures if m in (*always, *optional)))
 
     def caveats(self) -> list[str]:
-        return [FITTED_ON, *super().caveats()]
+        unfamiliar = (
+            f"{self._unfamiliar:,} of industry's {self._forecasts:,} forecasts are for a triangle"
+            " unlike almost any that it learned from."
+        )
+        return [FITTED_ON, *([unfamiliar] if self._unfamiliar else []), *super().caveats()]
 
     def decline(self, opening: Opening) -> Declined:
-        known, prints = _schedule_p_prints(), _fingerprints(opening.cells(opening.measure))
+        known = self._fitted.fingerprints
+        prints = familiarity.fingerprints(opening.cells(opening.measure))
         nearest = known.take(np.searchsorted(known, prints - 1e-13), mode="clip")
         seen = np.any(np.abs(nearest - prints) < 1e-13, axis=0)
         return Declined("industry was fitted on this Schedule P triangle", seen)
 
+    def forecast(self, opening: Opening) -> TwoPieceT:
+        reading, distribution = self._read(opening)
+        self._forecasts += len(opening)
+        self._unfamiliar += len(reading.oddities(self._fitted.content["ranges"][opening.basis]))
+        return distribution
 
-def _key(basis: str, measures: Measures) -> str:
-    return f"{basis} basis with {', '.join(measures)}"
+    def _read(self, opening: Opening) -> tuple[Reading, TwoPieceT]:
+        reading, parameters = Reading(opening, self._fitted.networks), np.empty((5, len(opening)))
+        for rows, model in self.groups(opening):
+            assert model is not None, "there is one for every set of measures"
+            parameters[:, rows] = model.regression.parameters(reading.terms.select(rows))
+            self.models[opening.basis] = model
+        return reading, TwoPieceT(*parameters)
 
+    def by_origin(self, opening: Opening) -> tuple[Floats, Floats]:
+        """The means sum to the total's. Each origin has the total's shape."""
+        reading, total = self._read(opening)
+        cells, expected = reading.cells, risk.expected(reading.features.fit)
+        mean = opening.cdr_by_origin(expected)
+        apart, shared = np.zeros((2, *mean.shape))
+        # What the shape adds to the mean comes from the cells in proportion to their variance.
+        part = reading.weights * cells.spread**2
+        lean = part * (total.mean - reading.terms.centre) / (reading.weights * part).sum(axis=0)
+        shift = cells.effects.sum(axis=-1) + lean
+        for age in np.flatnonzero(opening.fit.developing.any(axis=1)):
+            step = np.zeros_like(expected)
+            step[age] = 0.01 * reading.cell_scale[age] * opening.fit.developing[age]
+            up, down = (opening.cdr_by_origin(expected + move) for move in (step, -step))
+            slope = (up - down) / 0.02
+            mean += slope * shift[age]
+            apart += (slope * cells.spread[age]) ** 2 * (1 - cells.shared[age] ** 2)
+            shared += slope * cells.spread[age] * cells.shared[age]
+        sd = np.sqrt(apart + shared**2) * total.sd / reading.terms.scale
+        # A method that is not linear, such as one that drops links, leaves a little over.
+        return mean + (total.mean - mean.sum(axis=0)) * sd * risk.inverse(sd.sum(axis=0)), sd
 
-@cache
-def _shipped(key: str) -> Model:
-    entry = json.loads(FILE.read_bytes())[key]
-    regression = TypeAdapter(Regression).validate_python(entry["regression"])
-    record = Record.from_content(entry["record"], FILE.name)
-    return Model(entry["basis"], tuple(entry["measures"]), regression, record)
-
-
-def _fingerprints(cells: Cells) -> Floats:
-    """Two numbers a triangle, from its five latest origins and from all, that survive a change of
-    name, year labels or currency unit. Too few cells to tell one triangle from another give NaN.
-    """
-    mixed, size, count = np.zeros((3, 2, cells.latest.shape[1]))
-    for age, column in enumerate(cells.columns):
-        back, amounts = cells.diagonal - np.arange(len(column)), np.nan_to_num(column)
-        counted = np.array([back < 5, back >= 0], float)
-        mixed += (counted * np.sin((1 + back + 100 * age) ** 2)) @ amounts
-        size += counted @ np.abs(amounts)
-        count += counted @ (amounts != 0)
-    return np.where(count >= [[10], [3]], mixed / np.maximum(size, 1e-300), np.nan)
-
-
-@cache
-def _schedule_p() -> dict[str, TriangleSet]:
-    return {name: load(sample_path(name)) for name in VALUATIONS}
-
-
-def _cut(triangles: TriangleSet, valuation: int) -> dict[str, Cells]:
-    diagonal = valuation - triangles.first_origin
-    return {measure: Cells.cut(a, diagonal) for measure, a in triangles.amounts.items()}
-
-
-@cache
-def _schedule_p_prints() -> Floats:
-    """Of every Schedule P case that has an outcome, sorted."""
-    prints = np.concatenate(
-        [
-            _fingerprints(cells)
-            for name, triangles in _schedule_p().items()
-            for year in range(VALUATIONS[name].start, triangles.last_valuation)
-            for measure, cells in _cut(triangles, year).items()
-            if measure != "premium"
-        ],
-        axis=None,
-    )
-    return np.sort(prints[~np.isnan(prints)])
-
-
-def _lessons(basis: str) -> Iterator[pd.DataFrame]:
-    for name, triangles in _schedule_p().items():
-        for year in VALUATIONS[name]:
-            everyone = np.arange(len(triangles))
-            opening = Opening(
-                basis, year, Method(), _cut(triangles, year), triangles.names, everyone
-            )
-            yield lessons(*opening.scorable(_cut(triangles, year + 1)))
-
-
-def build() -> dict[str, Any]:
-    """A model for each basis and each set of measures. All years weigh alike, since a user's
-    place in the reserving cycle is not known.
-    """
-    content = {}
-    for basis, (always, optional) in _BASES.items():
-        history = pd.concat(_lessons(basis), ignore_index=True)
-        for count in range(len(optional) + 1):
-            for extra in combinations(optional, count):
-                measures = tuple(m for m in MEASURES if m in always or m in extra)
-                model = learn(history, basis, measures, memory=1.0)
-                assert model is not None, "Schedule P has thousands of cases"
-                content[_key(basis, measures)] = asdict(model) | {"record": model.record.content()}
-    return content
+    def signals(self, opening: Opening) -> pd.DataFrame:
+        """By `position`: the few amounts that make up the mean, and any warning about the range."""
+        reading, total = self._read(opening)
+        effects = np.einsum("at,ats->st", reading.weights, reading.cells.effects)
+        told = {_DRIFT: reading.features.drift, USUAL: total.mean - reading.terms.centre}
+        for signal, effect in zip(SIGNALS.values(), effects, strict=True):
+            told[signal.words] = told.get(signal.words, 0) + effect
+        amounts = np.array(list(told.values()))
+        order = np.argsort(-np.abs(amounts), axis=0, kind="stable")
+        amounts, top = np.take_along_axis(amounts, order, axis=0), order[:SIGNALS_TOLD]
+        words = np.array(list(told), object)[top, (amounts[:SIGNALS_TOLD] < 0).astype(int)]
+        rows = pd.DataFrame(
+            {
+                "position": np.repeat(np.arange(len(opening)), SIGNALS_TOLD + 1),
+                "kind": "signal",
+                "signal": np.vstack([words, ["all other signals"] * len(opening)]).T.ravel(),
+                "amount": np.vstack(
+                    [amounts[: len(top)], amounts[len(top) :].sum(axis=0)]
+                ).T.ravel(),
+            }
+        )
+        odd = reading.oddities(self._fitted.content["ranges"][opening.basis])
+        warnings = [(k, "range", f"{UNLIKE}: {'; '.join(why)}.", np.nan) for k, why in odd.items()]
+        found = pd.concat(
+            [rows[rows["amount"] != 0], pd.DataFrame(warnings, columns=rows.columns)]
+        ).astype(rows.dtypes)
+        return found.sort_values("position", kind="stable", ignore_index=True)
 
 
 if __name__ == "__main__":
-    lines = (f"{json.dumps(k)}:{json.dumps(v, separators=(',', ':'))}" for k, v in build().items())
-    FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8", newline="")
+    from cdrtest.forecasters.learned.training import rebuild
+
+    rebuild()

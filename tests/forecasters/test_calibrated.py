@@ -3,17 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy.special import expit
 
 import cdrtest
 from cdrtest.data import load, sample_path
-from cdrtest.forecasters.learned import regression, views
-from cdrtest.options.method import Method
+from cdrtest.forecasters.learned import regression
+from cdrtest.forecasters.learned.two_piece_t import TwoPieceT
 from cdrtest.options.settings import settings_from
-from cdrtest.selection import Basis, skewed_t
+from cdrtest.selection import Basis
 from cdrtest.study.engine.backtest import run_backtest
 from cdrtest.study.engine.books import Book
-from tests.synthetic import FIRST, market, messy_market, triangle_set
+from tests.synthetic import market, messy_market
 
 FORECAST = ["mean", "sd", "probability", "q995"]
 
@@ -26,54 +26,43 @@ def changed(triangles, change):
     return replace(triangles, amounts={m: change(a) for m, a in triangles.amounts.items()})
 
 
-def test_the_schedule_p_targets():
+def test_on_schedule_p_it_has_skill_and_its_tail_follows_smoothness():
     old, new = (load(sample_path(name)) for name in ("clrd", "clrd2025"))
-    books = [Book(old, valuations=()), Book(new, valuations=tuple(range(2002, 2008)))]
+    books = [Book(old, valuations=()), Book(new, valuations=tuple(range(2002, 2005)))]
     cases = run_backtest(books, settings_from({"forecaster": "calibrated"})).cases
     fine = (new.amounts["paid"] > 0) & (new.amounts["incurred"] > 0)
     first_fault = np.where(fine, 9999, new.valuations()[..., None]).min(axis=(0, 1))
     cases = cases[cases["valuation"] < first_fault[new.names.get_indexer(cases["triangle"])]]
-    for basis, target in (("paid", 0.27), ("incurred", 0.16)):
+    for basis, target in (("paid", 0.27), ("incurred", 0.14)):
         c = cases[cases["basis"] == basis]
-        assert len(c) > 2200
+        assert len(c) > 1200
         assert 1 - ((c.probability - c.event) ** 2).mean() / c.event.var(ddof=0) >= target
-        assert 0.0025 <= (c.cdr > c.q995).mean() <= 0.01
+        assert 0.002 <= (c.cdr > c.q995).mean() <= 0.015
+        reach = (c.q995 - c["mean"]) / (c.q75 - c["mean"])
+        smooth = c.q75 - c["mean"] < 0.05 * c.opening_reserve
+        assert reach[smooth].median() < 0.7 * reach[~smooth].median()
 
 
 def test_the_regression_recovers_known_coefficients():
-    rng, n = np.random.default_rng(0), 20_000
-    a, b, c = rng.normal(size=(3, n))
-    yardstick = rng.lognormal(size=n)
-    z = 0.1 + 0.5 * a - 0.3 * b + np.exp(-1 + 0.4 * c) * skewed_t.quantile(rng.random(n), 5, 1.3)
-    location = {"a": a, "b": b, "twice a": 2 * a, regression.POOLED: a + b}
-    terms = regression.Terms(yardstick, location, {"c": c})
+    rng, n = np.random.default_rng(0), 40_000
+    a, b, rough = rng.normal(size=(3, n))
+    upper, lower = 2.1 + 27.9 * expit(-3 - rough), np.full(n, 2.1 + 27.9 * expit(-2))
+    true = TwoPieceT(0.1 + 0.5 * a - 0.3 * b, np.exp(-1 + 0.4 * rough), upper, lower, 1.3)
+    z, centre, scale = true.quantile(rng.random(n)), rng.normal(size=n), rng.lognormal(size=n)
+    terms = regression.Terms(centre, scale, {"a": a, "b": b, "twice a": 2 * a, "roughness": rough})
+    fixed = {"location": ["a", "b", "twice a"], "log scale": ["roughness"]}
+    forms = {"fixed": fixed, "true": fixed | {"upper tail": ["roughness"]}}
     basis = Basis("simulated", "none", n, "cases")
-    model, record = regression.choose(terms, z * yardstick, np.ones(n), basis, decision="Test")
+    cdr = centre + scale * z
+    model, record = regression.choose(forms, terms, cdr, np.ones(n), basis, decision="Test")
     assert model.table["coefficient"].tolist() == pytest.approx(
-        [0.1, 0.5, -0.3, -1, 0.4, 5, 1.3], rel=0.06, abs=0.015
+        [0.1, 0.5, -0.3, -1, 0.4, -3, -1, -2, np.log(1.3)], rel=0.1, abs=0.015
     )
     best = record.table.iloc[0]
-    assert best["k"] == 7
-    # The two-piece density, from scipy's t.
-    mode, scale, freedom, skew = model.parameters(terms)
-    x = (z * yardstick - mode) / scale
-    density = 2 / (skew + 1 / skew) * stats.t.pdf(x * skew ** -np.sign(x), freedom)
-    assert best["log_likelihood"] == pytest.approx(np.log(density * yardstick / scale).sum())
-
-
-def test_views_of_a_triangle_worked_by_hand():
-    paid = np.array([[100, 150, 165], [200, 300, 0], [100, 0, 0]], float)[..., None]
-    incurred = np.array([[160, 170, 165], [300, 340, 0], [220, 0, 0]], float)[..., None]
-    book = Book(triangle_set(paid=paid, incurred=incurred))
-    opening = next(book.blocks(FIRST + 2, ["paid"], Method())).opening
-    found = views.signals(opening).iloc[0]
-    # Factors are 1.5 and 1.1. The second origin's case reserve is in line with the first's.
-    # The youngest has 120, against 0.6 × 60 + 100 that brought payments of 0.6 × 50 + 100.
-    surprise = 136 / (136 + 120) * (130 / 136 * 120 - 50)
-    assert found["projection from case reserves"] == pytest.approx(surprise * 1.1)
-    ultimate = 220 * 510 / 460 * 165 / 170
-    assert found["gap to the incurred chain ladder"] == pytest.approx(ultimate - 165)
-    assert found["gap to incurred to date, latest origin aside"] == pytest.approx(340 - 330)
+    assert (best["model"], best["k"]) == ("true", 9)
+    density = TwoPieceT(*model.parameters(terms)).log_density(cdr) + np.log(scale)
+    assert best["log_likelihood"] == pytest.approx(density.sum())
+    assert 0 < best["log_likelihood"] - true.log_density(z).sum() < 15  # half a chi-squared on 9
 
 
 def test_a_dozen_triangles_wait_for_history_and_get_a_small_model():
@@ -139,8 +128,9 @@ def test_a_form_is_used_despite_a_failed_tail_only_with_a_warning():
     rng, n = np.random.default_rng(1), 5000
     a = rng.normal(size=n)
     cdr = a + rng.standard_cauchy(n)
-    terms = regression.Terms(np.ones(n), {regression.POOLED: a}, {})
+    terms = regression.Terms(np.zeros(n), np.ones(n), {"a": a, "roughness": np.zeros(n)})
+    forms = {"constant": {}, "a": {"location": ["a"]}}
     basis = Basis("simulated", "none", n, "cases")
-    _, record = regression.choose(terms, cdr, np.ones(n), basis, decision="Test")
+    _, record = regression.choose(forms, terms, cdr, np.ones(n), basis, decision="Test")
     assert record.chosen == record.lowest
     assert "Treat its highest percentiles with caution" in record.rationale

@@ -1,37 +1,61 @@
-import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from pytest import approx
 
 import cdrtest
 from cdrtest.data import load, sample_path
 from cdrtest.forecasters import industry
+from cdrtest.forecasters.learned.features import Features
+from cdrtest.forecasters.learned.network import Inputs
+from cdrtest.options.method import Method
+from cdrtest.study.engine.books import Book
 from tests.synthetic import market, messy_market, sample
 
 IN_SAMPLE = "industry was fitted on this Schedule P triangle"
+METHODS = [
+    {},
+    {"tail": 1.1, "window": 4},
+    {"reserving": "bornhuetter_ferguson", "loss_ratio": 0.7},
+    {"reserving": "cape_cod"},
+    {"drop_high": True, "last_years": 5},
+]
 
 
-def test_the_shipped_file_is_what_a_rebuild_gives():
-    shipped, rebuilt = json.loads(industry.FILE.read_bytes()), industry.build()
-    assert shipped.keys() == rebuilt.keys()
-    for key, entry in rebuilt.items():
-        model = industry.Industry().model(entry["basis"], entry["measures"])
-        assert model.record.chosen == entry["record"]["chosen"], key
-        fit = entry["regression"]
-        values = [c["value"] for c in (*fit["location"], *fit["scale"])]
-        assert model.coefficients["coefficient"].tolist() == pytest.approx(
-            [*values, fit["freedom"], fit["skew"]], abs=1e-3
-        )
+def with_premium(triangles):
+    premium = 4e4 + 0 * triangles.amounts["paid"]
+    return replace(triangles, amounts={**triangles.amounts, "premium": premium})
+
+
+def latest(triangles, basis="paid", **method):
+    return next(Book(triangles).blocks(triangles.last_valuation, [basis], Method(**method))).opening
+
+
+def test_the_shipped_file_was_fitted_on_the_inputs_that_it_is_given():
+    content = industry.shipped().content
+    assert content["inputs"] == list(Inputs(Features(latest(market(2)))).named)
+    assert content["format_version"] == industry.FORMAT_VERSION
+    assert industry.FILE.stat().st_size < 5e6
+
+
+def test_a_forecast_does_not_import_the_fit():
+    code = (
+        "import sys, cdrtest; cdrtest.cdr('triangles/insurer.xlsx', forecaster='industry').signals;"
+        "assert not {'jax', 'optax', 'scipy.stats', 'chainladder'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_one_triangle_is_enough_whatever_its_unit():
     triangle = sample("mw2008")
     thousands = replace(triangle, amounts={"paid": triangle.amounts["paid"] / 1000})
     one, other = (cdrtest.cdr(t, forecaster="industry").forecasts for t in (triangle, thousands))
-    assert 0 < one["probability"][0] == pytest.approx(other["probability"][0])
-    assert one["q995"][0] == pytest.approx(1000 * other["q995"][0])
+    assert 0 < one["probability"][0] == approx(other["probability"][0])
+    assert one["q995"][0] == approx(1000 * other["q995"][0])
     assert one["mean"][0] != 0
 
 
@@ -39,9 +63,7 @@ def test_a_forecast_does_not_depend_on_the_other_triangles():
     triangles = market(20)
     together = cdrtest.backtest(triangles, forecaster="industry").cases
     alone = cdrtest.backtest(triangles.select([3]), forecaster="industry").cases
-    assert alone["q995"].tolist() == pytest.approx(
-        together.query("triangle == 't3'")["q995"].tolist()
-    )
+    assert alone["q995"].tolist() == approx(together.query("triangle == 't3'")["q995"].tolist())
 
 
 @pytest.mark.parametrize("basis", ["paid", "incurred", "booked"])
@@ -60,14 +82,14 @@ def test_any_mix_of_measures_is_forecast(basis):
     assert IN_SAMPLE not in set(result.exclusions["reason"])
 
 
-@pytest.mark.parametrize("extract", ["clrd", "clrd2025"])
-def test_schedule_p_is_never_scored(extract):
-    triangles = load(sample_path(extract))
-    result = cdrtest.backtest(triangles, forecasters=["mw_normal", "industry"])
-    assert set(result.cases["forecaster"]) == {"mw_normal"}
+@pytest.mark.parametrize(("extract", "scored"), [("clrd", []), ("clrd2025", range(2005, 2016))])
+def test_schedule_p_is_scored_only_after_the_years_that_it_learned(extract, scored):
+    result = cdrtest.backtest(load(sample_path(extract)), forecasters=["mw_normal", "industry"])
+    cases = result.cases.query("forecaster == 'industry'")
+    assert sorted(set(cases["valuation"])) == list(scored)
 
 
-def test_nor_is_it_in_disguise():
+def test_a_triangle_that_it_learned_is_known_in_disguise():
     cells = pd.read_csv(sample_path("clrd")).query("GRCODE == 86 and AccidentYear > 1989")
     disguised = pd.DataFrame(
         {
@@ -81,3 +103,61 @@ def test_nor_is_it_in_disguise():
         cdrtest.backtest(disguised, forecaster="industry")
     # The last diagonal has no outcome in the data, so a forecast from it is a true one.
     assert len(cdrtest.cdr(disguised, forecaster="industry").forecasts)
+
+
+@pytest.mark.parametrize("size", [5, 17])
+def test_smooth_triangles_of_any_length_get_a_sharp_forecast(size):
+    cases = cdrtest.backtest(
+        market(200, size + 1), forecaster="industry", valuations="latest"
+    ).cases
+    paid = cases.query("basis == 'paid'")
+    assert len(paid) == 200
+    assert (paid["q995"] / paid["opening_reserve"]).median() < 0.4
+    assert (paid["cdr"] > paid["q995"]).mean() < 0.02
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_origins_and_the_signals_each_add_up_to_the_mean(method):
+    opening, forecaster = latest(with_premium(market(30)), **method), industry.Industry()
+    total, (mean, sd) = forecaster.forecast(opening), forecaster.by_origin(opening)
+    assert mean.sum(axis=0) == approx(total.mean)
+    assert (sd[:-1] > 0).all()
+    assert (sd.sum(axis=0) > 0.99 * total.sd).all()
+    signals = forecaster.signals(opening).groupby("position")["amount"]
+    assert signals.sum().to_numpy() == approx(total.mean)
+    assert signals.count().max() == 5
+
+
+@pytest.mark.parametrize("method", METHODS[:4])
+def test_any_method_gets_the_cdr_that_it_would_give_on_the_forecast_cells(method):
+    """Against simulation: draw the next diagonal, and reserve again by the method itself."""
+    opening = latest(with_premium(market(1)), **method)
+    reading = industry.Reading(opening, industry.shipped().networks)
+    cells, rng = reading.cells, np.random.default_rng(0)
+    shock = cells.shared * rng.normal(size=4000)
+    shock += np.sqrt(1 - cells.shared**2) * rng.normal(size=shock.shape)
+    moves = reading.cell_scale * (cells.effects.sum(axis=-1) + cells.spread * shock)
+    following = (latest(market(1)).expected + moves) * opening.fit.developing
+    cdr = opening.projection.simulated_cdr(following)
+    assert reading.terms.centre[0] == approx(cdr.mean(), abs=0.06 * cdr.std())
+    assert reading.terms.scale[0] == approx(cdr.std(), rel=0.05)
+
+
+@pytest.mark.parametrize(("times", "word", "sign"), [(2.0, "high", 1), (0.4, "low", -1)])
+def test_it_says_when_case_reserves_are_out_of_line(times, word, sign):
+    triangles = market(1)
+    paid, incurred = triangles.amounts["paid"], triangles.amounts["incurred"]
+    last = triangles.valuations() == triangles.last_valuation
+    incurred[last] = paid[last] + times * (incurred - paid)[last]
+    signals = cdrtest.cdr(triangles, forecaster="industry", basis="paid").signals
+    amounts = signals.set_index("signal")["amount"]
+    assert sign * amounts[f"case reserves are {word} against payments"] > 0
+
+
+def test_it_says_when_a_triangle_is_out_of_its_range():
+    triangles = with_premium(market(2))
+    triangles.amounts["premium"][..., 1] /= 1000
+    outlook = cdrtest.cdr(triangles, forecaster="industry", basis="paid")
+    warned = outlook.signals[outlook.signals["signal"].str.contains("its loss ratio is")]
+    assert warned[["triangle", "kind"]].to_numpy().tolist() == [["t1", "range"]]
+    assert any("unlike almost any" in caveat for caveat in outlook.caveats)

@@ -1,57 +1,52 @@
-"""A skewed t whose location and log scale are linear in named terms, and the choice of its form."""
+"""A two-piece t whose parameters are linear in named terms, and the choice of its form."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import digamma
+from scipy.special import digamma, expit
 
 from cdrtest.arrays import Floats
-from cdrtest.forecasters.protocol import Distribution
-from cdrtest.selection import Basis, Fit, Record, compare, diagnose, skewed_t
+from cdrtest.forecasters.learned.two_piece_t import TwoPieceT
+from cdrtest.selection import Basis, Fit, Record, compare, diagnose
 
-POOLED = "pooled view"
-CONSTANT = "constant"
-# Above 2, the sd is finite. The fixed shape is for histories too short to show their own tail.
-FREEDOM = (2.2, 30.0)
-SKEW = (0.5, 2.0)
-FIXED_FREEDOM, FIXED_SKEW = 2.5, 1.25
+CONSTANT, ROUGHNESS = "constant", "roughness"
+SHAPE = ("upper tail", "lower tail", "log skew")
+PARTS = ("location", "log scale", *SHAPE)
+FREEDOM = (2.1, 30.0)
+"""The least and most degrees of freedom. Above 2, the sd is finite."""
+FIXED_SHAPE = {
+    "upper tail": {CONSTANT: -5.5, ROUGHNESS: -1.7},
+    "lower tail": {CONSTANT: -4.9, ROUGHNESS: -1.2},
+    "log skew": {CONSTANT: 0.41, ROUGHNESS: 0.1},
+}
+"""For a history too short to show its own tail. It is Schedule P's up to valuation 2004, made
+heavier for smooth triangles since a short history also leaves the scale uncertain."""
 CASES_A_PARAMETER = 10
 DECISIVE = 10.0
 """A form this far behind on BIC is no substitute, even if its tail check alone passes."""
-
-
-class SkewedT(Distribution):
-    def __init__(self, mode: Floats, scale: Floats, freedom: Floats, skew: Floats) -> None:
-        self.mode, self.scale, self.shape = mode, scale, (freedom, skew)
-        self.mean = mode + scale * skewed_t.mean(*self.shape)
-        self.sd = scale * np.sqrt(skewed_t.variance(*self.shape))
-
-    def cdf(self, cdr: Floats) -> Floats:
-        return 1 - self.exceedance(cdr)
-
-    def exceedance(self, cdr: Floats) -> Floats:
-        return skewed_t.sf((cdr - self.mode) / self.scale, *self.shape)
-
-    def quantile(self, level: float) -> Floats:
-        return self.mode + self.scale * skewed_t.quantile(np.array(level), *self.shape)
-
-    def crps(self, cdr: Floats) -> Floats:
-        return self.scale * skewed_t.crps((cdr - self.mode) / self.scale, *self.shape)
+Form = Mapping[str, Sequence[str]]
+"""By part, its terms beside the constant. A shape that is not named is the fixed one."""
 
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    yardstick: Floats
-    """In money. The regression is of the CDR over this."""
-    location: Mapping[str, Floats]
-    scale: Mapping[str, Floats]
+    """The regression is of (CDR − centre) / scale. Both are in money; `values` have no unit."""
+
+    centre: Floats
+    scale: Floats
+    values: Mapping[str, Floats]
+
+    def select(self, rows: Any) -> "Terms":
+        values = {name: each[rows] for name, each in self.values.items()}
+        return Terms(self.centre[rows], self.scale[rows], values)
 
 
 @dataclass(frozen=True)
 class Coefficient:
+    part: str
     term: str
     value: float
     low: float
@@ -61,81 +56,67 @@ class Coefficient:
 
 @dataclass(frozen=True)
 class Regression:
-    location: tuple[Coefficient, ...]
-    scale: tuple[Coefficient, ...]
-    freedom: float
-    skew: float
+    coefficients: tuple[Coefficient, ...]
 
     def parameters(self, terms: Terms) -> Floats:
-        """The arguments of `SkewedT`, one column a case."""
-        ones = np.ones_like(terms.yardstick)
-        mode, log_scale = (
-            sum(c.value * np.clip({CONSTANT: ones, **given}[c.term], c.low, c.high) for c in part)
-            for part, given in ((self.location, terms.location), (self.scale, terms.scale))
-        )
-        money = terms.yardstick * np.array([mode, np.exp(log_scale)])
-        return np.array([*money, self.freedom * ones, self.skew * ones])
+        """The arguments of `TwoPieceT`, one column a case."""
+        linear = np.zeros((len(PARTS), len(terms.scale)))
+        for c in self.coefficients:
+            term = 1 if c.term == CONSTANT else np.clip(terms.values[c.term], c.low, c.high)
+            linear[PARTS.index(c.part)] += c.value * term
+        mode, scale, *shape = _natural(linear)
+        return np.array([terms.centre + terms.scale * mode, terms.scale * scale, *shape])
 
     @property
     def table(self) -> pd.DataFrame:
-        rows = [("location", c.term, c.value) for c in self.location]
-        rows += [("log scale", c.term, c.value) for c in self.scale]
-        rows += [("shape", "degrees of freedom", self.freedom), ("shape", "skew", self.skew)]
+        rows = [(c.part, c.term, c.value) for c in self.coefficients]
         return pd.DataFrame(rows, columns=["part", "term", "coefficient"])
 
 
-@dataclass(frozen=True)
-class Form:
-    location: str = "constant"
-    """constant, pooled or separate."""
-    varying_scale: bool = False
-    free_shape: bool = False
-
-
-FORMS = {
-    "constant": Form(),
-    "pooled view": Form("pooled"),
-    "pooled view, own tail": Form("pooled", free_shape=True),
-    "separate views, own tail": Form("separate", free_shape=True),
-    "pooled view, varying scale, own tail": Form("pooled", True, True),
-    "separate views, varying scale, own tail": Form("separate", True, True),
-}
+def _natural(linear: Floats) -> list[Floats]:
+    freedom = FREEDOM[0] + (FREEDOM[1] - FREEDOM[0]) * expit(linear[2:4])
+    return [linear[0], np.exp(linear[1]), *freedom, np.exp(linear[4])]
 
 
 def choose(
-    terms: Terms, cdr: Floats, weight: Floats, basis: Basis, **record: Any
+    forms: Mapping[str, Form],
+    terms: Terms,
+    cdr: Floats,
+    weight: Floats,
+    basis: Basis,
+    **record: Any,
 ) -> tuple[Regression, Record] | None:
     """Fit each form that the history can bear, and take the one that the record recommends."""
-    fitted = {}
-    separate = {term: x for term, x in terms.location.items() if term != POOLED}
-    shifts = {"constant": {}, "pooled": {POOLED: terms.location[POOLED]}, "separate": separate}
-    locations = {kind: _Design(given, weight) for kind, given in shifts.items()}
-    scales = {False: _Design({}, weight), True: _Design(terms.scale, weight)}
-    for name, form in FORMS.items():
-        location, scale = locations[form.location], scales[form.varying_scale]
-        k = len(location.terms) + len(scale.terms) + 2 * form.free_shape
-        # With no view to pool, a form may be the twin of an earlier one.
-        structure = (*location.terms, *scale.terms, form.free_shape)
+    fitted: dict[Any, tuple[Fit, Regression]] = {}
+    z = (cdr - terms.centre) / terms.scale
+    linear = np.array([0 * z, 0 * z - 1, *_fixed_shape(terms)])
+    for name, form in forms.items():
+        free = PARTS if "upper tail" in form else PARTS[:2]
+        designs = [_Design(part, form.get(part, ()), terms, weight) for part in free]
+        # Where terms are missing, a form may be the twin of an earlier one.
+        structure = tuple(tuple(design.terms) for design in designs)
+        k = sum(map(len, structure))
         if k * CASES_A_PARAMETER > basis.n or structure in fitted:
             continue
-        regression, failure = _maximise(cdr / terms.yardstick, weight, location, scale, form)
-        mode, spread, *shape = regression.parameters(terms)
-        x = (cdr - mode) / spread
-        # The density of CDR / yardstick: the same for every form, and free of the currency unit.
-        density = skewed_t.logpdf(x, *shape) - np.log(spread / terms.yardstick)
-        above = skewed_t.sf(x, *shape)
+        start = linear if "upper tail" in form else np.array([*linear[:2], *_fixed_shape(terms)])
+        regression, found, failure = _maximise(z, weight, designs, start)
+        linear = linear if failure else found  # the next form starts from here
+        # Of the CDR over its scale: the same for every form, and free of the currency unit.
+        distribution = TwoPieceT(*_natural(found))
+        density, above = distribution.log_density(z), distribution.exceedance(z)
         checks = None if failure else diagnose(reached=above, exceeded=above, weight=weight)
-        limits = f"degrees of freedom {FIXED_FREEDOM}, skew {FIXED_SKEW}"
-        if form.free_shape:
-            limits = f"degrees of freedom in {list(FREEDOM)}, skew in {list(SKEW)}"
+        limits = (
+            f"degrees of freedom in {list(FREEDOM)}" if "upper tail" in form else "a fixed shape"
+        )
         passed = None if checks is None else not checks.findings
         fit = Fit(name, basis, float(weight @ density), k, failure, passed, checks, {}, limits)
         fitted[structure] = fit, regression
-    if all(fit.failure for fit, _ in fitted.values()):
-        return None
     fits = [fit for fit, _ in fitted.values()]
+    if all(fit.failure for fit in fits):
+        return None
     chosen = compare(fits, **record)
-    if chosen.table.set_index("model")["delta"].get(chosen.chosen, np.inf) > DECISIVE:
+    bic = {fit.name: fit.score("bic") for fit in fits}
+    if chosen.chosen is None or bic[chosen.chosen] - bic[chosen.lowest] > DECISIVE:
         why = (
             "A forecast is needed, and no form that passes comes close to it on BIC. Treat its"
             " highest percentiles with caution."
@@ -144,60 +125,95 @@ def choose(
     return next(model for fit, model in fitted.values() if fit.name == chosen.chosen), chosen
 
 
+def _fixed_shape(terms: Terms) -> list[Floats]:
+    rough = terms.values[ROUGHNESS]
+    return [line[CONSTANT] + line[ROUGHNESS] * rough for line in FIXED_SHAPE.values()]
+
+
 class _Design:
     """A constant and the terms that add to it, made orthonormal so that the search is short."""
 
-    def __init__(self, terms: Mapping[str, Floats], weight: Floats) -> None:
-        self.terms = {CONSTANT: np.ones_like(weight)}
-        root = np.sqrt(weight / weight.sum())[:, None]
-        for name, values in terms.items():
-            trial = np.column_stack([*self.terms.values(), values]) * root
-            if abs(np.linalg.qr(trial).R[-1, -1]) > 1e-3:
-                self.terms[name] = values
-        matrix = np.column_stack(list(self.terms.values()))
-        self.to_coefficients = np.linalg.inv(np.linalg.qr(matrix * root).R)
-        self.matrix = matrix @ self.to_coefficients
+    def __init__(self, part: str, names: Sequence[str], terms: Terms, weight: Floats) -> None:
+        self.part = part
+        given = {CONSTANT: np.ones_like(weight)}
+        given |= {name: terms.values[name] for name in names if name in terms.values}
+        columns, share = np.array(list(given.values())), weight / weight.sum()
+        products, kept = (columns * share) @ columns.T, [0]
+        for k in range(1, len(columns)):
+            explained = products[k, kept] @ np.linalg.solve(
+                products[np.ix_(kept, kept)], products[kept, k]
+            )
+            if products[k, k] - explained > 1e-6:
+                kept.append(k)
+        self.terms = {name: x for k, (name, x) in enumerate(given.items()) if k in kept}
+        self.whitening = np.linalg.inv(np.linalg.cholesky(products[np.ix_(kept, kept)]))
+        self.matrix = self.whitening @ columns[kept]
 
-    def coefficients(self, point: Floats) -> tuple[Coefficient, ...]:
-        values = (self.to_coefficients @ point).tolist()
-        return tuple(
-            Coefficient(name, value, float(x.min()), float(x.max()))
+    def coefficients(self, point: Floats) -> list[Coefficient]:
+        values = (point @ self.whitening).tolist()
+        return [
+            Coefficient(self.part, name, value, float(x.min()), float(x.max()))
             for (name, x), value in zip(self.terms.items(), values, strict=True)
-        )
+        ]
+
+
+def _scores(z: Floats, linear: Floats, free_shape: bool) -> tuple[Floats, list[Floats]]:
+    """Each case's log density, and its slope in each part that is fitted."""
+    mode, scale, upper, lower, skew = _natural(linear)
+    above = z > mode
+    freedom, stretch = np.where(above, upper, lower), np.where(above, 1 / skew, skew) / scale
+    t = (z - mode) * stretch
+    pull, log_kernel = (freedom + 1) * t / (freedom + t * t), np.log1p(t * t / freedom)
+    kernel, slopes = -(freedom + 1) / 2 * log_kernel, [pull * stretch, pull * t - 1]
+    if not free_shape:  # then the rest of the density does not move
+        return kernel - linear[1], slopes
+    fitted = TwoPieceT(mode, scale, upper, lower, skew)
+    both = fitted.freedom
+    by_freedom = fitted.chance * (digamma((both + 1) / 2) - digamma(both / 2) - 1 / both)
+    by_freedom += np.array([above, ~above]) * (pull * t / freedom - log_kernel)
+    slopes += list(by_freedom / 2 * (both - FREEDOM[0]) * expit(-linear[2:4]))
+    slopes.append(pull * np.abs(t) - fitted.chance[0] + fitted.chance[1])
+    return kernel + np.log(fitted.peak), slopes
 
 
 def _maximise(
-    z: Floats, weight: Floats, location: _Design, scale: _Design, form: Form
-) -> tuple[Regression, str]:
-    """The fit, and why it did not converge if it did not."""
+    z: Floats, weight: Floats, designs: Sequence[_Design], start: Floats
+) -> tuple[Regression, Floats, str]:
+    """The fit, the value of each part for each case, and why it failed if it did."""
     from scipy.optimize import minimize
 
-    share, split = weight / weight.sum(), len(location.terms)
+    share, free_shape = weight / weight.sum(), len(designs) == len(PARTS)
+    ends = np.cumsum([len(design.terms) for design in designs])
+    parts = [(d, slice(end - len(d.terms), end)) for d, end in zip(designs, ends, strict=True)]
+    # So slight that it only stops a coefficient which would run to infinity, as the tail's can.
+    penalty = 0.01 / weight.sum()
+
+    def linear(point: Floats) -> Floats:
+        found = [point[at] @ design.matrix for design, at in parts]
+        return np.array([*found, *start[len(designs) :]], float).clip(-30, 30)
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        freedom, skew = np.exp(point[-2:])
-        log_scale = scale.matrix @ point[split:-2]
-        x = (z - location.matrix @ point[:split]) * np.exp(-log_scale)
-        stretch = np.where(x > 0, 1 / skew, skew)
-        t = x * stretch
-        pull = (freedom + 1) * t / (freedom + t * t)
-        by_freedom = digamma((freedom + 1) / 2) - digamma(freedom / 2) - np.log1p(t * t / freedom)
-        slope = np.r_[
-            (share * pull * stretch * np.exp(-log_scale)) @ location.matrix,
-            (share * (pull * t - 1)) @ scale.matrix,
-            share @ (freedom * by_freedom + pull * t - 1) / 2,
-            share @ (pull * np.abs(t)) - np.tanh(point[-1]),
-        ]
-        return -float(share @ (skewed_t.logpdf(x, freedom, skew) - log_scale)), -slope
+        density, slopes = _scores(z, linear(point), free_shape)
+        slope = np.concatenate(
+            [d.matrix @ (share * s) for d, s in zip(designs, slopes, strict=True)]
+        )
+        return float(penalty * point @ point / 2 - share @ density), penalty * point - slope
 
-    fixed = np.log([FIXED_FREEDOM, FIXED_SKEW])
-    start = np.r_[np.zeros(split + len(scale.terms)), fixed]
-    # Outcomes that tie exactly can send the scale to nothing. The limits stop that, as a failure.
-    bounds = np.tile([-8.0, 8.0], (len(start), 1))
-    bounds[-2:] = np.log([FREEDOM, SKEW]) if form.free_shape else fixed[:, None]
-    options: Any = {"ftol": 1e-15, "gtol": 1e-8, "maxiter": 300, "maxcor": 30}
-    point = minimize(loss, start, jac=True, bounds=bounds.tolist(), options=options).x
-    converged = np.abs(loss(point)[1][:-2]).max() < 1e-4
-    freedom, skew = np.exp(point[-2:]).tolist()
-    coefficients = location.coefficients(point[:split]), scale.coefficients(point[split:-2])
-    return Regression(*coefficients, freedom, skew), "" if converged else "no maximum was found"
+    point = np.concatenate([d.matrix @ (share * x) for d, x in zip(designs, start, strict=False)])
+    # The spread of the cases' slopes is near the curvature, which saves most of the search.
+    slopes = _scores(z, linear(point), free_shape)[1]
+    each = np.concatenate([d.matrix * s for d, s in zip(designs, slopes, strict=True)])
+    guess = np.linalg.inv((each * share) @ each.T + 1e-3 * np.eye(len(point)))
+    options: Any = {"gtol": 1e-8, "maxiter": 200, "hess_inv0": (guess + guess.T) / 2}
+    found = minimize(loss, point, jac=True, method="BFGS", options=options)
+    # Outcomes that tie exactly can send the scale to nothing.
+    converged = np.abs(found.jac).max() < 1e-4 and linear(found.x)[1].min() > -8
+    coefficients = [c for design, at in parts for c in design.coefficients(found.x[at])]
+    if not free_shape:
+        coefficients += [
+            Coefficient(part, term, value, -np.inf, np.inf)
+            for part, line in FIXED_SHAPE.items()
+            for term, value in line.items()
+        ]
+    failure = "" if converged else "no maximum was found"
+    return Regression(tuple(coefficients)), linear(found.x), failure

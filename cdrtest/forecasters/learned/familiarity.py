@@ -1,0 +1,73 @@
+"""Is a triangle one that `industry` learned from, or unlike nearly all of those?"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from cdrtest.arrays import Floats
+from cdrtest.forecasters.learned.features import MEASURES, Features
+from cdrtest.reserving.cells import Cells
+
+RARE = 0.002
+"""The share of the training cases that lie beyond each end of a range."""
+AGES_LEARNED = 8
+"""The training triangles hold the steps from each of this many ages."""
+Ranges = Mapping[str, Sequence[float]]
+
+
+def fingerprints(cells: Cells) -> Floats:
+    """Two numbers a triangle, from its five latest origins and from all, that survive a change of
+    name, year labels or currency unit. Too few cells to tell one triangle from another give NaN.
+    """
+    mixed, size, count = np.zeros((3, 2, cells.latest.shape[1]))
+    for age, column in enumerate(cells.columns):
+        back, amounts = cells.diagonal - np.arange(len(column)), np.nan_to_num(column)
+        counted = np.array([back < 5, back >= 0], float)
+        mixed += (counted * np.sin((1 + back + 100 * age) ** 2)) @ amounts
+        size += counted @ np.abs(amounts)
+        count += counted @ (amounts != 0)
+    return np.where(count >= [[10], [3]], mixed / np.maximum(size, 1e-300), np.nan)
+
+
+def ratios(features: Features) -> dict[str, Floats]:
+    """What an actuary would look at to place a triangle. NaN where it lacks the measures."""
+    fit, ultimate = features.fit, features.fit.ultimate
+    paid, incurred, booked, premium = map(features.latest, MEASURES)
+
+    def over(top: Floats, bottom: Floats) -> Floats:
+        both = fit.in_reserve & ~np.isnan(top + bottom)
+        top, bottom = (np.atleast_2d(x).sum(axis=0, where=both) for x in (top, bottom))
+        ratio: Floats = top / np.where(bottom > 0, bottom, np.nan)
+        return ratio
+
+    sd = np.linalg.norm(features.weights * features.sd, axis=0)
+    reserve = np.where(features.reserve > 0, features.reserve, np.nan)
+    total = ultimate.sum(axis=0)
+    return {
+        "its Merz-Wüthrich sd over its reserve": sd / reserve,
+        "its reserve over its ultimate": reserve / np.where(total > 0, total, np.nan),
+        "its paid over its incurred": over(paid, incurred),
+        "its booked ultimate over the chain ladder's": over(booked, ultimate),
+        "its loss ratio": over(ultimate, premium),
+    }
+
+
+def ranges(training: Sequence[Mapping[str, Floats]]) -> Ranges:
+    """From the `ratios` of the training cases."""
+    joined = {name: np.concatenate([each[name] for each in training]) for name in training[0]}
+    return {
+        name: np.nanquantile(values, [RARE, 1 - RARE]).tolist()
+        for name, values in joined.items()
+        if np.isfinite(values).any()
+    }
+
+
+def oddities(features: Features, usual: Ranges, variance: Floats) -> Iterator[tuple[int, str]]:
+    """A triangle's position, and a way in which it is unusual. `variance` is by cell."""
+    found = ratios(features)
+    for name, (low, high) in usual.items():
+        for k in np.flatnonzero((found[name] < low - 1e-6) | (found[name] > high + 1e-6)).tolist():
+            yield k, f"{name} is {found[name][k]:,.1%}, against {low:,.1%} to {high:,.1%}"
+    late = variance[AGES_LEARNED:].sum(axis=0) / variance.sum(axis=0)
+    for k in np.flatnonzero(late > 0.25).tolist():
+        yield k, f"{late[k]:.0%} of its variance lies after age {AGES_LEARNED + 1}, where those end"

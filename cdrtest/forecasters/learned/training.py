@@ -1,0 +1,247 @@
+"""Fit `industry` to Schedule P. This module alone needs the `train` extra."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from itertools import combinations, pairwise
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.scipy.special import gammaln
+
+from cdrtest.arrays import Floats
+from cdrtest.forecasters import industry
+from cdrtest.forecasters.learned import familiarity
+from cdrtest.forecasters.learned.features import MEASURES, Features
+from cdrtest.forecasters.learned.network import (
+    OUTPUTS,
+    Array,
+    Inputs,
+    Layers,
+    Networks,
+    NextCells,
+    outputs,
+)
+from cdrtest.forecasters.learned.regression import ROUGHNESS, SHAPE, Form, Terms, choose
+from cdrtest.forecasters.learned.schedule_p import FOLDS, Year, years
+from cdrtest.selection import Basis, digest, skewed_t
+
+WIDTHS = (64, 32)
+STEPS, BATCH = 2000, 256
+LEARNING_RATE, WEIGHT_DECAY, INPUT_DROPOUT = 5e-3, 0.6, 0.1
+CELL_LOSS = 0.5
+"""The weight of the cells' own likelihood, beside that of the CDR."""
+_LEVELS = np.array([0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95])
+_QUANTILES = skewed_t.quantile(_LEVELS, 3.0, 1.25)
+
+FORMS: dict[str, Form] = {
+    "one shape for all": {part: [] for part in SHAPE},
+    "shape by smoothness": {part: [ROUGHNESS] for part in ("log scale", *SHAPE)},
+    "shape by smoothness and by the network": {"log scale": [ROUGHNESS]}
+    | {part: [ROUGHNESS, own] for part, own in zip(SHAPE, industry.NETWORK_SHAPE, strict=True)},
+}
+Cases = Mapping[str, Array]
+"""Arrays with a row a case. Those of cells have a column an age."""
+
+
+def training_cases(market: Sequence[Year]) -> tuple[Cases, list[str]]:
+    """With the names of the inputs. Amounts are multiples of the case's or the cell's scale."""
+    rng, parts = np.random.default_rng(0), []
+    for year, basis in (variant for each in market for variant in each.variants(rng)):
+        opening, cdr = year.cases(basis)
+        inputs, developing = Inputs(Features(opening)), opening.fit.developing
+        surprise = opening.following(year.cells(1), opening.measure) - opening.expected
+        matrix = np.zeros((*developing.shape, len(inputs.named)), np.float16)
+        matrix[developing] = inputs.matrix
+        cells = {
+            "inputs": matrix,
+            "signals": inputs.signals.astype(np.float16),
+            "developing": developing,
+            "surprise": np.where(developing, surprise, 0) / inputs.scale,
+            "weights": opening.weights * inputs.scale / inputs.total_scale,
+        }
+        totals = {"cdr": cdr, "reserve": opening.reserve, "sd": opening.sd}
+        parts.append(
+            {name: _by_case(values) for name, values in cells.items()}
+            | {name: values / inputs.total_scale for name, values in totals.items()}
+            | {"fold": year.fold[opening.chosen]}
+        )
+    cases = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return cases, list(inputs.named)
+
+
+def _by_case(cells: Array) -> Array:
+    padded = np.zeros((familiarity.AGES_LEARNED, *cells.shape[1:]), cells.dtype)
+    padded[: len(cells)] = cells[: len(padded)]
+    return padded.swapaxes(0, 1)
+
+
+def log_density(error: Array, scale: Array, upper: Array, lower: Array, skew: Array) -> Array:
+    """Of `TwoPieceT`, in a form that jax can differentiate."""
+
+    def area(freedom: Array) -> Array:
+        return jnp.sqrt(freedom * np.pi) * jnp.exp(
+            gammaln(freedom / 2) - gammaln(freedom / 2 + 0.5)
+        )
+
+    t = jnp.where(error > 0, error / skew, error * skew) / scale
+    freedom = jnp.where(error > 0, upper, lower)
+    peak = 2 / scale / (area(upper) * skew + area(lower) / skew)
+    return jnp.log(peak) - (freedom + 1) / 2 * jnp.log1p(t * t / freedom)
+
+
+def _loss(layers: Layers, batch: Cases) -> Array:
+    """The CDR's likelihood and its quantile score, which stands in for CRPS, and the cells'."""
+    cell = {name: x.swapaxes(0, 1).astype(jnp.float32) for name, x in batch.items() if x.ndim > 1}
+    cells = NextCells.of(outputs(layers, cell["inputs"], jnp), cell["signals"], jnp)
+    weights = cell["weights"]
+    error, width = batch["cdr"] - cells.centre(weights), cells.width(weights)
+    # Only a starting point for the shape, which `select_shape` fits afresh.
+    upper, lower, skew = cells.shape(weights)
+    rough = jnp.clip(jnp.log(width / batch["reserve"]), -4, 1) + 2
+    freedom = 2.1 + jnp.exp(upper + 0.3 - rough / 2), 2.1 + jnp.exp(lower + 0.3)
+    total = log_density(error, width, *freedom, jnp.exp(0.3 * skew + 0.2))
+    miss = error[:, None] - width[:, None] * _QUANTILES
+    score = 2 * jnp.maximum(_LEVELS * miss, (_LEVELS - 1) * miss).mean(axis=1)
+    score *= jnp.minimum(4 / (batch["reserve"] + batch["sd"]), 3)
+    cell_error = cell["surprise"] - cells.effects.sum(axis=-1)
+    each = log_density(cell_error, 0.85 * cells.spread, 2.5, 2.5, 1.23)
+    return (score - total - CELL_LOSS * jnp.average(each, axis=0, weights=jnp.abs(weights))).mean()
+
+
+def fit_networks(cases: Cases, progress: Callable[[str], None], steps: int = STEPS) -> Networks:
+    """One network for each fold of companies, which it never sees."""
+    rows = cases["inputs"][cases["developing"]].astype(np.float32)
+    mean, sd = rows.mean(axis=0, dtype=float), rows.std(axis=0, dtype=float) + 1e-3
+    low = np.maximum(rows.min(axis=0), mean - 5 * sd)
+    high = np.minimum(rows.max(axis=0), mean + 5 * sd)
+    rate = optax.join_schedules(
+        [
+            optax.linear_schedule(0, LEARNING_RATE, 50),
+            optax.linear_schedule(LEARNING_RATE, 0, steps),
+        ],
+        [50],
+    )
+    sizes = list(pairwise([len(mean), *WIDTHS, OUTPUTS]))
+    adam = optax.adamw(rate, weight_decay=WEIGHT_DECAY, mask=[(True, False)] * len(sizes))
+    optimiser = optax.chain(optax.clip_by_global_norm(1.0), adam)
+
+    @jax.jit
+    def step(layers: Layers, state: Any, batch: Cases, kept: Array) -> tuple[Layers, Any]:
+        standard = (jnp.clip(batch["inputs"].astype(jnp.float32), low, high) - mean) / sd
+        slope = jax.grad(_loss)(layers, {**batch, "inputs": standard * kept / (1 - INPUT_DROPOUT)})
+        change, state = optimiser.update(slope, state, layers)
+        return optax.apply_updates(layers, change), state
+
+    members = []
+    for fold in range(FOLDS):
+        progress(f"Fitting network {fold + 1} of {FOLDS}")
+        rng, others = np.random.default_rng(fold), np.flatnonzero(cases["fold"] != fold)
+        layers: Layers = [
+            (jnp.array(rng.normal(0, gain / size[0] ** 0.5, size)), jnp.zeros(size[1]))
+            for size, gain in zip(sizes, (0.5, 1, 0.1), strict=True)
+        ]
+        state = optimiser.init(layers)
+        for chosen in rng.choice(others, (steps + 50, BATCH)):
+            kept = rng.random((BATCH, 1, len(mean))) > INPUT_DROPOUT
+            layers, state = step(layers, state, {k: x[chosen] for k, x in cases.items()}, kept)
+        (first, bias), *rest = [(np.array(m, float), np.array(b, float)) for m, b in layers]
+        # The first layer takes over the standardising.
+        first /= sd[:, None]
+        members.append([(_short(m), _short(b)) for m, b in [(first, bias - mean @ first), *rest]])
+    return Networks(members, _short(low), _short(high))
+
+
+def _short(values: Floats) -> Floats:
+    return np.round(values, 5)
+
+
+def select_shape(
+    market: Sequence[Year], networks: Networks, basis: str, measures: Sequence[str]
+) -> dict[str, Any]:
+    """From each real case's forecast by the network that never saw its company."""
+    parts, outcomes = [], []
+    for year in market:
+        opening, cdr = year.with_only(measures).cases(basis)
+        for fold in range(FOLDS):
+            unseen = np.flatnonzero(year.fold[opening.chosen] == fold)
+            parts.append(industry.Reading(opening.select(unseen), networks.only(fold)).terms)
+            outcomes.append(cdr[unseen])
+    terms = Terms(
+        np.concatenate([part.centre for part in parts]),
+        np.concatenate([part.scale for part in parts]),
+        {name: np.concatenate([part.values[name] for part in parts]) for name in parts[0].values},
+    )
+    cdr = np.concatenate(outcomes)
+    data = Basis(
+        observations=f"The CDR less the network's centre, over its width, in {len(cdr):,} {basis}"
+        f" cases of Schedule P with {', '.join(measures)}, at valuations {market[0].valuation} to"
+        f" {market[-1].valuation}",
+        treatment="fully observed",
+        n=len(cdr),
+        n_counts="cases, a case being one triangle at one valuation",
+        sha256=digest(cdr, terms.centre, terms.scale),
+    )
+    limits = (
+        "Cases of one company or one year are not independent, so n overstates the evidence.",
+        "The network's parameters are not counted, as it never saw the company that it forecasts.",
+        "The diagnostics are in-sample for the shape. Later years are the test of the forecast.",
+    )
+    decision = f"The shape of the forecast of next year's CDR on the {basis} basis"
+    found = choose(FORMS, terms, cdr, np.ones(len(cdr)), data, decision=decision, limits=limits)
+    assert found is not None, "Schedule P has thousands of cases"
+    return {"regression": asdict(found[0]), "record": found[1].content()}
+
+
+def _measure_sets(basis: str) -> Iterator[tuple[str, ...]]:
+    always, optional = industry.BASES[basis]
+    for count in range(len(optional) + 1):
+        for extra in combinations(optional, count):
+            yield tuple(m for m in MEASURES if m in (*always, *extra))
+
+
+def build(
+    market: Sequence[Year], progress: Callable[[str], None], steps: int = STEPS
+) -> dict[str, Any]:
+    """The content of the shipped file."""
+    cases, names = training_cases(market)
+    networks = fit_networks(cases, progress, steps)
+    progress("Choosing the shapes")
+    real = [year for year in market if year.diagonal >= 4]
+    prints = np.concatenate(
+        [
+            familiarity.fingerprints(cells)
+            for year in real
+            for measure, cells in year.cells().items()
+            if measure != "premium"
+        ],
+        axis=None,
+    )
+    return {
+        "format_version": industry.FORMAT_VERSION,
+        "inputs": names,
+        "low": networks.low.tolist(),
+        "high": networks.high.tolist(),
+        "networks": [[[m.tolist(), b.tolist()] for m, b in each] for each in networks.members],
+        "shapes": {
+            industry.key(basis, measures): select_shape(real, networks, basis, measures)
+            for basis in industry.BASES
+            for measures in _measure_sets(basis)
+        },
+        "ranges": {
+            basis: familiarity.ranges(
+                [familiarity.ratios(Features(year.cases(basis)[0])) for year in real]
+            )
+            for basis in industry.BASES
+        },
+        "fingerprints": np.unique(prints[~np.isnan(prints)].round(14)).tolist(),
+    }
+
+
+def rebuild() -> None:
+    content = build(list(years()), print)
+    lines = (f"{json.dumps(k)}:{json.dumps(v, separators=(',', ':'))}" for k, v in content.items())
+    industry.FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8", newline="")
