@@ -14,15 +14,18 @@ from pydantic_core import to_json
 
 def csv_text(table: pd.DataFrame) -> str:
     """CSV at full precision. Text that a spreadsheet would run gets a leading apostrophe."""
-    columns = [[_field(name), *_fields(column)] for name, column in table.items()]
-    return "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+    lines = [",".join(map(_field, table.columns))]
+    for start in range(0, len(table), 10_000):  # so that few fields are held as text at once
+        columns = [_fields(column) for _, column in table.iloc[start : start + 10_000].items()]
+        lines.append("\n".join(map(",".join, zip(*columns, strict=True))))
+    return "\n".join(lines) + "\n"
 
 
 def _fields(column: pd.Series) -> list[str]:
     if column.dtype == np.float64:
         # The same shortest exact digits as repr, several times quicker.
         text = to_json(column.tolist(), inf_nan_mode="constants").decode()[1:-1]
-        return text.replace("NaN", "").replace("Infinity", "inf").split(",")[: len(column)]
+        return text.replace("NaN", "").replace("Infinity", "inf").split(",")
     codes, values = pd.factorize(column)
     fields: list[str] = np.array([*map(_field, values), ""], dtype=object)[codes].tolist()
     return fields

@@ -172,3 +172,11 @@ def test_next_years_own_forecast_needs_no_past():
     )
     totals = cdrtest.cdr(external=own, correlation=0).totals
     assert totals[["opening_reserve", "sd"]].iloc[0].tolist() == pytest.approx([1000, 50], rel=0.01)
+
+
+def test_next_years_own_forecast_in_another_unit_is_refused():
+    triangles = market(2)
+    ours = cdrtest.cdr(triangles, basis="paid").forecasts[["triangle", "valuation", "mean", "sd"]]
+    assert len(cdrtest.cdr(triangles, basis="paid", external=ours).forecasts) == 2
+    with pytest.raises(cdrtest.InputError, match="units seem to differ"):
+        cdrtest.cdr(triangles, basis="paid", external=ours.assign(sd=1000 * ours["sd"]))

@@ -23,3 +23,9 @@ def test_a_failed_write_leaves_every_earlier_file(tmp_path):
     with pytest.raises(UnicodeEncodeError):
         write_files(tmp_path, {"a": "new", "b": "\ud800"})
     assert list(map(Path.read_text, tmp_path.iterdir())) == ["old", "old"]
+
+
+def test_a_long_table_is_written_whole():
+    table = pd.DataFrame({"x": np.arange(25_001) / 7, "name": "a,b"})
+    read = pd.read_csv(io.StringIO(csv_text(table)))
+    pd.testing.assert_frame_equal(read, table)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.arrays import Ints
+from cdrtest.data.own_model import refuse_other_amounts
 from cdrtest.display import Display
 from cdrtest.errors import InputError
 from cdrtest.forecasters.opening import Opening
@@ -141,6 +142,9 @@ class Outlook(Forecasts):
 
     def require_forecasts(self, source: str = "") -> Self:
         """Itself, or an `InputError` that says why nothing could be forecast."""
+        if self.books.own:
+            asked = self.forecasts.rename(columns={"reserve": "opening_reserve"})
+            refuse_other_amounts(self.books.own, asked, self.settings)
         if self.forecasts.empty:
             why = count_reasons(self.exclusions) or "there is no forecast for the open year"
             raise InputError(
