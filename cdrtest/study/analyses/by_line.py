@@ -114,7 +114,8 @@ def recommend(record: TrackRecord, candidates: Sequence[int], names: Sequence[st
         years = int(own["years"].max()) if len(order) > 1 else 0
         advice = CANNOT_TELL, f"A comparison needs {FEWEST_YEARS} years in common, and has {years}."
         if years >= FEWEST_YEARS:
-            advice = _advice(own, order, faults[:, line], names, bases)
+            choice, reason = _advice(own, order, faults[:, line], names, bases)
+            advice = choice, reason + _runs(own, order[:2], faults[:, line], names)
         rows.append((record.names[line], years, *advice))
     return pd.DataFrame(rows, columns=list(RECOMMENDATIONS[:4]))
 
@@ -165,6 +166,18 @@ def _advice(
     reason = _reason(figures, leader, standing[0], faults, names)
     worse = "; ".join(names[k] for k in rivals if faults[k])
     return CANNOT_TELL, f"{reason} Clearly worse: {worse}." if worse else reason
+
+
+def _runs(
+    figures: dict[str, Floats], best: list[int], faults: NDArray[np.str_], names: Sequence[str]
+) -> str:
+    """The better of two may be biased too, and that must not pass unsaid."""
+    return "".join(
+        f" On {names[k]} the CDR was {'adverse' if run > 0 else 'favourable'} in every year."
+        for k in best
+        if abs(run := figures["longest_run"][k]) == figures["years"][k] >= LONG_RUN
+        and faults[k] != "bias"
+    )
 
 
 def _reason(
