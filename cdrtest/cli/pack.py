@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 app = typer.Typer()
-MOST_SHOWN = 40
+MOST_SHOWN = 20
 
 
 @app.command()

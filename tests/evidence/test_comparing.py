@@ -38,6 +38,7 @@ def test_each_step_is_the_study_run_with_that_change_and_those_before(years):
     wanted = [total(years.then), total(restated), total(years.now), total(years.now, tail=1.05)]
     assert steps["step"][1:].tolist() == ["Restatements", "The new diagonal", "Changed settings"]
     assert steps["q995"].tolist() == pytest.approx(wanted)
+    assert steps.notna().sum().min() == 3
     assert steps["change"].sum() == pytest.approx(wanted[-1] - wanted[0])
     assert steps["change"][1:].abs().min() > 1
 

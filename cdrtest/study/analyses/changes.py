@@ -104,7 +104,7 @@ def _steps(old: Edition, new: Edition, altered: bool) -> pd.DataFrame:
     if not _alike([*steps.values()][-1], last):
         steps[f"As reported on {new.issued}, by another release"] = last
     table = pd.concat(steps, names=["step"]).reset_index("step").reset_index(drop=True)
-    return table.assign(change=table.groupby("basis")["q995"].diff())
+    return table[["step", *STANDING]].assign(change=table.groupby("basis")["q995"].diff())
 
 
 def _causes(old: Study, new: Study, altered: bool) -> dict[str, pd.DataFrame]:
