@@ -8,13 +8,16 @@ import argparse
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 import cdrtest
 from cdrtest.forecasters.distributions import Draws, Lognormal, Normal
 from cdrtest.options.criteria import Criteria
+from cdrtest.study.capital import joint_draws
 from cdrtest.study.engine.cases import SCORES
 from cdrtest.validation.insurer.assessment import Assessment
 from cdrtest.validation.insurer.curves import Curves
@@ -51,6 +54,7 @@ DESIGNS = [
     Design("1 × 8", lines=1, years=8),
     Design("5 × 5", lines=5),
     Design("0.5 assumed, 0.15 true", assumed=0.5, correlation=0.15),
+    Design("true sd 0.7 times", width=0.7),
     Design("true sd 1.25 times", width=1.25),
     Design("true sd 1.5 times", width=1.5),
     Design("the same, two bases that correlate 0.6", width=1.5, bases=2, between_bases=0.6),
@@ -95,6 +99,7 @@ class Book:
             years = self.joined(curves_of(forecast))
         percentile = forecast.percentile(outcome, map(str, self.random.random(len(outcome))))
         assessment = Assessment(Experience(years, outcome, percentile), Criteria(), design.bases)
+        # Simulating the same null again would take most of the time.
         self.null = vars(assessment)["null"] = self.null or assessment.null
         return assessment
 
@@ -128,12 +133,28 @@ def rates(design, runs):
 
 def seconds():
     """CPU time of `validate(...).verdict` on 12 lines and 5 years, on paid and incurred."""
-    triangles, times = cdrtest.load("triangles/insurer.xlsx"), []
+    triangles, times = cdrtest.load(Path(__file__).parent.parent / "triangles/insurer.xlsx"), []
     for seed in range(7):  # each seed draws its random numbers afresh
         start = time.process_time()
         _ = cdrtest.validate(triangles, valuations="2018-2022", seed=seed).verdict
         times.append(time.process_time() - start)
     return float(np.median(times))
+
+
+def error_of_the_total():
+    """The largest relative error in the 99.5th percentile of twelve normal lines, over 20 books.
+
+    Normal lines are added up exactly, so the draws that join any other lines are checked too.
+    """
+    errors = []
+    for seed in range(20):
+        sd = np.random.default_rng(seed).lognormal(5, 1, 12)
+        lines = pd.DataFrame({"line": list("ABCDEFGHIJKL"), "valuation": 2023, "reserve": 10 * sd})
+        outlook = cdrtest.cdr(external=lines.assign(mean=0, sd=sd), external_sign="loss", seed=seed)
+        drawn = joint_draws(outlook, outlook.forecasts).sum(axis=1).quantile(0.995)
+        exact = ndtri(0.995) * np.sqrt(0.75 * sd @ sd + 0.25 * sd.sum() ** 2)
+        errors += [abs(q995 / exact - 1) for q995 in (outlook.totals["q995"].item(), drawn)]
+    return max(errors)
 
 
 def main():
@@ -145,13 +166,15 @@ def main():
     for name, row in table.iterrows():
         print("|", name, "|", " | ".join(f"{100 * x:.1f}" for x in row), "|")
     print(f"\nA verdict on 12 × 5 takes {(taken := seconds()):.2f} s.")
+    print(f"The total of normal lines is out by at most {(error := error_of_the_total()):.3%}.")
     right = table.loc[[design.name for design in DESIGNS if design.width == 1]]
     met = [
         right["fail"].max() <= 0.06,
         right["pass"].iloc[:2].min() >= 0.75,
         table["fail"]["true sd 1.5 times"] >= 0.9,
-        table["width covered"][["12 × 5", "true sd 1.5 times"]].min() >= 0.87,
+        table["width covered"].min() >= 0.87,
         taken < 0.2,
+        error < 0.01,
     ]
     sys.exit(not all(met))
 

@@ -2,8 +2,8 @@
 
 Outcomes are standard normal: a company's shock, a calendar year's shock and the case's own. The
 right forecast is that marginal distribution. Thresholds vary by company and by case, so that
-about one case in six is an event. Exits with 1 if a target is missed. The designs with skewed years are
-held to the target for size, but not to that for coverage: a few years seldom hold the rare bad one.
+about one case in six is an event. Exits with 1 if a target is missed. The design with skewed years
+is held to the target for size, but not to that for coverage: a few years seldom hold a bad one.
 """
 
 import argparse
@@ -32,7 +32,8 @@ class Design:
     skewed: bool = False
 
     def __str__(self):
-        shocks = f"{self.company_share:.0%} / {self.year_share:.0%}{' skewed' * self.skewed}"
+        shocks = f"{self.company_share:.0%} / {self.year_share:.0%}"
+        shocks += " skewed" if self.skewed else ""
         return f"{self.companies} × {self.years}, {shocks if self.year_share else 'independent'}"
 
 

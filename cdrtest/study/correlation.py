@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +80,15 @@ class _Standard(Correlations):
     words: str
 
     def between(self, names: Sequence[str]) -> Floats:
-        matrix = equal_correlation(len(names), USUAL_CORRELATION)
-        if known := [k for k, name in enumerate(names) if name in self.segments]:
-            segments = [self.segments[names[k]] for k in known]
-            matrix[np.ix_(known, known)] = standard_correlation(segments)
-        return matrix
+        return _of_segments(tuple(self.segments.get(name) for name in names))
+
+
+@lru_cache(256)
+def _of_segments(segments: tuple[Segment | None, ...]) -> Floats:
+    matrix = equal_correlation(len(segments), USUAL_CORRELATION)
+    if known := {k: segment for k, segment in enumerate(segments) if segment is not None}:
+        matrix[np.ix_(list(known), list(known))] = standard_correlation(list(known.values()))
+    return matrix
 
 
 @dataclass

@@ -56,3 +56,12 @@ def test_size_and_power_under_shared_shocks(design, runs, power):
     assert found["right: overall fail"] <= 0.08
     assert found.filter(like="covers").mean() >= 0.9
     assert found["sd halved: overall fail"] >= power
+
+
+def test_a_fault_that_is_significant_only_by_itself_is_amber():
+    tests = register(SMALL, 0.68)
+    spread = tests.loc["spread"]
+    assert spread.material and spread.p_value < 0.05 < spread.adjusted_p_value
+    assert spread.verdict == "amber"
+    # Holm (1979): the smallest of seven p-values is multiplied by seven.
+    assert tests.adjusted_p_value.min() == pytest.approx(7 * tests.p_value.min())

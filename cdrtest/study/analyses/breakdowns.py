@@ -18,6 +18,7 @@ from cdrtest.validation.scoring import relative_qps, skill_interval
 
 MOST_GROUPS = 40
 """A key with more values than this, such as a market's companies, is not broken down."""
+FIGURES = ["valuation", "opening_reserve", "cdr", "mean", "probability", "event", "percentile"]
 SIZES = ("smallest quarter", "second quarter", "third quarter", "largest quarter")
 
 
@@ -42,10 +43,11 @@ def breakdowns(backtest: Backtest, model: Sample) -> pd.DataFrame:
         labels |= {key: cases[key] for key in ("valuation", *groupings(cases, backtest.keys))}
         if len(cases) >= len(SIZES):
             labels["reserve size"] = size_quarter(sample["opening_reserve"])
+        figures = replace(sample, cases=cases[FIGURES].astype(float))
         for by, values in labels.items():
             codes, groups = pd.factorize(values, sort=True)
             for code, group in enumerate(groups):
-                part = sample.take(codes == code)
+                part = figures.take(codes == code)
                 past = sample if by == "valuation" else part
                 label = {"basis": basis, "by": by, "group": str(group)}
                 rows += [label | r for r in _figures(part, sample.dependence[codes == code], past)]

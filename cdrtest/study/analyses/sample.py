@@ -39,7 +39,14 @@ class Sample:
         return len(self.cases)
 
     def __getitem__(self, column: str) -> Floats:
-        return self.cases[column].to_numpy(np.float64)
+        if column not in self._columns:
+            self._columns[column] = self.cases[column].to_numpy(np.float64)
+        return self._columns[column]
+
+    @cached_property
+    def _columns(self) -> dict[str, Floats]:
+        """Those used so far, since pandas is slow to hand them out."""
+        return {}
 
     def take(self, rows: Bools | Ints) -> "Sample":
         return replace(self, cases=self.cases.iloc[rows])

@@ -7,7 +7,6 @@ import pandas as pd
 
 from cdrtest.study.capital.totals import Total, Totals
 from cdrtest.validation.insurer.curves import TAIL
-from cdrtest.validation.insurer.total import shares_of_tail
 from cdrtest.validation.insurer.year import Loading
 
 NEGLIGIBLE = 0.005
@@ -20,6 +19,8 @@ COLUMNS = (
 
 def added_by(loading: Loading, total: Total) -> float:
     """To the total's 99.5th percentile."""
+    if loading == Loading():
+        return 0.0
     before = total.year.loaded_tail(Loading())
     added = total.year.loaded_tail(loading) - before
     return added if added > NEGLIGIBLE * abs(before) else 0.0
@@ -37,12 +38,10 @@ def _split(totals: Totals, total: Total, loading: Loading) -> pd.DataFrame:
     alone = rows["q995"].to_numpy() * year.weights
     lines, after = year.counted, heavier.counted.loaded(loading.shift, loading.width)
     whole = alone[0] if year.alone else year.loaded_tail(Loading())
-    shares, parts = shares_of_tail(year.amounts(), lines.mean, whole), np.zeros(len(lines))
+    shares, parts = year.split(whole, Loading()), np.zeros(len(lines))
     if added := added_by(loading, total):
-        spread = loading.width * (heavier.amounts() - lines.mean[:, None])
-        loaded = shares_of_tail(after.mean[:, None] + spread, after.mean, whole + added)
         # A line whose share falls gets none, since no release is advised.
-        parts = (loaded - shares).clip(0)
+        parts = (year.split(whole + added, loading) - shares).clip(0)
         parts *= added / parts.sum()
     return rows[["basis", "valuation", "triangle"]].assign(
         opening_reserve=rows["opening_reserve"] * year.weights,

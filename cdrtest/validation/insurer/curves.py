@@ -13,6 +13,8 @@ from cdrtest.arrays import Bools, Floats, Ints
 TAIL = 0.995
 TAIL_SCORE = float(ndtri(TAIL))
 """A percentile's normal score is the standard normal quantile at it: 2.58 for the 99.5th."""
+BLOCK = 16_000
+"""Scores taken at once, few enough to stay in the cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,12 @@ class Curves:
 
     def at(self, scores: Floats) -> Floats:
         """The amounts at normal scores shaped (case, any number)."""
+        amounts, columns = np.empty(scores.shape), BLOCK // max(len(self), 1) + 1
+        for k in range(0, scores.shape[1], columns):
+            amounts[:, k : k + columns] = self._at(scores[:, k : k + columns])
+        return amounts
+
+    def _at(self, scores: Floats) -> Floats:
         place = (scores - self.knots[0]) / (self.knots[1] - self.knots[0])
         piece = place.astype(np.intp).clip(0, len(self.knots) - 2)
         place -= piece
@@ -69,7 +77,7 @@ class Curves:
         """The normal score of one amount a case."""
         values, rows, step = self.values, np.arange(len(self)), self.knots[1] - self.knots[0]
         within = amount.clip(values[:, 0], values[:, -1])
-        first = (values >= within[:, None]).argmax(axis=1)
+        first = self._first_knot_from(within)
         above, below = values[rows, first], values[rows, (first - 1).clip(0)]
         place = first - (above - within) / np.where(above > below, above - below, 1)
 
@@ -83,6 +91,17 @@ class Curves:
         slope = np.where(rise > 0, rise / step, self.sd)
         score: Floats = self.knots[0] + step * place + (amount - within) / slope
         return score
+
+    def _first_knot_from(self, amount: Floats) -> Ints:
+        """The first whose value is at least the amount."""
+        values, rows = self.values, np.arange(len(self))
+        if values.size < BLOCK:
+            return np.argmax(values >= amount[:, None], axis=1)
+        # Of many cases, only those are searched in which a normal's knot is not the one.
+        first = self.knots.searchsorted((amount - self.mean) / self.sd).clip(1, values.shape[1] - 1)
+        wrong = (values[rows, first] < amount) | (values[rows, first - 1] >= amount)
+        first[wrong] = np.argmax(values[wrong] >= amount[wrong, None], axis=1)
+        return first
 
     def last_draw_before(self, amount: Floats) -> Floats:
         """The normal score of the outermost draw, where an amount lies beyond a set of draws."""

@@ -45,10 +45,9 @@ class Matching:
     outcome: Floats
     group: Ints
 
-    def match(self, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
-        """The shift and width at which the scores have this mean and sd."""
-        errors = (self.outcome - self.curves.quantile(0.5)) / self.curves.sd
-        shift, width = self._mean(errors.clip(-10, 10)), np.ones(len(sd))
+    def match(self, mean: Floats, sd: Floats, *start: Floats) -> tuple[Floats, Floats]:
+        """The shift and width at which the scores have this mean and sd. `start` is a guess."""
+        shift, width = start or (self._mean_error, np.ones(len(sd)))
         for _ in range(10):
             before, width = width, self.width_for(sd, shift, width)
             shift = self.shift_for(mean, shift, width)
@@ -77,6 +76,11 @@ class Matching:
 
         return np.exp(_falls_to_zero(excess, np.log(width), np.full(len(sd), np.log(WIDEST))))
 
+    @property
+    def _mean_error(self) -> Floats:
+        errors = (self.outcome - self.curves.quantile(0.5)) / self.curves.sd
+        return self._mean(errors.clip(-10, 10))
+
     def _scores(self, shift: Floats, width: Floats) -> Floats:
         return loaded_scores(self.curves, self.outcome, shift[self.group], width[self.group])
 
@@ -98,12 +102,13 @@ def fit(curves: Curves, outcome: Floats, null_mean: Floats, null_sd: Floats) -> 
     shift, width = matching.match(zero, middle)
     # As in Student's t, the mean is measured against the sd of its own sample.
     margin = middle * np.quantile(np.abs(null_mean) / null_sd.clip(1e-9), RANGE[1] - RANGE[0])
-    shifts = [matching.match(mean, middle)[0] for mean in (margin, -margin)]
+    moved = [(mean, matching.shift_for(mean, shift, width)) for mean in (margin, -margin)]
+    shifts = [matching.match(mean, middle, guess, width)[0] for mean, guess in moved]
     # Under a skewed forecast, fitting the shift also moves the scores' sd. So it must in the null.
-    moved = (matching.shift_for(mean, shift, width) for mean in (margin, -margin))
-    up, down = (matching.sd_at(each, width) for each in moved)
+    up, down = (matching.sd_at(each, width) for _, each in moved)
     centred = null_sd * np.exp(-null_mean * np.log(up / down) / (2 * margin).clip(1e-9))
-    widths = [matching.match(zero, sd)[1] for sd in np.quantile(centred, RANGE[::-1])[:, None]]
+    ends = np.quantile(centred, RANGE[::-1])[:, None].clip(1e-3)
+    widths = [matching.match(zero, sd, shift, width * middle / sd)[1] for sd in ends]
     return Fit(*(float(figure[0]) for figure in (shift, *shifts, width, *widths)))
 
 
@@ -160,13 +165,14 @@ def _falls_to_zero(excess: Callable[[Floats], Floats], x: Floats, limit: Floats)
     By the secant method, halving the bracket where a step would leave it. scipy's solver for many
     roots at once takes longer to import than a whole verdict may.
     """
+    x = x.clip(-limit, limit)
     low, high, slope, y = -limit, limit, -np.ones(len(x)), excess(x)
     for _ in range(60):
         low, high = np.where(y > 0, x, low), np.where(y > 0, high, x)
         guess = x - y / slope
         step = np.where((low <= guess) & (guess <= high), guess, (low + high) / 2) - x
         x = x + step
-        if np.abs(step).max() < 1e-5:
+        if np.abs(step).max() < 1e-4:
             break
         before, y = y, excess(x)
         secant = (y - before) / np.where(step == 0, 1, step)

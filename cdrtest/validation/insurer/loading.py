@@ -45,7 +45,7 @@ class Search:
         """
         fitted, shifts = self.fitted, [0.0]
         if fitted.shift_low > 0 or fitted.shift_high < 0:
-            shifts += [round(fitted.shift * share, 2) for share in (0.25, 0.5, 0.75, 1)]
+            shifts += [round(fitted.shift * tenths / 10, 2) for tenths in range(1, 11)]
         widths = {shift: self._width_that_passes(shift) for shift in shifts}
         passing = [replace(self.shape, shift=s, width=w) for s, w in widths.items() if w]
         if not passing:

@@ -1,7 +1,8 @@
 """What the tests' statistics would be if the model were right, by simulation."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -44,12 +45,23 @@ def statistics(scores: Floats, total_scores: Floats, line: Ints) -> Floats:
     return np.array(
         [
             np.abs(scores.mean(axis=0)),
-            (scores**2).mean(axis=0),
-            ((scores - UPPER).clip(0) ** 2).mean(axis=0),
-            (total_scores.clip(0) ** 2).mean(axis=0),
+            _mean_square(scores),
+            _mean_square(np.maximum(scores, UPPER) - UPPER),
+            _mean_square(total_scores.clip(0)),
             line_statistics(scores, line).max(axis=0),
         ]
     )
+
+
+def _mean_square(values: Floats) -> Floats:
+    mean_square: Floats = np.einsum("ij,ij->j", values, values) / len(values)
+    return mean_square
+
+
+@lru_cache(2)
+def _normals(seed: int, cases: int) -> Any:
+    """Kept for the other basis, the challengers and the sensitivities, which mostly share them."""
+    return np.random.default_rng(seed).standard_normal((cases, RUNS), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +76,10 @@ class Null:
 
     @classmethod
     def of(cls, experience: Experience, seed: int) -> "Null":
-        random = np.random.default_rng(seed)
-        years = (year.joint.years(RUNS, random) for year in experience.years)
-        scores, totals = zip(*years, strict=True)
+        normals = _normals(seed, len(experience.outcome))
+        by_year = np.split(normals, np.bincount(experience.year).cumsum()[:-1])
+        runs = (year.joint.runs(part) for year, part in zip(experience.years, by_year, strict=True))
+        scores, totals = zip(*runs, strict=True)
         return cls(held(np.concatenate(scores)), held(np.array(totals)), experience.line)
 
     def p_values(self, scores: Floats, total_scores: Floats) -> tuple[Floats, Floats]:

@@ -3,12 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
-from cdrtest.arrays import Floats
+from cdrtest.arrays import Floats, Ints
 from cdrtest.validation.insurer.curves import Curves
 
 USUAL_CORRELATION = 0.25
@@ -36,8 +35,8 @@ class Joint(ABC):
         """Between the lines' normal scores."""
 
     @abstractmethod
-    def years(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
-        """The scores of the lines, shaped (line, year), and of the total, in random years."""
+    def runs(self, normals: Floats) -> tuple[Floats, Floats]:
+        """Random scores of the lines and of the total, from normals shaped (line, run)."""
 
     @abstractmethod
     def widened(self, factors: Floats) -> "Joint":
@@ -63,13 +62,13 @@ class Copula(Joint):
         """In the direction of the total they are evenly spaced, which cuts its simulation error."""
         root, direction = self._root_and_direction
         normals = _normals(self.seed, len(self.sd), self.draws)
-        scores: Floats = root @ normals
-        scores += np.outer(root @ direction, even_scores(self.draws) - direction @ normals)
+        towards_total = root @ direction
+        across = root - np.outer(towards_total, direction)
+        scores: Floats = np.column_stack([across, towards_total]) @ normals
         return scores
 
-    def years(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
-        weights = np.vstack(self._root_and_direction).astype(np.float32)
-        scores: Any = weights @ random.standard_normal((len(self.sd), count), np.float32)
+    def runs(self, normals: Floats) -> tuple[Floats, Floats]:
+        scores = np.vstack(self._root_and_direction).astype(normals.dtype) @ normals
         return scores[:-1], scores[-1]
 
     def widened(self, factors: Floats) -> "Copula":
@@ -91,11 +90,15 @@ def _root(matrix: bytes, lines: int) -> Floats:
     return root
 
 
-@lru_cache(8)
+@lru_cache(16)
 def _normals(seed: int, lines: int, draws: int) -> Floats:
-    """Each draw is followed by its opposite, which steadies the lines' shares of a total."""
+    """A row of random normals a line, and then a row of evenly spaced ones.
+
+    Each random draw is followed by its opposite, which steadies the lines' shares of a total.
+    """
     half = np.random.default_rng(seed).standard_normal((lines, (draws + 1) // 2))
-    return np.stack([half, -half], axis=2).reshape(lines, -1)[:, :draws]
+    paired = np.stack([half, -half], axis=2).reshape(lines, -1)[:, :draws]
+    return np.vstack([paired, even_scores(draws)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,10 +112,10 @@ class Simulations(Joint):
     def scores(self) -> Floats:
         return np.array([self._ranked(line) for line in self.amounts], np.float32)
 
-    def years(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
+    def runs(self, normals: Floats) -> tuple[Floats, Floats]:
         # A model's simulations may be sorted, or share their random numbers between years.
-        held = self.amounts.shape[1]
-        chosen = random.choice(held, count, replace=held < count)
+        chosen = normals[0].argsort(kind="stable")
+        chosen = chosen * self.amounts.shape[1] // len(chosen)
         return self.scores.take(chosen, axis=1), self._ranked(self.amounts.sum(axis=0))[chosen]
 
     @cached_property
@@ -129,12 +132,6 @@ class Simulations(Joint):
         return scores
 
 
-def normal_total(lines: Curves, correlation: Floats) -> Curves:
-    """The total of normal lines that are joined by a normal copula is itself normal."""
-    mean, sd = lines.mean.sum(keepdims=True), np.sqrt([lines.sd @ correlation @ lines.sd])
-    return Curves(lines.knots, (mean + sd * lines.knots)[None], mean, sd)
-
-
 def curve_of(draws: Floats, lines: Curves) -> Curves:
     """The distribution of a total from its draws. Its mean is that of its `lines`, summed."""
     scores, ordered, sd = even_scores(len(draws)), np.sort(draws), draws.std()
@@ -143,17 +140,10 @@ def curve_of(draws: Floats, lines: Curves) -> Curves:
     return Curves(lines.knots, values[None], lines.mean.sum(keepdims=True), np.array([sd]))
 
 
-def shares_of_tail(amounts: Floats, mean: Floats, total: float) -> Floats:
-    """The total's 99.5th percentile, split as the lines share the worst 2% of the draws.
-
-    For normal lines that is Euler's split. The few draws at the percentile itself are too noisy.
-    """
-    draws = amounts.shape[1]
-    count = max(draws // 50, min(draws // 5, FEWEST_FOR_SPLIT), 1)
-    worst = np.argpartition(amounts.sum(axis=0), -count)[-count:]
-    excess = amounts[:, worst].mean(axis=1) - mean
-    shares: Floats = mean + excess * (total - mean.sum()) / (excess.sum() or 1)
-    return shares
+def worst_draws(totals: Floats) -> Ints:
+    """The worst 2%, by which a 99.5th percentile is split. Those nearest to it are too few."""
+    count = max(len(totals) // 50, min(len(totals) // 5, FEWEST_FOR_SPLIT), 1)
+    return np.argpartition(totals, -count)[-count:]
 
 
 def implied_correlation(sd: Floats, total_sd: float) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cdrtest.arrays import Floats
 from cdrtest.validation.insurer.curves import TAIL, Curves
-from cdrtest.validation.insurer.total import Copula, Joint, Simulations, curve_of, normal_total
+from cdrtest.validation.insurer.total import Copula, Joint, Simulations, curve_of, worst_draws
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,23 @@ class Year:
             return self.joint.amounts
         return self.counted.at(self.joint.scores)
 
-    @cached_property
+    @property
     def total(self) -> Curves:
         if self.own_total is not None:
             return self.own_total
-        if self.alone:
-            return self.counted
-        if isinstance(self.joint, Copula) and self.counted.normal:
-            return normal_total(self.counted, self.joint.matrix)
-        return curve_of(self.amounts().sum(axis=0), self.counted)
+        return self.counted if self.alone else self._joined[0]
+
+    @cached_property
+    def _joined(self) -> tuple[Curves, Floats]:
+        """The lines' total, and how they share its excess over the mean in a very bad year."""
+        lines = self.counted
+        if isinstance(self.joint, Copula) and lines.normal:  # then so is their total
+            with_total = lines.sd * (self.joint.matrix @ lines.sd)
+            mean, sd = lines.mean.sum(keepdims=True), np.sqrt(with_total.sum(keepdims=True))
+            return Curves(lines.knots, (mean + sd * lines.knots)[None], mean, sd), with_total
+        amounts = self.amounts()
+        totals = amounts.sum(axis=0)
+        return curve_of(totals, lines), amounts[:, worst_draws(totals)].mean(axis=1) - lines.mean
 
     def reshaped(self, loading: Loading) -> "Year":
         """With the loading's tail and lines' factors, after which the total must be drawn again."""
@@ -81,6 +89,13 @@ class Year:
         year = self.reshaped(loading)
         shift = loading.shift * year.counted.sd.sum() / year.total.sd
         return float(year.total.loaded(shift, loading.width).quantile(TAIL)[0])
+
+    def split(self, amount: float, loading: Loading) -> Floats:
+        """The lines' parts in a large loss on their loaded total: Euler's, for normal lines."""
+        year = self.reshaped(loading)
+        mean, excess = year.counted.mean + loading.shift * year.counted.sd, year._joined[1]
+        parts: Floats = mean + (amount - mean.sum()) * excess / (excess.sum() or 1)
+        return parts
 
     @cached_property
     def _reshaped(self) -> dict[tuple[Any, ...], "Year"]:
