@@ -10,7 +10,7 @@ from cdrtest.validation.verdict import overall
 LARGE, SMALL = Design(400, 11, 0, 0), Design(12, 5, 0, 0)
 
 
-def register(design, stated_sd=1.0, represent="mean", **criteria):
+def judged(design, stated_sd=1.0, represent="mean", **criteria):
     cases = simulate(design, np.random.default_rng(0), stated_sd)
     clusters = cases[["company", "year"]]
     scored = score(
@@ -21,24 +21,24 @@ def register(design, stated_sd=1.0, represent="mean", **criteria):
 
 
 def test_a_right_model_passes_only_with_enough_data():
-    assert set(register(LARGE).verdict) == {"pass"}
-    small = register(SMALL)
+    assert set(judged(LARGE).verdict) == {"pass"}
+    small = judged(SMALL)
     assert set(small.verdict) == {"inconclusive"}
     assert small.detectable["tail"] > 0.04
 
 
 def test_midpoints_do_not_move_a_verdict():
-    assert register(LARGE, represent="midpoint").result.equals(register(LARGE).result)
+    assert judged(LARGE, represent="midpoint").result.equals(judged(LARGE).result)
 
 
 def test_a_fail_needs_significance_and_size():
-    assert register(LARGE, 0.9).verdict["spread"] == "amber"
-    assert register(LARGE, 0.9, spread_ratio=1.1).verdict["spread"] == "fail"
-    assert register(SMALL, 0.9, spread_ratio=1.01).verdict["spread"] == "inconclusive"
+    assert judged(LARGE, 0.9).verdict["spread"] == "amber"
+    assert judged(LARGE, 0.9, spread_ratio=1.1).verdict["spread"] == "fail"
+    assert judged(SMALL, 0.9, spread_ratio=1.01).verdict["spread"] == "inconclusive"
 
 
 def test_too_wide_a_forecast_fails_as_a_whole_but_not_in_the_tail():
-    verdicts = register(LARGE, 2).verdict
+    verdicts = judged(LARGE, 2).verdict
     assert verdicts[["tail", "uniformity", "events"]].tolist() == ["pass", "fail", "fail"]
 
 
@@ -59,9 +59,10 @@ def test_size_and_power_under_shared_shocks(design, runs, power):
 
 
 def test_a_fault_that_is_significant_only_by_itself_is_amber():
-    tests = register(SMALL, 0.68)
+    tests = judged(SMALL, 0.68)
     spread = tests.loc["spread"]
-    assert spread.material and spread.p_value < 0.05 < spread.adjusted_p_value
+    assert spread.material
+    assert spread.p_value < 0.05 < spread.adjusted_p_value
     assert spread.verdict == "amber"
     # Holm (1979): the smallest of seven p-values is multiplied by seven.
     assert tests.adjusted_p_value.min() == pytest.approx(7 * tests.p_value.min())

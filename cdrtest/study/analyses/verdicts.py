@@ -1,4 +1,4 @@
-"""A market's register of tests: each one's purpose, criterion, result and verdict."""
+"""A market's tests: each one's purpose, criterion, result and verdict."""
 
 from dataclasses import asdict, dataclass
 
@@ -20,7 +20,7 @@ the clusters, being calm, understate the error. An even split then rejects it to
 
 @dataclass(frozen=True)
 class Test:
-    """One row of the register, in words and then in figures."""
+    """One row of the table of tests, in words and then in figures."""
 
     test: str
     purpose: str
@@ -54,14 +54,14 @@ def judge(score: Score, percentiles: Percentiles, criteria: Criteria) -> pd.Data
         calibration_test(score, criteria),
         skill_test(score, criteria),
     ]
-    register = pd.DataFrame(map(asdict, tests))
-    adjusted = holm(register["p_value"].to_numpy())
-    fail = (adjusted <= criteria.significance) & register["material"]
-    amber = register["p_value"] <= criteria.significance
+    table = pd.DataFrame(map(asdict, tests))
+    adjusted = holm(table["p_value"].to_numpy())
+    fail = (adjusted <= criteria.significance) & table["material"]
+    amber = table["p_value"] <= criteria.significance
     verdict = np.select(
-        [fail, amber, ~register["powerful"]], ["fail", "amber", "inconclusive"], "pass"
+        [fail, amber, ~table["powerful"]], ["fail", "amber", "inconclusive"], "pass"
     )
-    return register.assign(adjusted_p_value=adjusted, decides=True, verdict=verdict)
+    return table.assign(adjusted_p_value=adjusted, decides=True, verdict=verdict)
 
 
 def _tails(criteria: Criteria) -> tuple[float, float]:

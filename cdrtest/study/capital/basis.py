@@ -208,6 +208,7 @@ class Basis(ABC):
         before, reserve = latest[["q995", "opening_reserve"]].astype(float).sum(min_count=1)
         added, heavy = self._added(advice), replace(advice, tail_df=self.tail.cautious)
         estimated = sum(each.year.loaded_tail(self.estimate) for each in self.latest) or np.nan
+        estimated = estimated if np.isfinite(fit.width_high) else np.nan
         prudent = fit.width_high < 1 and not estimated > before
         return {
             "basis": self.name,

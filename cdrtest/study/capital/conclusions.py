@@ -22,6 +22,9 @@ FAULTS = {
     "calibration": "events do not follow its probabilities",
     "skill": "it does worse than the unskilled baseline",
 }
+TOO_LARGE = (
+    "A loading this large is no remedy: check the data behind the findings, and then the model."
+)
 
 
 def headline(verdicts: Mapping[str, Verdict], bases: Mapping[str, Basis]) -> str:
@@ -39,7 +42,7 @@ def headline(verdicts: Mapping[str, Verdict], bases: Mapping[str, Basis]) -> str
     sentence += f" The {_amount(basis.loading, where)}."
     if cost := basis.loading["prudence_cost"]:
         sentence += f" The model is prudent, and that costs {money(cost)} of it."
-    return sentence
+    return f"{sentence} {TOO_LARGE}" if _too_large(basis.loading) else sentence
 
 
 def conclusions(basis: Basis) -> list[str]:
@@ -137,11 +140,17 @@ def _advice(basis: Basis) -> Iterator[str]:
     yield f"{start} is {listed(parts)}: the {_amount(row)}."
     if row["advised_shift"] < 0:
         yield "The shift is no advice to release reserves, and lowers no 99.5th percentile."
-    if row["q995_heavy_tail"] > row["q995_after"]:
+    if _too_large(row):
+        yield TOO_LARGE
+    elif row["q995_heavy_tail"] > row["q995_after"]:
         yield (
             "The outcomes do not rule out the heavier tail that reserve errors usually have. "
             f"With it, that percentile would be {money(row['q995_heavy_tail'])}."
         )
+
+
+def _too_large(row: Mapping[str, Any]) -> bool:
+    return bool(row["loading"] > 2 * abs(row["q995_before"]))
 
 
 def _gaps(basis: Basis) -> Iterator[str]:
@@ -181,6 +190,8 @@ def _amount(row: Mapping[str, Any], where: str = "") -> str:
     total = f"total's 99.5th percentile{where} at the {row['valuation']} valuation"
     if row["reserve_covered"] < 1:
         total += f", on {share(row['reserve_covered'])} of the reserve,"
+    if row["verdict"] == "inconclusive":
+        return f"{total} is {money(row['q995_before'])}, which is neither confirmed nor refuted"
     if not row["loading"]:
         return f"{total} is {money(row['q995_before'])}, and no more is advised"
     return (

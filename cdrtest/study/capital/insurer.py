@@ -10,7 +10,7 @@ from cdrtest.options.criteria import Analysis, Criteria
 from cdrtest.study.analyses.sample import Sample
 from cdrtest.study.capital.basis import Basis
 from cdrtest.study.capital.findings import Outcomes
-from cdrtest.study.capital.register import breaches, register
+from cdrtest.study.capital.insurer_tests import breaches, table_of_tests
 from cdrtest.study.capital.totals import Total, Totals
 from cdrtest.validation.insurer.assessment import Assessment
 from cdrtest.validation.insurer.curves import Curves
@@ -48,7 +48,7 @@ class InsurerBasis(Basis):
 
     @cached_property
     def tests(self) -> pd.DataFrame:
-        return register(self.assessment, self.sample)
+        return table_of_tests(self.assessment, self.sample)
 
     @property
     def fit(self) -> Fit:

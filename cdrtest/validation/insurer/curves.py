@@ -96,7 +96,8 @@ class Curves:
         """The first whose value is at least the amount."""
         values, rows = self.values, np.arange(len(self))
         if values.size < BLOCK:
-            return np.argmax(values >= amount[:, None], axis=1)
+            first: Ints = np.argmax(values >= amount[:, None], axis=1)
+            return first
         # Of many cases, only those are searched in which a normal's knot is not the one.
         first = self.knots.searchsorted((amount - self.mean) / self.sd).clip(1, values.shape[1] - 1)
         wrong = (values[rows, first] < amount) | (values[rows, first - 1] >= amount)

@@ -25,7 +25,8 @@ def test_the_advice_passes_and_less_does_not(own, shift, width):
     study = own.study(errors, SD)
     row = study.loading.iloc[0]
     assert (study.verdict, row.verdict_after) == ("fail", "pass")
-    assert row.shift_low < shift < row.shift_high and row.width_low < width < row.width_high
+    assert row.shift_low < shift < row.shift_high
+    assert row.width_low < width < row.width_high
     assert verdict_under(own, errors, row.advised_shift, row.advised_width) == "pass"
     less = 0.85 * row.advised_shift, max(0.97 * row.advised_width, 1)
     assert verdict_under(own, errors, *less) != "pass"
@@ -33,7 +34,8 @@ def test_the_advice_passes_and_less_does_not(own, shift, width):
     total_sd = np.sqrt(0.75 * SD @ SD + 0.25 * SD.sum() ** 2)
     assert row.q995_before == approx(Z995 * total_sd)
     after = row.advised_shift * SD.sum() + row.advised_width * Z995 * total_sd
-    assert row.q995_after == approx(after) and after <= row.q995_estimated
+    assert row.q995_after == approx(after)
+    assert after <= row.q995_estimated
 
     lines, euler = study.capital.loading_by_line, SD * (0.75 * SD + 0.25 * SD.sum()) / total_sd
     assert lines.share_before.tolist() == approx(Z995 * euler)
@@ -44,9 +46,11 @@ def test_the_advice_passes_and_less_does_not(own, shift, width):
 def test_outcomes_that_run_favourable_release_nothing(own):
     study = own.study(own.even(6, 8) - 1.2, SD)
     row, lines = study.loading.iloc[0], study.capital.loading_by_line
-    assert "run better" in study.capital.sentence and row.verdict_after == "pass"
+    assert "run better" in study.capital.sentence
+    assert row.verdict_after == "pass"
     assert row.q995_before <= row.q995_after < 1.02 * row.q995_before
-    assert (lines.loading >= 0).all() and (lines.q995_after >= lines.q995_before).all()
+    assert (lines.loading >= 0).all()
+    assert (lines.q995_after >= lines.q995_before).all()
 
 
 def test_one_wild_line_does_not_widen_the_others(own):
@@ -55,7 +59,8 @@ def test_one_wild_line_does_not_widen_the_others(own):
     study = own.study(errors, sd)
     row, lines = study.loading.iloc[0], study.capital.loading_by_line
     assert (study.verdict, row.verdict_after) == ("fail", "pass")
-    assert row.advised_lines.startswith("F: ") and lines.line_factor.iloc[-1] > 10
+    assert row.advised_lines.startswith("F: ")
+    assert lines.line_factor.iloc[-1] > 10
     assert row.q995_after < 1.3 * row.q995_before
 
 

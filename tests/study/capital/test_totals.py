@@ -98,7 +98,8 @@ def test_each_company_of_a_market_has_its_total():
     triangles.keys["company"] = [f"c{k // 2}" for k in range(11)]
     study = cdrtest.validate(triangles, bases="paid", valuations=2009)
     sd = study.cases.sd.to_numpy()[:10].reshape(5, 2)
-    assert study.capital.market and study.totals.company.tolist() == [f"c{k}" for k in range(5)]
+    assert study.capital.market
+    assert study.totals.company.tolist() == [f"c{k}" for k in range(5)]
     assert study.totals.sd.tolist() == approx(np.sqrt((sd**2).sum(1) + 0.5 * sd.prod(1)))
 
 

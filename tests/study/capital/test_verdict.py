@@ -15,7 +15,8 @@ def test_a_right_model_passes_and_says_what_it_rules_out(own):
     study = own.study(own.even(12, 5))
     row, said = study.loading.iloc[0], " ".join(study.capital.conclusions["own"])
     assert study.verdict == row.verdict_after == "pass"
-    assert (row.shift_low < 0 < row.shift_high) and (row.width_low < 1 < row.width_high < 1.5)
+    assert row.shift_low < 0 < row.shift_high
+    assert row.width_low < 1 < row.width_high < 1.5
     assert (row.loading, row.advised_width) == (0, 1)
     assert f"rules out outcomes more than {row.width_high:.2f} times" in said
     assert f"missed a shift of up to {row.shift_missed:.2f} sd" in said
@@ -55,12 +56,8 @@ def test_a_year_that_is_bad_in_every_line_is_not_discounted(own):
 def test_the_bases_share_the_chance_of_a_false_alarm(own):
     one = own.table(1.25 * own.even(6, 5))
     both = pd.concat([one.assign(basis="paid"), one.assign(basis="incurred")])
-    alone, shared = (
-        cdrtest.validate(external=each, external_sign="loss")
-        .tests.query("test == 'spread'")
-        .iloc[0]
-        for each in (one, both)
-    )
+    studies = (cdrtest.validate(external=each, external_sign="loss") for each in (one, both))
+    alone, shared = (each.tests.query("test == 'spread'").iloc[0] for each in studies)
     assert alone.adjusted_p_value > alone.p_value
     assert shared.adjusted_p_value == approx(1 - (1 - alone.adjusted_p_value) ** 2)
 
@@ -150,5 +147,6 @@ def test_one_insurers_criteria_are_obeyed(own):
 
 def test_size_power_and_coverage():
     right = rates(Design("right", skewed=True), 100)
-    assert right["fail"] <= 0.1 and right["width covered"] >= 0.8
+    assert right["fail"] <= 0.1
+    assert right["width covered"] >= 0.8
     assert rates(Design("narrow", width=1.5), 50)["fail"] >= 0.8

@@ -1,4 +1,4 @@
-"""One insurer's register of tests, in words and figures."""
+"""One insurer's tests, in words and figures."""
 
 from dataclasses import asdict, replace
 from typing import Any
@@ -32,7 +32,7 @@ COLUMNS = (
 )
 
 
-def register(assessment: Assessment, sample: Sample) -> pd.DataFrame:
+def table_of_tests(assessment: Assessment, sample: Sample) -> pd.DataFrame:
     """The tests that decide, and then those of the 99.5% level and of the QPS, which do not."""
     alone, together = assessment.p_values
     deciding = pd.DataFrame(_deciding(assessment, sample)).assign(
