@@ -113,11 +113,6 @@ class Basis(ABC):
     def allowance(self) -> str:
         """What the tests allow for and what they are conditional on, in sentences."""
 
-    @property
-    def crps(self) -> float:
-        """The mean of CRPS over the opening reserve."""
-        return float(np.mean(self.sample["crps"] / self.sample["opening_reserve"]))
-
     @cached_property
     def levels(self) -> pd.DataFrame:
         """`breaches`, with each level's quantile score and the stretch at which it would hold."""
@@ -206,6 +201,7 @@ class Basis(ABC):
         valuation = int(self.sample["valuation"].max())
         latest = self.total_table[self.total_table["valuation"] == valuation]
         before, reserve = latest[["q995", "opening_reserve"]].astype(float).sum(min_count=1)
+        whole = (latest["opening_reserve"] / latest["reserve_covered"]).sum()
         added, heavy = self._added(advice), replace(advice, tail_df=self.tail.cautious)
         estimated = sum(each.year.loaded_tail(self.estimate) for each in self.latest) or np.nan
         estimated = estimated if np.isfinite(fit.width_high) else np.nan
@@ -222,7 +218,7 @@ class Basis(ABC):
             "verdict_after": self.verdict_after,
             "valuation": valuation,
             "opening_reserve": reserve,
-            "reserve_covered": latest["reserve_covered"].min(),
+            "reserve_covered": reserve / whole if len(latest) else np.nan,
             "q995_before": before,
             "q995_after": before + added,
             "loading": added,
