@@ -416,3 +416,10 @@ def test_days_counted_from_one_are_refused(tmp_path):
     rows = [["ClaimDay", "PaymentDay", "Cost"], *([k * 7, k * 9, 100 + k] for k in range(1, 99))]
     with pytest.raises(InputError, match="none of its columns holds years or dates"):
         read(tmp_path, rows)
+
+
+def test_link_ratios_are_not_read_as_amounts(tmp_path):
+    links = PAID[:, 1:] / PAID[:, :-1]
+    rows = [[YEARS[i], j + 1, links[i, j]] for i, j in CELLS if i + j < N - 1]
+    with pytest.raises(InputError, match="these are link ratios"):
+        read(tmp_path, [["origin", "age", "Paid to date"], *rows])

@@ -12,6 +12,7 @@ from cdrtest.data.assemble.plausibility import (
     Piece,
     holds_reserve,
     refuse_below_paid,
+    refuse_link_ratios,
     with_booked_recognised,
     without_unreported,
 )
@@ -75,6 +76,7 @@ def assemble(parts: list[Annual], options: ReadOptions) -> TriangleSet:
         if measure == "premium":
             _carry_forward(given["premium"])
     without_unreported(given, notes)
+    refuse_link_ratios(pieces)
     refuse_below_paid(given, pieces)
     amounts = _claims(given, pieces, notes)
     readings = [

@@ -75,6 +75,24 @@ def without_unreported(given: dict[str, Floats], notes: list[str]) -> None:
             notes.append(f"{measure} of zero on whole early diagonals is taken as not reported")
 
 
+def refuse_link_ratios(pieces: list[Piece]) -> None:
+    """Amounts that start high and settle at 1 in every origin are development factors."""
+    for content, values, part, *_ in pieces:
+        if content.role not in ("paid", "incurred") or content.ratio or content.measure_is_given:
+            continue
+        cells = values[..., :20]
+        ages = [age[nonzero(age)] for age in cells.swapaxes(0, 1) if nonzero(age).any()]
+        if len(ages) < 4:
+            continue
+        late = np.concatenate(ages[len(ages) // 2 :])
+        if np.median(ages[0]) > 1.1 and np.abs(late - 1).max() < 0.2 and np.ptp(late) > 0:
+            raise AmbiguousInput(
+                f"{part.extract.source}: {content.role} starts at {np.median(ages[0]):.3g} and "
+                "settles near 1, so these are link ratios. Give the amounts that they come from.",
+                Choice("to leave them out", part.extract.taking(content, "ignore")),
+            )
+
+
 def refuse_below_paid(given: dict[str, Floats], pieces: list[Piece]) -> None:
     """Booked and incurred include what has been paid, so they cannot be mostly far below it."""
     for piece in pieces if "paid" in given else ():
