@@ -101,11 +101,12 @@ def _pass_over_summaries(parts: dict[Candidate, list[Annual]]) -> None:
 def _pass_over_side_tables(live: list[Candidate], parts: dict[Candidate, list[Annual]]) -> None:
     """What cannot be read stops the rest only if it is labelled as a triangle of claims."""
     others = {x for x in live if not x.fault or (isinstance(x.fault, AmbiguousInput) and x.measure)}
+    summaries = set(filter(_has_a_row_an_origin, live)) if len(live) > 1 else set()
     has_triangles = any(each.measure in FLOWS for each in parts)
     for each in live:
         if each.picked:
             continue
-        if (each.fault or each.doubtful) and _has_a_row_an_origin(each) and others - {each}:
+        if (each.fault or each.doubtful) and each in summaries and others - summaries:
             each.reason = "it has one row for each origin, as a summary does"
         if each.fault and each.measure == "premium" and others:
             each.reason = f"it holds no claims, and cannot be read: {each.trouble}"

@@ -45,8 +45,8 @@ def nonzero(values: Floats) -> Bools:
 
 def typical_size(values: Floats) -> float:
     """The median size of the amounts other than zero, or 0 if there are none."""
-    sizes = np.abs(values[nonzero(values)])
-    return float(np.median(sizes)) if len(sizes) else 0.0
+    sizes = np.sort(np.abs(values[nonzero(values)]))
+    return float(sizes[len(sizes) // 2]) if len(sizes) else 0.0
 
 
 def could_pair(paid: Floats, incurred: Floats) -> bool:

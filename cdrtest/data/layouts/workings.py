@@ -138,30 +138,38 @@ def _pass_over_repeats(blocks: dict[Candidate, Floats]) -> None:
         return each.picked, bool(each.measure), *plain, oldest, builds_up, *cells, each.own_title
 
     # All that is made of a triangle keeps the first amount of its oldest or youngest origin.
-    by_corner: dict[str, list[Candidate]] = defaultdict(list)
-    corners = {}
-    for each, values in blocks.items():
-        rows = values[nonzero(values).any(axis=1)]
-        corners[each] = {f"{row[nonzero(row)][0]:.3g}" for row in (rows[0], rows[-1])}
-        for corner in corners[each]:
-            by_corner[corner].append(each)
-    alike = {x for group in by_corner.values() if len(group) > 1 for x in group}
-    kept: dict[Candidate, None] = {}
+    ranked, corners = list(blocks), np.array([_corners(values) for values in blocks.values()])
+    alike = {
+        each: [ranked[i] for i in np.flatnonzero(_close(corners, own).any(axis=1))]
+        for each, own in zip(blocks, corners, strict=True)
+    }
+    kept: list[Candidate] = []
     copies = []
-    for each in sorted((x for x in blocks if x in alike), key=merit, reverse=True):
-        for base in (x for x in kept if corners[x] & corners[each] and _may_repeat(each, x)):
+    for each in sorted((x for x in blocks if len(alike[x]) > 1), key=merit, reverse=True):
+        for base in (x for x in kept if x in alike[each] and _may_repeat(each, x)):
             each.reason = _relation(each, base, blocks[each], blocks[base])
             if each.reason:
+                if each.own_title and _same(blocks[each], blocks[base]):
+                    copies += [each] if each.grid is not base.grid else []
                 break
-        if not each.reason:
-            kept[each] = None
-        elif each.own_title and each.grid is not base.grid and _same(blocks[each], blocks[base]):
-            copies.append(each)
+        else:
+            kept.append(each)
     # A copy of paid is needed where it stands beside incurred that is no copy.
     needed = {id(x.grid) for x in blocks if x.measure and not x.reason}
     for each in copies:
         if id(each.grid) in needed:
             each.reason = ""
+
+
+def _corners(values: Floats) -> list[float]:
+    rows = values[nonzero(values).any(axis=1)]
+    return [row[nonzero(row)][0] for row in (rows[0], rows[-1])]
+
+
+def _close(values: Floats, expected: Floats) -> Bools:
+    """Equal, but for rounding."""
+    size = np.abs(expected)
+    return np.abs(values - expected) <= 1e-4 * size + np.where(size > 100, 2, 0)
 
 
 def _may_repeat(block: Candidate, base: Candidate) -> bool:
