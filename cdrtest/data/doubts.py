@@ -56,7 +56,9 @@ def what_are_they(live: list[Candidate], options: ReadOptions) -> AmbiguousInput
     else:
         choices += _all_of_them(doubtful, measures)
         choices += [
-            Choice(f"to read that alone, as {m}", only([each], live, options) | {"measure": m})
+            Choice(
+                f"to read {each.place} alone, as {m}", only([each], live, options) | {"measure": m}
+            )
             for each in doubtful[:MOST_LISTED]
             for m in ([each.measure] if each.measure in measures else measures)
         ]
@@ -67,7 +69,8 @@ def what_are_they(live: list[Candidate], options: ReadOptions) -> AmbiguousInput
     if any(each.unlabelled for each in doubtful):
         lack += ", or lack origins and ages"
     lines = [f"{doubtful[0].grid.file}: these blocks could be claims, but {lack}.", *listed]
-    return AmbiguousInput("\n".join([*lines, "Say which to read:"]), *choices)
+    remedy = 'Say what each holds, as in --label "PLACE=Motor paid", or take one of these:'
+    return AmbiguousInput("\n".join([*lines, remedy]), *choices)
 
 
 def _falls(block: Candidate) -> bool:

@@ -1,7 +1,7 @@
 """What the reader asks when a file could be read in more than one way."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +55,11 @@ class Choice:
             values = value if isinstance(value, list | tuple) else [value]
             typed += [f"{flag} {_quoted(str(each))}" for each in values]
         return " ".join(typed)
+
+    @property
+    def keywords(self) -> str:
+        """As typed in Python."""
+        return ", ".join(f"{name}={value!r}" for name, value in self.options.items())
 
     def then(self, other: "Choice") -> "Choice":
         """This answer together with one to the question that follows it."""
@@ -123,3 +128,7 @@ class AmbiguousInput(InputError):
     def message(self) -> str:
         answers = (f"  {choice.flags}   ({choice.when})" for choice in self.choices)
         return "\n".join([self.question, *answers])
+
+    def in_python(self, reword: Callable[[str], str]) -> str:
+        answers = (f"  {choice.keywords}   ({choice.when})" for choice in self.choices)
+        return "\n".join([reword(self.question), *answers])

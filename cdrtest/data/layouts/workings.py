@@ -6,21 +6,19 @@ from itertools import permutations
 
 import numpy as np
 
-from cdrtest.arrays import Bools, Floats
+from cdrtest.arrays import Floats
 from cdrtest.data.layouts.candidates import Candidate
-from cdrtest.data.layouts.extracts import FLOWS, Content, nearest_first
-from cdrtest.data.parse.vocabulary import describe, fold, share_of
-from cdrtest.data.shapes import nonzero, restated_cells, trend, typical_size
-
-FEWEST_CELLS = 5
-"""Two blocks that agree on fewer cells may do so by chance."""
+from cdrtest.data.layouts.extracts import Content, nearest_first
+from cdrtest.data.layouts.repeats import is_full, is_within, pass_over_repeats
+from cdrtest.data.parse.vocabulary import describe, fold, terms_of
+from cdrtest.data.shapes import nonzero, trend, typical_size
 
 
 def pass_over_workings(candidates: list[Candidate]) -> None:
     """Give a reason to each block that is not data, or that repeats another."""
     blocks = {x: x.values for x in candidates if x.values is not None and not x.reason}
     _unname_untitled(list(blocks))
-    _pass_over_repeats({each: values for each, values in blocks.items() if nonzero(values).any()})
+    pass_over_repeats({each: values for each, values in blocks.items() if nonzero(values).any()})
     sizes = {each: typical_size(values) for each, values in blocks.items()}
     in_file, on_sheet = defaultdict(list), defaultdict(list)
     for each in blocks:
@@ -57,16 +55,19 @@ def _unname_untitled(blocks: list[Candidate]) -> None:
 def _unlike_claims(
     block: Candidate, values: Floats, others: list[Candidate], sizes: dict[Candidate, float]
 ) -> str:
+    """Why its numbers cannot be claims, if they cannot. The less it says, the sooner that is."""
     amounts, size = values[nonzero(values)], sizes[block]
     if len(amounts) > 2 and np.ptp(amounts) == 0 and not block.own_title:
         return "its values are all the same, as weights are"
     largest = max((sizes[each] for each in others), default=0)
     ratio = any(content.ratio for x in block.extracts for content, _ in x.amounts)
-    if size < min(3, largest / 5000) and not ratio:
+    in_millions = "unit" in terms_of(nearest_first(block.context))
+    if size < min(3, largest / 5000) and not (ratio or in_millions):
         return "its values are far smaller than the amounts beside it"
     counts = nonzero(values).sum(axis=1)
-    if counts[0] < 2 < counts[-1] and (np.diff(counts) >= 0).all() and block.extracts:
-        return "it holds only future cells" if nonzero(values[1:, -1]).all() else ""
+    widens = counts[0] < 2 < counts[-1] and (np.diff(counts) >= 0).all()
+    if widens and block.extracts and nonzero(values[1:, -1]).all():
+        return "it holds only future cells"
     if block.own_title or not others:
         return ""
     named = bool(block.measure and describe(block.title).name)  # as "Pet" on a sheet of paid
@@ -74,11 +75,11 @@ def _unlike_claims(
         return "its values are far smaller than the amounts beside it"
     if not block.measure and 0.3 < (amounts < 0).mean() < 0.7:
         return "about half its values are negative, as residuals are"
-    no_triangle = _is_full(values) or len(amounts) < 1.5 * len(values)
+    no_triangle = is_full(values) or len(amounts) < 1.5 * len(values)
     if not block.measure and no_triangle and any(x.measure for x in others):
         return "it has no title, and is no triangle"
     beside_labelled = any(x.grid is block.grid and not x.unlabelled for x in others)
-    if block.unlabelled and beside_labelled:
+    if block.unlabelled and beside_labelled and not named:
         return "it has no origins, ages or measure, unlike the triangle beside it"
     return ""
 
@@ -94,14 +95,12 @@ def _made_of(block: Candidate, values: Floats, live: list[Candidate]) -> str:
         for content, amounts in extract.amounts:
             if block.measure in (None, content.role) and amounts.shape[2] < 50:
                 lines = np.moveaxis(extract.by_age(amounts), 2, 0)
-                if any(_is_within(values, x) for x in (*lines, np.nansum(lines, axis=0))):
+                if any(is_within(values, x) for x in (*lines, np.nansum(lines, axis=0))):
                     return f"it repeats {table.place}"
-    named = [x for x in others if x.measure and x.values is not None][:12]
-    for one, other in permutations(named, 2) if not block.measure else ():
-        assert one.values is not None
-        assert other.values is not None
-        if one.values.shape == other.values.shape and _is_within(values, one.values - other.values):
-            return f"it is {one.place} less {other.place}"
+    named = [(x.place, x.values) for x in others[:30] if x.measure and x.values is not None]
+    for (first, one), (second, other) in permutations(named, 2) if not block.measure else ():
+        if one.shape == other.shape and is_within(values, one - other):
+            return f"it is {first} less {second}"
     return ""
 
 
@@ -112,131 +111,3 @@ def _words(block: Candidate) -> set[str]:
 
 def _is_adjusted(block: Candidate) -> bool:
     return any("adjusted" in describe(line).tags for line in nearest_first(block.context))
-
-
-def _is_within(values: Floats, whole: Floats) -> bool:
-    """Whether these are cells of the whole, or of its running totals."""
-    shape = max(len(values), len(whole)), max(values.shape[1], whole.shape[1])
-    values, whole = _padded(values, shape), _padded(whole, shape)
-    forms = (whole, np.nancumsum(whole, axis=1))
-    return any(_agree(values, np.nan_to_num(x), nonzero(values)) for x in forms)
-
-
-def _is_full(values: Floats) -> bool:
-    """Whether the youngest origin has as many ages as the oldest."""
-    return bool(nonzero(values[-1]).sum() >= max(0.8 * nonzero(values[0]).sum(), 3))
-
-
-def _pass_over_repeats(blocks: dict[Candidate, Floats]) -> None:
-    def merit(each: Candidate) -> tuple[int, ...]:
-        values = blocks[each]
-        plain = (not each.unlabelled, not _is_full(values), not each.fault)
-        form = each.content.form if each.content else None
-        builds_up = form != "incremental" and not trend(values[..., None]).falling
-        cells = int(nonzero(values).sum()), int(np.isfinite(values).sum())
-        oldest = int(nonzero(values).any(axis=1).sum())
-        return each.picked, bool(each.measure), *plain, oldest, builds_up, *cells, each.own_title
-
-    # All that is made of a triangle keeps the first amount of its oldest or youngest origin.
-    ranked, corners = list(blocks), np.array([_corners(values) for values in blocks.values()])
-    alike = {
-        each: [ranked[i] for i in np.flatnonzero(_close(corners, own).any(axis=1))]
-        for each, own in zip(blocks, corners, strict=True)
-    }
-    kept: list[Candidate] = []
-    copies = []
-    for each in sorted((x for x in blocks if len(alike[x]) > 1), key=merit, reverse=True):
-        for base in (x for x in kept if x in alike[each] and _may_repeat(each, x)):
-            each.reason = _relation(each, base, blocks[each], blocks[base])
-            if each.reason:
-                if each.own_title and _same(blocks[each], blocks[base]):
-                    copies += [each] if each.grid is not base.grid else []
-                break
-        else:
-            kept.append(each)
-    # A copy of paid is needed where it stands beside incurred that is no copy.
-    needed = {id(x.grid) for x in blocks if x.measure and not x.reason}
-    for each in copies:
-        if id(each.grid) in needed:
-            each.reason = ""
-
-
-def _corners(values: Floats) -> list[float]:
-    rows = values[nonzero(values).any(axis=1)]
-    return [row[nonzero(row)][0] for row in (rows[0], rows[-1])]
-
-
-def _close(values: Floats, expected: Floats) -> Bools:
-    """Equal, but for rounding."""
-    size = np.abs(expected)
-    return np.abs(values - expected) <= 1e-4 * size + np.where(size > 100, 2, 0)
-
-
-def _may_repeat(block: Candidate, base: Candidate) -> bool:
-    shares = {share_of(" ".join(nearest_first(each.context)))[0] for each in (block, base)}
-    differ = len(shares) > 1 and shares != {"", "gross"}
-    return not (block.picked or differ) and block.measure in (None, base.measure)
-
-
-def _same(one: Floats, other: Floats) -> bool:
-    return one.shape == other.shape and np.allclose(one, other, equal_nan=True)
-
-
-def _relation(block: Candidate, base: Candidate, values: Floats, source: Floats) -> str:
-    """How the block comes from the base, if it does."""
-    place = base.place
-    shape = max(len(values), len(source)), max(values.shape[1], source.shape[1])
-    values, source = _padded(values, shape), _padded(source, shape)
-    known = np.logical_or.accumulate(nonzero(source)[:, ::-1], axis=1)[:, ::-1]
-    totals = np.where(known, np.nancumsum(source, axis=1), np.nan)
-    further = (nonzero(values) & ~known).any()
-    if further and _agree(values, totals, known) and not _is_full(values):
-        further = (nonzero(np.diff(values, prepend=0)) & ~known).any()  # nil movements end a row
-    if further and not _is_full(values[nonzero(values).any(axis=1)]):
-        return ""
-    projected = ", with projections" if further else ""
-    if _agree(values, source, known):
-        titles = [fold(describe(each.title).name) for each in (block, base)]
-        # A copy under a name of its own is reported with the sums and copies of the study.
-        renamed = block.own_title and all(titles) and titles[0] != titles[1]
-        apart = renamed or block.grid.file != base.grid.file
-        return "" if apart and _same(values, source) else f"it repeats {place}{projected}"
-    if _agree(values, np.diff(source, prepend=0), known):
-        return f"it holds the increments of {place}{projected}"
-    if _agree(values, totals, known):
-        _mark_incremental(base)
-        return f"it holds the running totals of {place}{projected}"
-    both = nonzero(values) & known
-    if both.sum() < nonzero(source).sum() - 2 and _agree(values, source, known, 0.8):
-        first = base.extracts[0].origins.values if base.extracts else np.arange(1, shape[0] + 1)
-        cells = restated_cells(values, source, int(first[0]) if first[0] < 2200 else 1)
-        return f"it is an earlier version of {place}, which restates {cells}"
-    latest = known & (np.diff(known, append=False) != 0)
-    sums = np.nancumsum(values, axis=1)
-    fitted = any(_agree(x, y, latest) for x in (values, sums) for y in (source, totals))
-    if fitted and not block.own_title and block.grid.file == base.grid.file:
-        return f"it is fitted to the latest diagonal of {place}"
-    return ""
-
-
-def _padded(values: Floats, shape: tuple[int, int]) -> Floats:
-    padded = np.full(shape, np.nan)
-    padded[: len(values), : values.shape[1]] = np.where(np.isfinite(values), values, np.nan)
-    return padded
-
-
-def _agree(values: Floats, expected: Floats, cells: Bools, share: float = 1.0) -> bool:
-    cells = cells & nonzero(values) & np.isfinite(expected)
-    rounding = 2 if typical_size(expected) > 100 else 0
-    same = np.isclose(values[cells], expected[cells], rtol=1e-4, atol=rounding)
-    # Every form of a triangle has the same first column.
-    return bool(len(same) >= FEWEST_CELLS and cells[:, 1:].any() and same.mean() >= share)
-
-
-def _mark_incremental(block: Candidate) -> None:
-    if not block.extracts:
-        return
-    amounts = block.extracts[0].amounts
-    content, values = amounts[0]
-    if content.measure in (None, *FLOWS) and content.form is None:
-        amounts[0] = (replace(content, form="incremental", form_is_sure=True), values)
