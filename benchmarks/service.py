@@ -1,11 +1,13 @@
-"""Times a register of 100,000 entries, and each page of the service with ten runs queued.
+"""Times a register of 100,000 entries, studies over HTTP, and each page with ten runs queued.
 
 Run `python -m benchmarks.service` from the project's root.
 """
 
+import re
 import subprocess
 import sys
 import time
+from html import unescape
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -16,10 +18,12 @@ import pandas as pd
 
 from cdrtest import register
 from cdrtest.data import sample_path
+from cdrtest.evidence import write_pack
 from cdrtest.output import csv_text
 from cdrtest.study.config import config_for
 
 EVENTS, RESOLVED = 36_000, 28_000
+TRIANGLES = Path(__file__).parents[1] / "triangles"
 
 
 def timed(name, work, *arguments):
@@ -65,6 +69,54 @@ def time_register(folder):
     print(f"{register.verify(path).entries:,} entries, {path.stat().st_size / 1e6:.0f} MB\n")
 
 
+def own_model(folder):
+    """20,000 simulations of 12 lines for 8 years, and outcomes drawn from the same model."""
+    random, years = np.random.default_rng(0), np.arange(2015, 2023)
+    lines = [f"Line {k}" for k in range(12)]
+    draws = pd.DataFrame(random.normal(0, 100, (20_000 * len(years), 12)).round(1), columns=lines)
+    draws.insert(0, "valuation", years.repeat(20_000))
+    draws.insert(1, "simulation", np.tile(np.arange(20_000), len(years)))
+    text = "One-year CDR (positive is a loss)\n" + draws.to_csv(index=False)
+    (folder / "draws.csv").write_text(text, encoding="utf-8")
+    cases = pd.MultiIndex.from_product([lines, years], names=["line", "valuation"])
+    outcomes = {"opening_reserve": 1000, "actual": random.normal(0, 100, len(cases))}
+    pd.DataFrame(outcomes, cases).to_csv(folder / "experience.csv")
+    return [folder / "draws.csv", folder / "experience.csv"]
+
+
+def time_studies(client, folder):
+    """Seconds by the clock, beside the same pack written in this process."""
+    studies = {
+        "one triangle": [TRIANGLES / "long.csv"],
+        "twelve lines in a workbook": [TRIANGLES / "insurer.xlsx"],
+        "an own model of 12 MB": own_model(folder),
+        "the Schedule P market": [sample_path("clrd2025")],
+    }
+    steps = ["to form", "recheck", "to pack", "run page", "a year", "Python"]
+    print(f"{'Study':28}" + "".join(f"{step:>10}" for step in steps))
+    for name, files in studies.items():
+        marks = [time.perf_counter()]
+
+        def done(answer, marks=marks):
+            marks.append(time.perf_counter())
+            return answer.raise_for_status()
+
+        sent = [("files", (file.name, file.read_bytes())) for file in files]
+        form = done(client.post("/uploads", files=sent)).url
+        done(client.post(form, data={"thresholds": "5"}))
+        run = client.post(form, data={"action": "run"}).raise_for_status().url.path
+        while (answer := client.get(f"/api{run}")).json()["status"] in ("queued", "running"):
+            time.sleep(0.05)
+        assert done(answer).json()["status"] == "done", answer.text
+        page = done(client.get(run)).text
+        done(client.get(unescape(re.search(r'href="([^"]*/origins[^"]*)"', page)[1])))
+        own = dict(zip(("external", "outcomes"), files, strict=True)) if files[1:] else {}
+        write_pack(config_for([] if own else files, {}, own), folder / name)
+        marks.append(time.perf_counter())
+        print(f"{name:28}" + "".join(f"{each:10.2f}" for each in np.diff(marks)), flush=True)
+    print()
+
+
 def time_pages(client):
     upload = client.post("/api/example").json()["id"]
 
@@ -75,11 +127,11 @@ def time_pages(client):
     def waiting():
         return sum(run["status"] in ("queued", "running") for run in client.get("/api/runs").json())
 
-    queue(2)
+    client.post(f"/api/uploads/{upload}/runs", json={"tail": 1.02})
     while waiting():
         time.sleep(0.2)
-    pages = ["/", f"/uploads/{upload}", "/runs", "/runs/1", "/runs/12", "/compare?old=1&new=2"]
-    pages += ["/api/runs/1/files/report.html", "/api/runs/1/pack.zip", "/docs", "/register"]
+    pages = ["/", f"/uploads/{upload}", "/runs", "/runs/2", "/runs/15", "/compare?old=2&new=5"]
+    pages += ["/api/runs/2/files/report.html", "/api/runs/2/pack.zip", "/docs", "/register"]
     pages += [f"/register/{p}" for p in ("new", "events/1", "feedback", "claims", "files")]
     print(f"{'Page, with ten runs queued':44}{'first ms':>8}{'median ms':>10}")
     for page in pages:
@@ -96,7 +148,10 @@ def main():
         with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as service:
             try:
                 address = service.stderr.readline().split()[1]
-                with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+                with httpx.Client(
+                    base_url=address, trust_env=False, timeout=120, follow_redirects=True
+                ) as client:
+                    time_studies(client, Path(folder))
                     time_pages(client)
             finally:
                 service.terminate()

@@ -22,7 +22,8 @@ from cdrtest.web.fields import MOVED
 
 FEW_OUTCOMES = 20
 TOO_FEW = (
-    "That is too few to show any but a gross fault, so expect an inconclusive verdict. "
+    "That is too few to show a small fault: unless the model is far too narrow or too wide, "
+    "the verdict may be inconclusive. "
     "More years or more lines would help."
 )
 QUICK = ("mw_normal", "mw_lognormal", "mw_t", "standard_formula", "external")
@@ -144,7 +145,7 @@ def foresee(config: Config) -> list[str]:
     lines, outcomes = cases["triangle"].nunique(), cases.groupby("basis", sort=False).size()
     tally = [
         f"{count:,} outcome{'s' if count > 1 else ''}"
-        + ("" if basis == "own" else f" on {str(basis).removesuffix('_ibnr')}")
+        + ("" if basis == "own" else f" on {str(basis).replace('_ibnr', ' (IBNR only)')}")
         for basis, count in outcomes.items()
     ]
     first, last = cases["valuation"].min() + 1, cases["valuation"].max() + 1

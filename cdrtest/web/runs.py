@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from queue import SimpleQueue
 from threading import RLock, Thread
@@ -162,9 +163,7 @@ class Runs:
         return Pack(folder)
 
     def compare(self, old: int, new: int) -> Changes:
-        from cdrtest.evidence import diff
-
-        return diff(self.pack(old).folder, self.pack(new).folder)
+        return _changes(self.pack(old).folder, self.pack(new).folder)
 
     def _keep(self, run: Run) -> None:
         record = json.dumps(run.model_dump(exclude={"model"}))
@@ -208,6 +207,14 @@ class Runs:
                 self._change(number, status="failed", message=message)
         with self._lock, suppress(OSError):
             self._clear(number)
+
+
+@lru_cache(maxsize=8)
+def _changes(old: Path, new: Path) -> Changes:
+    """Kept, since it runs the study once for each cause, and a run's pack never changes."""
+    from cdrtest.evidence import diff
+
+    return diff(old, new)
 
 
 def _own(folder: Path) -> sqlite3.Connection:

@@ -1,6 +1,7 @@
 """Large claims: what the open ones add up to, and how the settled ones turned out."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,11 @@ from numpy.typing import NDArray
 
 from cdrtest.arrays import Floats
 from cdrtest.errors import InputError, suggest
-from cdrtest.register.history import details, history
+from cdrtest.register.history import History, details, history
 from cdrtest.register.people.levels import Claims
 from cdrtest.register.people.total import total_distribution
 from cdrtest.register.scoring.feedback import find_forecaster
-from cdrtest.register.store import opened
+from cdrtest.register.store import opened, today
 from cdrtest.study.engine.cases import LEVELS
 from cdrtest.validation.counts import count_distribution
 
@@ -52,13 +53,14 @@ def large_claims(
     """
     if not 0 < unit <= 1e12:
         raise InputError("The unit must be positive: 1000 for triangles in thousands.")
-    forecasts = history(path).forecasts
+    whole = history(path)
+    forecasts = whole.forecasts
     latest = forecasts[forecasts["latest"]]
     judged = latest[~latest["model"] & (latest["outcome"] != "void")]
     if forecaster:
         judged = judged[judged["forecaster"] == find_forecaster(forecasts, forecaster)]
     rows = judged[["event", "forecaster", "due", "amount", "probability"]]
-    rows = rows.rename(columns={"event": "level"}).merge(_levels(path), on="level")
+    rows = rows.rename(columns={"event": "level"}).merge(_levels(path, whole, today()), on="level")
     if group:
         rows = _named(rows, "group", group, "large claim in the group")
     models = latest[latest["model"] & latest["outcome"].isna()]
@@ -75,8 +77,9 @@ def large_claims(
     return [_one_basis(part, tails, unit) for _, part in rows.groupby(rows["basis"].str.lower())]
 
 
-def _levels(path: Path) -> pd.DataFrame:
-    """Each level's event, beside what is known of its claim."""
+@lru_cache(maxsize=1)
+def _levels(path: Path, whole: History, day: str) -> pd.DataFrame:
+    """Each level's event, beside what is known of its claim. Kept until the next entry or day."""
     with opened(path) as chain:
         claims = [claim for claim in Claims(chain).all() if claim.current]
     rows = []

@@ -2,12 +2,19 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from cdrtest.register.people.terms import claim_reference
 from cdrtest.register.store import Chain, today
+
+NAME = "coalesce(nullif(e.claim, ''), e.wording)"
+LEVEL = "e.kind = 'event' AND e.amount NOT NULL AND e.triangles IS NULL"
+LEVELS = f"""SELECT e.event, {NAME}, e."group", e.basis, e.due, e.amount, o.outcome, o.amount
+    FROM entries e LEFT JOIN entries o ON o.number = (
+        SELECT max(number) FROM entries WHERE kind = 'outcome' AND event = e.event)
+    WHERE {LEVEL} AND e.event IN (SELECT value FROM json_each(?))"""
 
 
 @dataclass(slots=True, eq=False)
@@ -81,50 +88,44 @@ class Claim:
 
 
 class Claims:
-    """The claims of a register, read when they are first asked for."""
+    """The claims of a register. Each is read when it is first asked for."""
 
     def __init__(self, chain: Chain) -> None:
         self.chain = chain
-        self._by_event: dict[int, Level] = {}
+        self._levels: dict[int, Level] = {}
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Level]]:
-        by_name = defaultdict(list)
-        for level in self._read():
-            by_name[level.name.casefold()].append(level)
+    def _events(self) -> dict[str, dict[int, None]]:
+        """In order, by the claim's name in lower case."""
+        by_name: dict[str, dict[int, None]] = defaultdict(dict)
+        for event, name in self.chain.rows(f"SELECT e.event, {NAME} FROM entries e WHERE {LEVEL}"):
+            by_name[claim_reference(name).casefold()][event] = None
         return by_name
 
-    def _read(self, only: str = "1") -> list[Level]:
-        rows = self.chain.rows(
-            """SELECT e.event, coalesce(nullif(e.claim, ''), e.wording), e."group", e.basis,
-                e.due, e.amount, o.outcome, o.amount
-            FROM entries e LEFT JOIN entries o ON o.number = (
-                SELECT max(number) FROM entries WHERE kind = 'outcome' AND event = e.event)
-            WHERE e.kind = 'event' AND e.amount NOT NULL AND e.triangles IS NULL AND """
-            + only
-        )
-        levels = [Level(row[0], claim_reference(row[1]), *row[2:]) for row in rows]
-        self._by_event.update((level.event, level) for level in levels)
-        return levels
+    def _read(self, events: Collection[int]) -> list[Level]:
+        if new := [event for event in events if event not in self._levels]:
+            for event, name, *rest in self.chain.rows(LEVELS, str(new)):
+                self._levels[event] = Level(event, claim_reference(name), *rest)
+        return [self._levels[event] for event in events]
 
     def all(self) -> list[Claim]:
-        return [claim for levels in self._by_name.values() for claim in _tell_apart(levels)]
+        self._read([event for events in self._events.values() for event in events])
+        return [claim for name in self._events for claim in self.named(name)]
 
     def named(self, name: str) -> list[Claim]:
-        return _tell_apart(self._by_name.get(name.casefold(), []))
+        return _tell_apart(self._read(self._events.get(name.casefold(), {})))
 
     def of(self, event: int) -> tuple[Claim, Level]:
         """For an event of people's that has an amount."""
-        by_name = self._by_name
-        if event not in self._by_event:  # entered since the rest were read
-            (new,) = self._read(f"e.event = {event:d}")
-            by_name[new.name.casefold()].append(new)
-        level = self._by_event[event]
+        (level,) = self._read([event])
+        self._events[level.name.casefold()][event] = None  # it may be newer than the rest
         return next(claim for claim in self.named(level.name) if level in claim.levels), level
 
 
 def _tell_apart(levels: Sequence[Level]) -> list[Claim]:
     """Levels of one name are one claim, unless they state different groups, bases or times."""
+    if len(levels) == 1:  # most claims, and quicker
+        return [Claim(levels[0].name, levels[0].group, levels[0].basis, True, list(levels))]
     claims = []
     for group, in_group in _split(levels, "group"):
         for basis, alike in _split(in_group, "basis"):

@@ -12,6 +12,7 @@ from cdrtest.options.base import Options
 
 TERMS = ("wording", "due", "basis", "group", "claim", "amount")
 """Two events with the same terms, letter case aside, are one."""
+WHOLE_NUMBER = re.compile(r"\s*(\d+)[.,]00?\s*")
 
 
 def _probability(given: Any) -> Any:
@@ -81,8 +82,9 @@ def _tidy(text: str) -> str:
 
 def claim_reference(given: Any) -> Any:
     """A spreadsheet or a program may have turned claim 17 into the number 17.0."""
-    text = str(given) if isinstance(given, int | float) else given
-    return re.sub(r"^\s*(\d+)[.,]00?\s*$", r"\1", text) if isinstance(text, str) else text
+    text = str(given) if isinstance(given, (int, float)) else given
+    whole = WHOLE_NUMBER.fullmatch(text) if isinstance(text, str) else None
+    return whole[1] if whole else text
 
 
 Text = Annotated[str, Field(max_length=2000), AfterValidator(_tidy)]
