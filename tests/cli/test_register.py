@@ -70,18 +70,17 @@ def test_a_config_names_its_own_register_and_its_pack_quotes_the_head(register, 
     assert head in Path("pack/report.html").read_text(encoding="utf-8")
 
 
-def test_a_claim_is_settled_and_neither_export_nor_backup_replaces_a_file(register):
-    register(
-        "add",
-        "It worsens",
-        "--by=A",
-        "--due=2999-12-31",
-        "--probability=0.2",
-        "--amount=5",
-        "--claim=17",
-    )
+FORECAST = ["add", "It worsens", "--by=A", "--due=2999-12-31", "--probability=0.2"]
+
+
+def test_a_claim_is_settled_at_a_saving(register):
+    register(*FORECAST, "--amount=5", "--claim=17")
     assert "passed 0 of 1" in register("settle", "17.0", "-300").out
     assert "Expected against actual" in register("claims").out
+
+
+def test_neither_export_nor_backup_replaces_a_file(register):
+    register(*FORECAST)
     Path("forecasts.csv").write_text("mine", encoding="utf-8")
     assert register("export", "--out", ".").code == register("backup", "forecasts.csv").code == 2
     assert [path.read_text(encoding="utf-8") for path in Path().glob("*.csv")] == ["mine"]
