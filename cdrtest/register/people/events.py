@@ -4,6 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import itemgetter
 from typing import Any
 
 from cdrtest.errors import InputError
@@ -13,6 +14,7 @@ from cdrtest.register.store import Chain, to_json, today
 
 Place = Callable[[int], str]
 """Where in a sheet the nth item came from, for messages."""
+_in_order = itemgetter(*TERMS)
 
 
 @contextmanager
@@ -33,8 +35,9 @@ def _terms(given: Terms) -> dict[str, Any]:
 
 def _key(terms: Any) -> tuple[Any, ...]:
     """Equal for two events that are one."""
-    values = (claim_reference(terms[n]) if n == "claim" else terms[n] for n in TERMS)
-    return tuple(value.casefold() if isinstance(value, str) else value for value in values)
+    wording, due, basis, group, claim, amount = _in_order(terms)
+    claim = claim and claim_reference(claim).casefold()
+    return wording.casefold(), due, basis.casefold(), group.casefold(), claim, amount
 
 
 class EventFinder:
