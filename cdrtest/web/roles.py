@@ -8,7 +8,7 @@ from cdrtest.data import read_table
 from cdrtest.data.own_model import file_kind
 from cdrtest.data.parse.vocabulary import fold
 from cdrtest.errors import InputError
-from cdrtest.forecasters.choices.tables import HEADINGS
+from cdrtest.forecasters.choices.records import HEADINGS
 from cdrtest.options.catalogue import catalogue
 from cdrtest.options.method_rows import LossRatio, OwnFactor
 from cdrtest.options.reading import ReadOptions
