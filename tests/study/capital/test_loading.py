@@ -119,3 +119,17 @@ def test_recalibrated_wraps_a_built_in_model_and_learns_each_company_apart():
     both = cdrtest.backtest(triangles, **options).cases.query("company == 'a'")
     alone = cdrtest.backtest(triangles.select(np.arange(4) < 2), **options).cases
     assert both.q995.tolist() == approx(alone.q995.tolist(), rel=1e-3)
+
+
+def test_recalibrated_keeps_a_models_own_dependence_and_total(own):
+    outcomes = own.table(2 * own.even(3, 4), SD[:3]).drop(columns=["mean", "sd"])
+    together = pd.DataFrame(np.outer(own.even(1, 2000)[0], SD[:3]), columns=list("ABC"))
+    draws = pd.concat(together.assign(valuation=year) for year in range(2018, 2022))
+    draws["simulation"] = draws.index
+    for given in (draws, draws.assign(Total=draws[list("ABC")].sum(axis=1))):
+        options = {"external_sign": "loss", "forecasters": ["external", "recalibrated"]}
+        totals = cdrtest.validate(external=given, outcomes=outcomes, **options).totals
+        model, loaded = totals.query("valuation == 2021").itertuples()
+        assert loaded.q995 > 1.5 * model.q995
+        # Lines that move as one do not diversify.
+        assert loaded.q995 == approx(loaded.q995_undiversified, rel=0.02)
