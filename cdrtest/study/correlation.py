@@ -135,7 +135,8 @@ def _read(path: Path) -> pd.DataFrame:
         )
     table = read_table(path)
     first, *lines = table.columns
-    return pd.DataFrame({line: table.numbers(line) for line in lines}, table.texts(first))
+    matrix = pd.DataFrame({line: table.numbers(line) for line in lines}, table.texts(first))
+    return matrix.dropna(how="all").dropna(how="all", axis="columns")
 
 
 def _unlabelled(rows: Any, names: Sequence[str]) -> pd.DataFrame:
@@ -154,7 +155,7 @@ def _checked(table: pd.DataFrame, where: str) -> pd.DataFrame:
     labels = list(spelling.values())
     table = table.rename(index=_plain, columns=_plain)
     if table.index.has_duplicates or table.columns.has_duplicates:
-        raise InputError(f"{where}: a line is named twice. Give it one row and one column.")
+        raise InputError(f"{where}: name each line once in the top row and once at the left.")
     given = table.reindex(index=list(spelling), columns=list(spelling)).to_numpy(np.float64)
     diagonal = np.eye(len(labels), dtype=bool)
     matrix = np.where(np.isnan(given), np.where(diagonal, 1, given.T), given)

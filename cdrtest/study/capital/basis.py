@@ -197,7 +197,6 @@ class Basis(ABC):
     def loading(self) -> dict[str, Any]:
         """Its row of the table `loading`. A market's amounts are its companies' totals, summed."""
         fit, advice = self.fit, self.advice
-
         valuation = int(self.sample["valuation"].max())
         latest = self.total_table[self.total_table["valuation"] == valuation]
         before, reserve = latest[["q995", "opening_reserve"]].astype(float).sum(min_count=1)

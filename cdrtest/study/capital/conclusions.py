@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from cdrtest.study.capital.basis import Basis
 from cdrtest.study.capital.findings import KINDS
 from cdrtest.study.capital.words import counted, listed, money, on_basis, share
+from cdrtest.validation.insurer.experience import held
+from cdrtest.validation.insurer.year import Loading
 from cdrtest.validation.verdict import Verdict, overall
 
 FAULTS = {
@@ -34,10 +37,10 @@ def headline(verdicts: Mapping[str, Verdict], bases: Mapping[str, Basis]) -> str
     if not alike:
         untested = listed(on_basis(name) for name in verdicts if name not in bases)
         return f"The result is inconclusive: no case could be scored {untested}."
-    basis = max(alike, key=lambda each: np.nan_to_num(each.loading["loading"]))
+    if alike[0].totals.market:
+        return _opening(alike[0], alike)
+    basis = max(alike, key=lambda each: each.loading["loading"])
     sentence = _opening(basis, alike)
-    if basis.totals.market:
-        return sentence
     where = f" {on_basis(basis.name)}" if len(bases) > 1 else ""
     sentence += f" The {_amount(basis.loading, where)}."
     if cost := basis.loading["prudence_cost"]:
@@ -83,13 +86,16 @@ def _faults(basis: Basis) -> str:
     words = FAULTS | {"bias": f"outcomes run {side} than it expects"}
     if basis.fit.width_low <= 1:  # a shift alone also takes outcomes far from the forecast
         words["spread"] = "outcomes lie too far from it"
+    scores = held(ndtri(basis.sample.percentile))
+    if (scores.clip(max=0) ** 2).sum() > 2 * (scores.clip(0) ** 2).sum():
+        words["spread"] += " (mainly through releases larger than it allowed for)"
     if basis.verdicts.get("lines") == "fail":
         lines = basis.segments.loc[~basis.segments["is_total"], "status"]
         failed = int((lines == "fail").sum())
         verb = "do" if failed > 1 else "does"
         words["lines"] = f"{failed} of its {len(lines)} lines {verb} not hold"
     found = [test for test, verdict in basis.verdicts.items() if verdict == basis.verdict]
-    if len(found) > 1 and basis.sample.cases["triangle"].nunique() == 1:
+    if basis.sample.cases["triangle"].nunique() == 1:  # then these two only repeat the others
         found = [test for test in found if test not in ("lines", "total")] or found[:1]
     return listed(words[test] for test in found)
 
@@ -125,18 +131,19 @@ def _estimates(basis: Basis) -> Iterator[str]:
 def _advice(basis: Basis) -> Iterator[str]:
     if basis.verdict in ("pass", "inconclusive"):
         return
-    row = basis.loading
-    parts = [f"{row['advised_width']:.2f} times the width"]
+    row, parts = basis.loading, []
+    if row["advised_width"] > 1 or basis.advice == Loading():
+        parts.append(f"{row['advised_width']:.2f} times the width")
     if row["advised_shift"]:
         parts.append(f"a shift of {row['advised_shift']:+.2f} sd")
     for name, factor in basis.advice.lines.items():
-        parts.append(f"a further {factor:g} times the width of {name}")
+        parts.append(f"{name} alone widened {factor:g} times")
     if np.isfinite(df := row["advised_tail_df"]):
         parts.append(f"a heavier tail (Student's t, {df:g} degrees of freedom)")
     start = {
         "pass": "The least loading that passes",
         "inconclusive": "The least loading that removes the fault",
-    }.get(row["verdict_after"], "No loading passes. That which fits best")
+    }.get(row["verdict_after"], "No loading passes. The one that fits best")
     yield f"{start} is {listed(parts)}: the {_amount(row)}."
     if row["advised_shift"] < 0:
         yield "The shift is no advice to release reserves, and lowers no 99.5th percentile."

@@ -63,17 +63,17 @@ def _tested(table: pd.DataFrame, significance: float) -> pd.DataFrame:
     squares = table["squares"] - total.clip(upper=0) ** 2 / years
     adverse, narrow = ndtr(-total / np.sqrt(years)), chdtrc(years, squares)
     one_loss = np.where(table["breaches"] > 0, years * ndtr(-table["highest"]), 1)
-    one_of_two = np.minimum(adverse, narrow)
+    year_after_year = np.minimum(adverse, narrow)
     # An adverse shift alone also takes outcomes far from the forecast.
     shifted = adverse < chdtrc(years - 1, table["squares"] - total**2 / years)
     fault = np.select(
-        [(one_loss < one_of_two) & (3 * one_of_two > significance), shifted],
+        [(one_loss < year_after_year) & (3 * year_after_year > significance), shifted],
         ["a loss well above the 99.5th percentile", "outcomes run worse than forecast"],
         "the forecast is too narrow",
     )
     return table.assign(
         fault=fault,
-        p_value=np.minimum(3 * np.minimum(one_of_two, one_loss), 1),
+        p_value=np.minimum(3 * np.minimum(year_after_year, one_loss), 1),
         favourable=2 * (1 - adverse) <= significance,
         prudent=chdtr(years, table["squares"]) <= significance,
     )

@@ -162,8 +162,8 @@ def tail_shape(curves: Curves, outcome: Floats, shift: float, width: float) -> T
 def _falls_to_zero(excess: Callable[[Floats], Floats], x: Floats, limit: Floats) -> Floats:
     """Where functions whose slopes are near −1 cross zero, between ±`limit`.
 
-    By the secant method, halving the bracket where a step would leave it. scipy's solver for many
-    roots at once takes longer to import than a whole verdict may.
+    By the secant method, halving the bracket where a step would leave it. Importing scipy's solvers
+    would take longer than the whole verdict.
     """
     x = x.clip(-limit, limit)
     low, high, slope, y = -limit, limit, -np.ones(len(x)), excess(x)

@@ -150,3 +150,10 @@ def test_size_power_and_coverage():
     assert right["fail"] <= 0.1
     assert right["width covered"] >= 0.8
     assert rates(Design("narrow", width=1.5), 50)["fail"] >= 0.8
+
+
+def test_a_fail_that_comes_from_releases_says_so(own):
+    errors = own.even(8, 5)
+    releases = np.where(errors < -0.5, 2.5 * errors, errors)
+    assert "too narrow (mainly through releases" in own.study(releases).capital.sentence
+    assert "releases" not in own.study(-releases).capital.sentence
