@@ -35,8 +35,10 @@ Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="Where 1.234 cou
 DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="Where 01/02 is either.")]
 # A lock holds next year's forecast for each line, and no total.
 with_lock_options = adding("model", options_of("", "method", but=["valuations", "correlation"]))
-with_own_options = adding(
-    "own", [o for o in options_of("") if o.name in OwnModelOptions.model_fields]
+SELECTIONS = ("factors", "loss_ratio")
+with_closing_options = adding(
+    "closing",
+    [o for o in options_of("", "method") if o.name in (*OwnModelOptions.model_fields, *SELECTIONS)],
 )
 
 
@@ -109,7 +111,7 @@ def lock(
 
 @commands.command()
 @with_reading_options
-@with_own_options
+@with_closing_options
 def resolve(
     files: Files = None,
     accept: Annotated[
@@ -118,16 +120,25 @@ def resolve(
     correct: Annotated[str, _text("REASON", "Replace outcomes from wrong triangles.")] = "",
     register: StudyRegister = None,
     *,
-    own: dict[str, Any],
+    closing: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     """Resolve the locked CDR forecasts with next year's triangles, or your own outcomes."""
+    from cdrtest.forecasters.choices.tables import with_tables_read
     from cdrtest.register import resolve
     from cdrtest.study.config import config_for
 
-    config = config_for(files, reading, own)
+    config = config_for(files, reading, closing)
+    method = with_tables_read(config.method)
+    for name in closing.keys() & SELECTIONS:
+        rows = getattr(method, name)
+        if not (isinstance(rows, tuple) and any(row.valuation for row in rows)):
+            raise InputError(
+                f"--{name.replace('_', '-')}: what was locked stands, but for what you selected at "
+                "the year's end. Give a table with a column valuation, or leave this out."
+            )
     path = register or config.report.register_file or DEFAULT
-    resolution = resolve(path, config.books(), accept or (), correct)
+    resolution = resolve(path, config.books(), accept or (), correct, method)
     _show_resolution(resolution)
     say(resolution.sentence)
     say(f"Head: {resolution.head}")

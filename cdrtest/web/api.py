@@ -213,8 +213,12 @@ def lock(service: State, upload: str, order: Order) -> Content:
 @router.post("/uploads/{upload}/resolve")
 def resolve(service: State, upload: str, given: Corrections) -> Content:
     """Resolve the locked CDR forecasts with these triangles or outcomes."""
-    books = service.orders.config(upload, given).books()
-    return _resolution(register.resolve(service.register, books, given.accept, given.correct))
+    config = service.orders.config(upload, given)
+    return _resolution(
+        register.resolve(
+            service.register, config.books(), given.accept, given.correct, config.method
+        )
+    )
 
 
 @router.post("/register/forecasts", status_code=201)

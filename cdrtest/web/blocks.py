@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from cdrtest.data import Found
-from cdrtest.errors import InputError
 
 MOST_BLOCKS = 100
 State = Literal["doubtful", "read", "ignored", "passed over"]
@@ -38,16 +37,15 @@ def grids(blocks: Iterable[Found], labels: Mapping[str, str]) -> list[Grid]:
 
 
 def labels_from(values: Mapping[str, str]) -> dict[str, str]:
+    """A block that is ticked, but that nothing names, has an empty label."""
     labels, in_doubt, changed = {}, [], "blocks" in values
     for field, place in values.items():
         if not re.fullmatch(r"block\.\d+", field):
             continue
-        ticked, label, state = (values.get(f"{field}.{x}") for x in ("read", "label", "shown"))
+        ticked, label, state = (values.get(f"{field}.{x}", "") for x in ("read", "label", "shown"))
         changed |= bool(ticked) != (state == "read")
-        if ticked and label:
+        if ticked and (label or state != "read"):
             labels[place] = label
-        elif ticked and state != "read":
-            raise InputError(f"Say what {place} holds, such as 'Motor paid', or untick it.")
         elif not ticked and state == "doubtful":
             in_doubt.append(place)
         elif not ticked and state != "passed over":

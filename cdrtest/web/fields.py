@@ -104,6 +104,8 @@ def order_from(values: Values) -> Order:
         if set(given["bases"]) == set(values["bases_offered"].split()) - {"booked"}:
             del given["bases"]  # the default, which takes in a basis that a further file brings
     if labels := blocks.labels_from(values):
+        for place in (place for place, label in labels.items() if not label):
+            raise InputError(f"Say what {place} holds, such as 'Motor paid', or untick it.")
         given["label"] = given.get("label", {}) | labels
     lines.add_to(given, values)
     others = {name: values[name] for name in ("with_register", "previous_run") if name in values}
@@ -112,13 +114,14 @@ def order_from(values: Values) -> Order:
 
 def files_order(values: Values) -> Order:
     """Only what bears on how the files are read, less any field that cannot be understood."""
-    names = [option.name for option in (*group("source"), *group("own"))]
-    kept = {name: values[name] for name in ("roles", "company", *names) if name in values}
-    grids = {name: text for name, text in values.items() if name.startswith("block")}
-    for attempt in (kept | grids, kept):
-        with suppress(InputError):
-            return order_from(attempt)
-    return order_from({"roles": values.get("roles", "")})
+    given: dict[str, Any] = {}
+    for name in ("roles", "company", *(each.name for each in (*group("source"), *group("own")))):
+        if name in values:
+            with suppress(InputError):
+                given |= order_from({name: values[name]}).stated()
+    if labels := {place: label for place, label in blocks.labels_from(values).items() if label}:
+        given["label"] = given.get("label", {}) | labels
+    return Order.checked(given)
 
 
 def _read(option: Option, text: str) -> Any:

@@ -36,23 +36,23 @@ CHOICES = {
 }
 BASES = {"own": "Your own outcomes", "incurred_ibnr": "Incurred (IBNR)"}
 HEADINGS = {
-    **{"n": "Resolved", "events": "Happened", "qps": "QPS", "lead": "Lead time"},
-    **{"forecast": "Said", "observed": "Came true", "cases": "Forecasts", "change": "Change"},
-    **{"band_low": "Chance allows from", "band_high": "to", "low": "95% from", "high": "to"},
-    **{"change_low": "95% from", "change_high": "to", "log_odds": "Log odds", "of": "", "by": ""},
-    **{"q75": "75%", "q90": "90%", "q95": "95%", "q99": "99%", "q995": "99.5%", "sd": "SD"},
-    **{"beyond_q995": "Chance that claims pass it", "cdr": "CDR", "share_above_995": "Above 99.5%"},
-    **{"restated_cdr": "CDR on restated history", "old": "Before", "new": "After"},
-    **{"at_least": "Chance of at least this", "passed": "Highest level passed"},
-    **{"triangle": "Line", "origin": "Accident year", "actual_vs_expected": "Actual less expected"},
-    **{"re_estimation": "Re-estimation", "q995_after": "With the loading"},
-}
+    "n": "Resolved", "events": "Happened", "qps": "QPS", "lead": "Lead time", "forecast": "Said",
+    "observed": "Came true", "cases": "Forecasts", "band_low": "Chance allows from",
+    "band_high": "to", "low": "95% from", "high": "to", "change_low": "95% from",
+    "change_high": "to", "of": "", "by": "", "q95": "95%", "q99": "99%", "q995": "99.5%",
+    "q995_after": "With the loading", "sd": "SD", "beyond_q995": "Chance that claims pass it",
+    "cdr": "CDR", "share_above_995": "Above 99.5%", "restated_cdr": "CDR on restated history",
+    "old": "Before", "new": "After", "at_least": "Chance of at least this",
+    "passed": "Highest level passed", "triangle": "Line", "origin": "Accident year",
+    "actual_vs_expected": "Actual less expected", "re_estimation": "Re-estimation",
+}  # fmt: skip
 SHARES = {
-    "percentile",
-    *("qps", "uncertainty", "reliability", "resolution", "remainder", "skill", "forecast"),
-    *("observed", "band_low", "band_high", "change", "change_low", "change_high", "hit_rate"),
-    *("low", "high", "probability", "at_least", "beyond_q995", "threshold", "share_above_995"),
-}
+    "percentile", "qps", "uncertainty", "reliability", "resolution", "remainder", "skill",
+    "forecast", "observed", "band_low", "band_high", "change", "change_low", "change_high",
+    "hit_rate", "low", "high", "probability", "at_least", "beyond_q995", "threshold",
+    "share_above_995",
+}  # fmt: skip
+"""The columns that are shown as percentages."""
 
 
 def number(value: Any, share: bool = False) -> str:
@@ -169,7 +169,6 @@ def settings_of(choice: Choice) -> str:
 
 
 FILTERS = (
-    *(number, money, heading, cells, ticks, short, percentile, worded, settings_of),
-    line_name,
-    *(model_name, basis_name, choice_name, run_name, pairs, model_names, choice_names, run_names),
-)
+    number, money, heading, cells, ticks, short, percentile, worded, settings_of, line_name,
+    model_name, basis_name, choice_name, run_name, pairs, model_names, choice_names, run_names,
+)  # fmt: skip

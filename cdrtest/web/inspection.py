@@ -23,8 +23,7 @@ from cdrtest.web.fields import MOVED
 FEW_OUTCOMES = 20
 TOO_FEW = (
     "That is too few to show a small fault: unless the model is far too narrow or too wide, "
-    "the verdict may be inconclusive. "
-    "More years or more lines would help."
+    "the verdict may be inconclusive. More years or more lines would help."
 )
 QUICK = ("mw_normal", "mw_lognormal", "mw_t", "standard_formula", "external")
 """Models that take no time to try. Any other has the first as its stand-in."""
@@ -107,20 +106,20 @@ def inspect(config: Config, triangle: str = "") -> Inspection:
     names = triangles.names.tolist()
     place = names.index(triangle) if triangle in names else 0
     used = {each.source for each in triangles.readings if each.layout != "passed over"}
-    key = company_key(read.as_read, config.analysis)
+    key, checks = company_key(read.as_read, config.analysis), data_checks(read.as_read)
     companies = [f"{key}={each}" for each in triangles.keys[key].unique()] if key else []
     return Inspection(
         [vars(each) for each in triangles.readings] + own,
-        [file.name for file in config.source[0].files if not any(file.name in x for x in used)],
-        names,
-        list(triangles.amounts),
-        read[0].names.tolist(),
-        companies if len(companies) > 1 else [],
-        triangles.first_origin,
-        triangles.last_valuation,
-        data_checks(read.as_read).groupby(["check", "measure"]).size().reset_index(name="cells"),
-        names[place],
-        triangles.select([place]).cells().drop(columns="triangle"),
+        unread=[file.name for file in triangles.files if not any(file.name in x for x in used)],
+        triangles=names,
+        measures=list(triangles.amounts),
+        lines=read[0].names.tolist(),
+        companies=companies if len(companies) > 1 else [],
+        first_origin=triangles.first_origin,
+        last_valuation=triangles.last_valuation,
+        checks=checks.groupby(["check", "measure"]).size().reset_index(name="cells"),
+        shown=names[place],
+        cells=triangles.select([place]).cells().drop(columns="triangle"),
     )
 
 

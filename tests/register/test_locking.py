@@ -206,6 +206,26 @@ def test_a_lock_keeps_the_factors_of_a_file_that_is_later_gone(path, study, cell
     assert_equals_backtest(path, study(cells, 2007, factors=file))
 
 
+@pytest.mark.parametrize(
+    ("option", "lines"),
+    [
+        ("factors", ["valuation,age,factor", "2006,1,1.6", "2007,1,1.9"]),
+        ("loss_ratio", ["valuation,loss_ratio", "2006,0.7", "2007,0.9"]),
+    ],
+)
+def test_what_is_selected_at_the_years_end_is_part_of_the_outcome(
+    path, study, cells, tmp_path, option, lines
+):
+    cells, file = cells.assign(premium=4000), tmp_path / "selected.csv"
+    method = {option: file} | ({} if option == "factors" else {"reserving": "bornhuetter_ferguson"})
+    file.write_text("\n".join(lines[:2]), encoding="utf-8")
+    register.lock(path, study(cells, 2006, **method))
+    file.write_text("\n".join(lines), encoding="utf-8")
+    later = study(cells, 2007, **method)
+    register.resolve(path, later.books(), closing=later.method)
+    assert_equals_backtest(path, later)
+
+
 def test_a_resolve_that_matches_nothing_says_why(path, study, cells, judge):
     def why(cells, year):
         return register.resolve(path, study(cells, year, name="new").books()).sentence

@@ -3,6 +3,7 @@ import re
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
+from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 import cdrtest
 
@@ -20,7 +21,7 @@ def forecast(wording, **rest):
 
 @pytest.mark.filterwarnings("ignore::hypothesis.errors.HypothesisWarning")
 @pytest.mark.usefixtures("stalled")
-def test_requests_generated_from_the_description_cause_no_server_error(client, send, triangles):
+def test_requests_made_from_the_description_get_the_answers_it_gives(client, send, triangles):
     upload = send(client, triangles / "long.csv").rpartition("/")[2]
     client.post("/api/register/forecasts", json=[forecast("It rains", amount=5)])
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
@@ -37,6 +38,9 @@ def test_requests_generated_from_the_description_cause_no_server_error(client, s
             answer = case.call(base_url=str(client.base_url), proxies={"http": ""})
             statuses.append(answer.status_code)
             assert answer.status_code < 500
+            case.validate_response(
+                answer, checks=[status_code_conformance, response_schema_conformance]
+            )
 
         check()
     assert {200, 201, 202, 404, 422} <= set(statuses)

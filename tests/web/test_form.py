@@ -157,6 +157,19 @@ def test_a_question_on_a_triangle_that_repeats_another_can_be_answered(
     assert "This tests 1 line" in client.post(address, data={"answer": html.unescape(answer)}).text
 
 
+def test_a_block_in_doubt_is_left_out_only_once_the_user_has_turned_to_the_blocks():
+    shown = {"block.1": "A1:C3", "block.1.shown": "doubtful"}
+    shown |= {"block.2": "A5:C7", "block.2.shown": "doubtful"}
+    assert fields.order_from(shown).label is None
+    ticked = shown | {"block.1.read": "true"}
+    labelled = ticked | {"block.1.label": "paid"}
+    assert fields.order_from(labelled).label == {"A1:C3": "paid", "A5:C7": "ignore"}
+    slip = labelled | {"block.2.read": "true", "column": "no equals sign", "sheet": "Data"}
+    assert fields.files_order(slip).stated() == {"sheet": ["Data"], "label": {"A1:C3": "paid"}}
+    with pytest.raises(InputError, match="Say what A1:C3 holds"):
+        fields.order_from(ticked)
+
+
 def test_long_names_keep_the_words_that_tell_paid_from_incurred(client, triangles):
     tail = " claims development triangle for the motor book, as signed off by the board" * 3
     content = (triangles / "wide.csv").read_bytes()

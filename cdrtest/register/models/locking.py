@@ -62,7 +62,7 @@ def lock(path: Path, config: Config, progress: Progress = silent) -> Lock:
                 own,
             )
             forecasts.add(own_load[0], on_own, _same_own_lines(chain, own, on_own))
-        resolution = resolve_in(chain, loads, own_load)
+        resolution = resolve_in(chain, loads, own_load, method)
     tally, notes = forecasts.tally, list(outlook.notices)
     if len(outlook.exclusions):
         notes.append(f"Not forecast ({count_reasons(outlook.exclusions)}).")

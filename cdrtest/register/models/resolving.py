@@ -12,7 +12,9 @@ from typing import Any
 import pandas as pd
 
 from cdrtest.data import TriangleSet
+from cdrtest.forecasters.choices.tables import with_tables_read
 from cdrtest.options.method import Method
+from cdrtest.options.method_rows import LossRatio
 from cdrtest.register.models import own_outcomes, snapshots
 from cdrtest.register.models.snapshots import RESTATED_COLUMNS, Comparison
 from cdrtest.register.store import Chain, opened, to_json
@@ -69,26 +71,33 @@ class Resolution:
 
 
 def resolve(
-    path: Path, books: Sequence[Book], accept: Collection[int] = (), correct: str = ""
+    path: Path,
+    books: Sequence[Book],
+    accept: Collection[int] = (),
+    correct: str = "",
+    closing: Method | None = None,
 ) -> Resolution:
     """Decide each forecast on its locked cells, method and threshold, and the next diagonal.
 
     Where the user's own outcomes were locked, those that come with the `books` decide.
     `accept` numbers the locks that are the same business although most of their history differs.
     `correct` is the reason for replacing outcomes that these figures put differently.
+    Of the method `closing`, only the factors and loss ratios selected at the year's end count.
     """
+    closing = with_tables_read(closing or Method())
     # A locked triangle is resolved even if it now looks like a total or a copy of another.
     books, own = (books.as_read, books.own_book) if isinstance(books, Books) else (books, None)
     with opened(path, write=True) as chain:
         loads = {snapshots.record(chain, book): book for book in books}
         own_load = (own_outcomes.record(chain, "own load", own), own) if own else None
-        return resolve_in(chain, loads, own_load, accept, correct.strip())
+        return resolve_in(chain, loads, own_load, closing, accept, correct.strip())
 
 
 def resolve_in(
     chain: Chain,
     books: Mapping[int, Book],
     own: tuple[int, OwnBook] | None,
+    closing: Method,
     accept: Collection[int] = (),
     correct: str = "",
 ) -> Resolution:
@@ -106,7 +115,8 @@ def resolve_in(
         ours = ours.intersection([e["group"] for e in events if not chain.replaced(e["event"])])
         cells = pair.restated(lock["number"])
         restated.append(cells[cells["triangle"].isin(ours)])
-        outcomes.record(lock, load, _decide(pair, lock, events, accepted))
+        method = _as_selected(snapshots.method_of(lock), closing, pair.locked.last_valuation + 1)
+        outcomes.record(lock, load, _decide(pair, lock, method, events, accepted))
     if own:
         for lock in own_outcomes.entries(chain):
             events = events_of(chain, lock["number"])
@@ -213,11 +223,27 @@ def _agrees(standing: sqlite3.Row, cdr: float) -> bool:
     return not detail or math.isclose(json.loads(detail)["cdr"], cdr, rel_tol=1e-9)
 
 
+def _as_selected(locked: Method, closing: Method, year: int) -> Method:
+    """A method that rests on the user's tables takes the rows that they selected for this year."""
+    for name in ("factors", "loss_ratio"):
+        held, given = getattr(locked, name), getattr(closing, name)
+        if isinstance(held, float):
+            held = (LossRatio(loss_ratio=held),)
+        new = [row for row in given if row.valuation == year] if isinstance(given, tuple) else []
+        if held and new:
+            kept = [row for row in held if row.valuation != year]
+            locked = locked.model_copy(update={name: (*kept, *new)})
+    return locked
+
+
 def _decide(
-    pair: Comparison, lock: sqlite3.Row, events: Sequence[sqlite3.Row], accepted: bool
+    pair: Comparison,
+    lock: sqlite3.Row,
+    method: Method,
+    events: Sequence[sqlite3.Row],
+    accepted: bool,
 ) -> Iterator[Decided]:
     """Each event of the book that was loaded, with its figures or the reason why it has none."""
-    method = snapshots.method_of(lock)
     measures = sorted({event["basis"].removesuffix("_ibnr") for event in events})
     cdrs, restated = (_cdrs(pair.spliced(now), measures, method) for now in (False, True))
     alike = {measure: set(pair.locked.names[pair.alike(measure)]) for measure in measures}
