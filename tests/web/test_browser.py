@@ -197,7 +197,7 @@ def test_the_form_keeps_what_was_typed_and_its_run_is_cancelled(page, client):
     field(page, "Triangle").select_option("Household")
     press(page, "Show")
     enter(page, "As at", "2021")  # presses Read again, and not Run
-    shows(page, "Paid: Household", "to valuation 2021", "For Household, they are by Cape Cod")
+    shows(page, "Paid: Household", "to valuation 2021", "Household: Cape Cod")
     press(page, "Run the back-test")
     shows(page, "Thinking")
     order = client.get("/api/runs/1").json()["order"]
@@ -226,14 +226,14 @@ def test_doubtful_blocks_are_ticked_and_labelled(page, client, tmp_path, grids):
 
 
 def test_a_lock_names_its_line_and_a_resolve_that_matches_nothing_says_why(
-    page, client, tmp_path, grids
+    page, client, tmp_path, triangles
 ):
-    grids["paid"].to_csv(file := tmp_path / "Motor paid.csv")
+    file = shutil.copyfile(triangles / "long.csv", tmp_path / "Motor.csv")
     page.goto(str(client.base_url))
     drop(page, file)
     press(page, "Lock the forecasts")
     follow(page, "Open events")
-    shows(page, "The paid CDR of Motor paid in 2024")
+    shows(page, "The paid CDR of Motor in 2024")
     follow(page, "New run")
     drop(page, file)
     press(page, "Only resolve")
