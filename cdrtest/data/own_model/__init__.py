@@ -1,4 +1,9 @@
-"""The user's own model: a capital model's export, and the outcomes that judge it."""
+"""The user's own model: a capital model's export, and the outcomes that judge it.
+
+`headers` finds the tables, `tidying` makes each plain, and `forecasts` and `outcomes` read them.
+`names` and `years` match the two, `converting` brings the forecasts to the CDR, and `review` holds
+them against the study. `reading` runs those steps.
+"""
 
 from cdrtest.data.own_model.kinds import file_kind
 from cdrtest.data.own_model.model import Forecasts, OwnModel

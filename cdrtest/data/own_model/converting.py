@@ -28,28 +28,11 @@ def as_cdr(
     options: OwnModelOptions,
 ) -> Forecasts:
     sheet, quantity = found[0].sheet, options.external_of
-    outcomes_sheet = results[0].sheet if results else None
     forecasts = _without_nil(forecasts, sheet)
-    shares = _alike([units.says_share(part.sheet, part.headings) for part in found], "unit", sheet)
-    shares = quantity == "share" or (shares and options.external_scale is None)
-    scale = options.external_scale or 1.0
-    for part in results[1:]:
-        _alike([1, units.labelled_scale(part.sheet, results[0].sheet)], "unit", part.sheet)
-    if outcomes_sheet and not (options.external_scale or shares):
-        scale = _alike(
-            [units.labelled_scale(x.sheet, outcomes_sheet) for x in found], "unit", sheet
-        )
-    if scale != 1:
-        sheet.notes.append(f"forecasts multiplied by {scale:g}")
-        forecasts = _times(forecasts, scale)
-    own_unit = sheet is outcomes_sheet or shares
-    reserve = _opening_reserves(forecasts.cases, 1 if own_unit else scale, outcomes)
-    if shares:
-        forecasts = _from_shares(forecasts, reserve, sheet)
     _refuse_no_spread(forecasts, rising=False)
+    forecasts, reserve = _in_unit_of_reserves(forecasts, found, outcomes, results, options)
     if options.external_scale != 1:
         units.refuse_other_unit(forecasts, reserve, sheet.source)
-
     if found[0].movement:
         if options.external_sign == "profit" or quantity not in (None, "cdr"):
             raise InputError(
@@ -70,12 +53,32 @@ def as_cdr(
     return replace(forecasts, cases=forecasts.cases.assign(opening_reserve=reserve))
 
 
-def _from_shares(forecasts: Forecasts, reserve: Floats, sheet: Sheet) -> Forecasts:
-    for place in forecasts.cases["place"][~(reserve > 0)][:1]:
-        raise InputError(f"{place}: a share needs its opening reserve. Add opening_reserve.")
-    points = np.median(np.abs(forecasts.centre_and_spread()[1])) > 1
-    sheet.notes.append(f"forecasts are {'percentages' if points else 'shares'} of the reserve")
-    return _times(forecasts, reserve / 100 if points else reserve)
+def _in_unit_of_reserves(
+    forecasts: Forecasts,
+    found: Sequence[Found],
+    outcomes: pd.DataFrame | None,
+    results: Sequence[Part],
+    options: OwnModelOptions,
+) -> tuple[Forecasts, Floats]:
+    """The forecasts, and each one's opening reserve."""
+    sheet, scale = found[0].sheet, options.external_scale
+    labelled = _alike([units.says_share(x.sheet, x.headings) for x in found], "unit", sheet)
+    shares = options.external_of == "share" or (labelled and scale is None)
+    if results and not (scale or shares):
+        scales = [units.labelled_scale(x.sheet, y.sheet) for x in found for y in results]
+        scale = _alike(scales, "unit", sheet)
+    if scale and scale != 1:
+        sheet.notes.append(f"forecasts multiplied by {scale:g}")
+        forecasts = _times(forecasts, scale)
+    settled = shares or any(part.sheet is sheet for part in results)  # the reserves' own unit
+    reserve = _opening_reserves(forecasts.cases, 1 if settled else scale or 1, outcomes)
+    if shares:
+        for place in forecasts.cases["place"][~(reserve > 0)][:1]:
+            raise InputError(f"{place}: a share needs its opening reserve. Add opening_reserve.")
+        points = np.median(np.abs(forecasts.centre_and_spread()[1])) > 1
+        sheet.notes.append(f"forecasts are {'percentages' if points else 'shares'} of the reserve")
+        forecasts = _times(forecasts, reserve / 100 if points else reserve)
+    return forecasts, reserve
 
 
 def _as_losses(forecasts: Forecasts, found: Sequence[Found], options: OwnModelOptions) -> Forecasts:

@@ -13,6 +13,7 @@ import pandas as pd
 from cdrtest.data.files.grids import HEAD, SUFFIXES, Grid, frame_grid, read_grids
 from cdrtest.data.layouts.table import UNHEADED
 from cdrtest.data.own_model.headings import (
+    FIGURES,
     JOIN,
     VIEW,
     YEAR_ROLES,
@@ -58,8 +59,8 @@ class Header:
 
     def all(self, *roles: str | None) -> list[str]:
         """The headings in these roles. A column that the user named sets aside its rivals."""
-        found = [heading for role in roles for heading, its in self.roles.items() if its == role]
-        return list(filter(self.is_chosen, found)) or found
+        each = ([heading for heading, its in self.roles.items() if its == role] for role in roles)
+        return [heading for found in each for heading in [*filter(self.is_chosen, found)] or found]
 
     def one(self, role: str) -> str | None:
         found = self.all(role)
@@ -73,7 +74,8 @@ class Header:
 
     @property
     def year(self) -> str | None:
-        return next(iter(self.all(*YEAR_ROLES)), None)
+        found = self.all(*YEAR_ROLES)
+        return next(iter([*filter(self.is_chosen, found), *found]), None)
 
     @property
     def levels(self) -> dict[str, float]:
@@ -232,7 +234,7 @@ def _figures_down(header: Header, headings: list[str]) -> tuple[str, list[str]] 
         # Amounts may be percentages too, but those do not come first, or come round again.
         bare = heading == next(iter(header.roles)) or np.sum(cells[:HEAD] == "50%") > 1
         named = names if bare and header.roles[heading] != "cdr" else filterfalse(is_number, names)
-        if sum(header.is_chosen(name) or is_figure(name) for name in named) > 1:
+        if sum(header.role(name) in FIGURES or is_figure(name) for name in named) > 1:
             return heading, names
     return None
 

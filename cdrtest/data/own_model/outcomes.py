@@ -43,6 +43,7 @@ def read_outcomes(sheet: Sheet, options: OwnModelOptions, beside_profits: bool) 
         )
         amounts = _by_case(sheet, amounts, rows, origin)
     amounts = amounts.reindex(columns=_AMOUNTS).astype(float)
+    _blank_open_year(sheet, amounts, rows.cases["valuation"])
     _settle_signs(sheet, amounts)
     moved = _moved(sheet, amounts, headings)
     unknown = np.isnan(np.fmax(moved, amounts["actual"]) + amounts["opening_reserve"])
@@ -84,6 +85,17 @@ def _by_case(
     new = (newest | named) & (amounts["opening_reserve"].fillna(0) == 0)
     sheet.notes.append(f"summed over '{origin}', without new business ({new.sum():,} rows)")
     return amounts.mask(new, axis=0).groupby(rows.case).sum(min_count=1)
+
+
+def _blank_open_year(sheet: Sheet, amounts: pd.DataFrame, valuation: pd.Series) -> None:
+    """A sheet may show dashes or noughts for the year that is still running."""
+    last = amounts[valuation == valuation.max()]
+    moved = last[["paid_in_year", "closing_reserve", "closing_ultimate"]].dropna(axis=1, how="all")
+    if moved.empty and len(last) > 1:  # one line alone may well have stood still
+        moved = last[["actual"]].dropna()
+    if not moved.empty and not moved.fillna(0).any(axis=None):
+        amounts.loc[last.index, amounts.columns.drop("opening_reserve")] = np.nan
+        sheet.notices.append(f"every outcome at {valuation.max()} is nil, so it is not yet known")
 
 
 def _settle_signs(sheet: Sheet, amounts: pd.DataFrame) -> None:

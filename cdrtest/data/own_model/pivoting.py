@@ -22,8 +22,6 @@ from cdrtest.data.parse.codes import combine, distinct, examples, first_repeat
 from cdrtest.data.parse.numbers import Cells, is_number
 from cdrtest.errors import InputError
 
-_ADDED = {"year": "Year", "line": "Line name"}
-
 
 def draws_down(sheet: Sheet, draws: list[str]) -> None:
     table, count = sheet.table, len(draws)
@@ -43,10 +41,11 @@ def figures_across(sheet: Sheet, down: str | None) -> None:
     amounts = [heading for heading in amounts if down or JOIN in heading]
     if not amounts:
         raise InputError(f"{sheet.source}: no amounts stand beside the names of the figures.")
-    parts = parts_of(amounts)
+    parts = parts_of(["Total" if h in header.all("total") else h for h in amounts])
     if header.all("cdr") and len(amounts) == 1:
         sheet.result, parts = amounts[0], [parts[0]._replace(line="")]
-    figure, names = _figures(sheet, down) if down else (0, list({p.figure: 0 for p in parts}))
+    named = list(dict.fromkeys(part.figure for part in parts))
+    figure, names = _figures(sheet, down) if down else (0, named)
     keys, case, count = _cases(sheet, figure, len(names))
     table, rows = sheet.table, examples(case, count)
     groups = list(dict.fromkeys((part.year, part.line) for part in parts))
@@ -61,12 +60,14 @@ def figures_across(sheet: Sheet, down: str | None) -> None:
         cells[at] = np.where(blank(column), "", column.astype(object)) if text else column
 
     columns = {heading: np.tile(table.column(heading)[rows], len(groups)) for heading in keys}
-    for labels, heading in zip(zip(*groups, strict=True), _ADDED.values(), strict=True):
+    for labels, heading in zip(zip(*groups, strict=True), ("Year", "Line name"), strict=True):
         if any(labels) and (len(groups) > 1 or not header.all("line")):
             columns[heading] = np.repeat(np.array(labels, object), count)
     if parts[0].year:
         sheet.dated_by = down if down and role_of(down) in YEAR_ROLES else parts[0].year
-    for heading in header.all(*FIGURES[:-1]):  # a reserve or an outcome beside the percentiles
+    for heading in header.all(
+        *(role for role in FIGURES if role != "cdr")
+    ):  # a reserve or an outcome beside the percentiles
         columns[heading] = np.tile(once_a_case(sheet, heading, case), len(groups))
     columns |= {name: each.ravel() for name, each in zip(names, cells, strict=True)}
     spare = [h for h in table.columns if h not in {*columns, *sheet.used, *header.all("ignore")}]

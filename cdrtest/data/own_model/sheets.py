@@ -115,7 +115,7 @@ class Part:
 
     sheet: Sheet
     cases: pd.DataFrame
-    """`Labelled.cases`, with `opening_reserve`; and the rest of `MOVEMENT`, or the draws' `run`."""
+    """`Labelled.cases`, with `MOVEMENT` for outcomes, or `opening_reserve` and `run`."""
     keys: list[str]
 
 

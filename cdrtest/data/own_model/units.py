@@ -18,7 +18,9 @@ from cdrtest.options.own_model import Quantity
 PLAUSIBLE_SPREAD = (0.003, 3.0)
 """A typical sd over the reserve. Any within this, if out by a factor of 1,000, falls outside."""
 _UNITS = {"thousands": 1e3, "millions": 1e6}
-_SHARE = re.compile(r"(%|per ?cent\w*|proportion|share|fraction|ratio) (of|to) [\w ]{0,20}reserve")
+_SHARE = re.compile(  # and not as in "a loss above 10% of reserves"
+    r"(?<!\d)(?<!\d )(%|per ?cent\w*|proportion|share|fraction) of [\w ]{0,20}reserve"
+)
 _COVER = re.compile(r"\b(gross|net)\b(?! of (?!re?insurance|ri\b))")
 _TO_ULTIMATE = re.compile(
     r"\bto ultimate|\bultimo\b|\bultimate (view|horizon|basis|(reserv\w+ )?risk)|: ultimate$"

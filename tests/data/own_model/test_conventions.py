@@ -201,7 +201,9 @@ def test_titles_of_another_view_stop_the_study(tmp_path):
     net = csv(tmp_path, OUTCOMES, "Net of reinsurance\n", "b.csv")
     with pytest.raises(InputError, match=r"labelled gross, and b\.csv net"):
         losses(csv(tmp_path, WIDE, "Gross reserve risk\n"), outcomes=net)
-    assert has_the_draws(losses(csv(tmp_path, WIDE, "Gross of tax\n"), outcomes=net))
+    assert has_the_draws(
+        losses(csv(tmp_path, WIDE, "Gross of tax. Large: 10% of reserves\n"), outcomes=net)
+    )
 
 
 def test_valuations_in_different_months_are_pointed_out():

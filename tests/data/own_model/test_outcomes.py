@@ -116,3 +116,13 @@ def test_an_unlabelled_actual_has_no_sign_beside_profits():
         read(negated(WIDE), STATED.assign(actual=CDR), external_sign="profit")
     with pytest.raises(AmbiguousInput, match="--outcomes-sign profit"):
         read(outcomes=STATED.assign(Actual=CDR))
+
+
+@pytest.mark.parametrize("outcomes", [OUTCOMES, STATED.assign(actual=CDR)])
+@pytest.mark.parametrize("nil", [0, "-"])
+def test_noughts_for_the_year_that_is_running_are_no_outcome(outcomes, nil):
+    running = outcomes[3:].assign(**{"Opening valuation": 2022})
+    running = running.assign(**dict.fromkeys(outcomes.columns[3:], nil))
+    own = read(outcomes=pd.concat([outcomes, running]))
+    assert own.outcomes.cdr.dropna().tolist() == CDR
+    assert "every outcome at 2022 is nil" in own.notices[0]

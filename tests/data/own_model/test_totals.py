@@ -67,3 +67,9 @@ def test_a_total_goes_with_any_line_that_is_left_out():
 
 def test_a_file_that_was_cut_short_is_pointed_out():
     assert "same simulations at 2021" in losses(LONG[:-50]).notices[0]
+
+
+@pytest.mark.parametrize("export", [WIDE, DOWN])
+def test_the_total_can_be_named(export):
+    own = losses(export.assign(Acme=2 * export.Marine), column={"total": "Acme"})
+    assert External(own).total(LINES, 2020, "own") is not None
