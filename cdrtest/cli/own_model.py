@@ -43,7 +43,7 @@ def inspect_own(
             raise InputError(f"{given[option]} and {file} both hold {kind}. Give one at a time.")
     if others:  # the other reading options are theirs
         columns = {role: name for role, name in how.column.items() if role in OWN_ROLES}
-        how = ReadOptions(column=columns, decimal=how.decimal)
+        how = ReadOptions(column=columns, decimal=how.decimal, as_at=how.as_at)
     own = read_own_model(OwnModelOptions.checked(given), reading=how)
     if own and csv and others:
         raise InputError("--csv shows one table. Give the triangles, or your own model's files.")

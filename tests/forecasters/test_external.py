@@ -119,3 +119,26 @@ def test_a_config_tests_the_model_that_it_names(tmp_path):
     result = cdrtest.backtest(tmp_path / "a.toml")
     assert result.cases.sd.to_numpy() == approx(3 * OWN.sd)
     assert "outcomes are cdrtest's" in result.notices[0]
+
+
+BOTH = OWN[OWN.basis == "paid"][[*CASE, "sd", "opening_reserve"]].assign(actual=OWN.cdr)
+
+
+@pytest.mark.parametrize(
+    ("triangles", "as_at"), [(TRIANGLES, 2008), (None, "2008-12-31"), (None, "2009-06-30")]
+)
+def test_as_at_hides_later_forecasts_and_outcomes(triangles, as_at):
+    assert cdrtest.backtest(triangles, external=BOTH, as_at=as_at).cases.valuation.max() == 2007
+    outlook = cdrtest.cdr(triangles, external=BOTH, as_at=as_at).forecasts
+    assert outlook.sd.tolist() == approx(BOTH.sd[BOTH.valuation == 2008].tolist())
+
+
+def test_select_leaves_out_the_outcomes_of_other_lines():
+    assert set(cdrtest.backtest(TRIANGLES, external=BOTH, select="t1").cases.triangle) == {"t1"}
+
+
+def test_a_last_year_with_no_outcome_is_pointed_out_only_if_the_file_could_be_late():
+    forecasts = pd.DataFrame({"triangle": "t0", "valuation": range(2005, 2011), "sd": 3_000})
+    for first, told in ((0, False), (2, True)):
+        notices = cdrtest.backtest(TRIANGLES, external=forecasts[first:]).notices
+        assert ("dated 2010 are taken to be of 2011" in " ".join(notices)) == told

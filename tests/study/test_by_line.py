@@ -194,8 +194,7 @@ def test_the_command_gives_each_line_its_advice_and_drift(tmp_path):
 def test_a_run_of_one_sign_is_told_even_where_both_bases_have_it():
     paid, incurred, unpaid = settled_by_age_five(1, 0)
     slower = 1 - 0.06 * np.arange(10)[:, None, None] * unpaid
-    (reason,) = tables(
-        triangle_set(paid=paid * slower, incurred=incurred * slower)
-    ).recommendations.reason
+    triangles = triangle_set(paid=paid * slower, incurred=incurred * slower)
+    (reason,) = tables(triangles).recommendations.reason
     assert "On paid the CDR was adverse" in reason
     assert "On incurred the CDR was adverse" in reason

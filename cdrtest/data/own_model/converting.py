@@ -150,8 +150,7 @@ def _without_nil(forecasts: Forecasts, sheet: Sheet) -> Forecasts:
     nil = forecasts.cases[~held]
     listed = ", ".join(f"{name} {year}" for name, year in nil[CASE[:2]].head(10).to_numpy())
     sheet.notices.append(f"nil forecasts not used ({len(nil):,}): {listed}")
-    values = [forecasts.values[case] for case in np.flatnonzero(held)]
-    return replace(forecasts, cases=forecasts.cases[held].reset_index(drop=True), values=values)
+    return forecasts.only(held)
 
 
 def _opening_reserves(cases: pd.DataFrame, scale: float, outcomes: pd.DataFrame | None) -> Floats:

@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from cdrtest.arrays import Floats
+from cdrtest.arrays import Bools, Floats
 from cdrtest.data.triangles import Reading
 from cdrtest.errors import InputError
 from cdrtest.options.own_model import Form
@@ -48,6 +48,10 @@ class Forecasts:
     """For each case its draws, its quantiles at `levels`, or its mean and sd."""
     levels: Floats
     dating: Dating
+
+    def only(self, kept: Bools) -> Self:
+        values = [self.values[case] for case in np.flatnonzero(kept)]
+        return replace(self, cases=self.cases[kept].reset_index(drop=True), values=values)
 
     def centre_and_spread(self) -> Floats:
         """Each case's mean and sd, shaped (2, case). Quantiles give those of the nearest normal."""

@@ -65,9 +65,8 @@ def figures_across(sheet: Sheet, down: str | None) -> None:
             columns[heading] = np.repeat(np.array(labels, object), count)
     if parts[0].year:
         sheet.dated_by = down if down and role_of(down) in YEAR_ROLES else parts[0].year
-    for heading in header.all(
-        *(role for role in FIGURES if role != "cdr")
-    ):  # a reserve or an outcome beside the percentiles
+    # A reserve or an outcome may stand beside the percentiles.
+    for heading in [h for h in header.all(*FIGURES) if header.roles[h] != "cdr"]:
         columns[heading] = np.tile(once_a_case(sheet, heading, case), len(groups))
     columns |= {name: each.ravel() for name, each in zip(names, cells, strict=True)}
     spare = [h for h in table.columns if h not in {*columns, *sheet.used, *header.all("ignore")}]

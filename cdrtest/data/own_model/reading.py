@@ -2,11 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cdrtest.arrays import Bools
+from cdrtest.data.assemble.timeline import as_at
 from cdrtest.data.own_model import inventory, years
 from cdrtest.data.own_model.converting import as_cdr
 from cdrtest.data.own_model.forecasts import read_forecasts
@@ -15,7 +18,7 @@ from cdrtest.data.own_model.labels import which_version
 from cdrtest.data.own_model.model import ANY_BASIS, CASE, MOVEMENT, Forecasts, OwnModel
 from cdrtest.data.own_model.names import named_cases
 from cdrtest.data.own_model.outcomes import read_outcomes
-from cdrtest.data.own_model.sheets import Found, Part
+from cdrtest.data.own_model.sheets import Found, Part, Sheet
 from cdrtest.data.own_model.signs import hints_at_profit
 from cdrtest.data.own_model.tidying import open_sheet
 from cdrtest.data.own_model.totals import check_simulations, name_total, without_totals
@@ -43,7 +46,7 @@ def read_own_model(
     names
         The study's triangles, if it has any. Lines take these names.
     reading
-        Gives `column`, `key` and `decimal`; and `sheet`, where there are no triangles.
+        Gives `column`, `key`, `decimal` and `as_at`; and `sheet`, where there are no triangles.
 
     Examples
     --------
@@ -81,6 +84,7 @@ def read_own_model(
         forecasts = check_simulations(forecasts, whole, notices)
         columns = [*CASE, "opening_reserve", "total", "covers", "run"]
         forecasts = replace(forecasts, cases=forecasts.cases[columns])
+    forecasts, outcomes = _cut(forecasts, outcomes, reading, names, sheets[0])
     if outcomes is not None:
         outcomes = _on_bases(outcomes, forecasts) if outcomes["cdr"].notna().any() else None
     if forecasts is None and outcomes is None:
@@ -139,6 +143,34 @@ def _joined(found: list[Found], cases: pd.DataFrame) -> Forecasts:
     values = [each for part in found for each in part.values]
     dating = min(part.sheet.dating for part in found)
     return Forecasts(first.form, cases, values, np.array(first.levels), dating)
+
+
+def _cut(
+    forecasts: Forecasts | None,
+    outcomes: pd.DataFrame | None,
+    reading: ReadOptions,
+    names: Collection[str] | None,
+    sheet: Sheet,
+) -> tuple[Forecasts | None, pd.DataFrame | None]:
+    """Only what was known `as_at`, and only the lines that `select` kept of the triangles."""
+    last = np.inf
+    if given := as_at(reading.as_at):
+        year_end = sheet.month or reading.year_end or 12
+        day = given.date() if given.kind == "dated" else date(given.value, 12, 1)
+        last = day.year - (day.month < year_end)
+
+    def kept(cases: pd.DataFrame) -> Bools:
+        wanted = cases["valuation"] <= last
+        if reading.select and names is not None:
+            wanted &= cases["triangle"].isin(names) | cases["total"]
+        if not wanted.any():
+            raise InputError(f"{sheet.source}: --as-at or --select leaves nothing of your model.")
+        return wanted.to_numpy(bool)
+
+    if outcomes is not None:
+        outcomes = outcomes[kept(outcomes)].copy()
+        outcomes.loc[outcomes["valuation"] == last, MOVEMENT[1:]] = np.nan
+    return forecasts and forecasts.only(kept(forecasts.cases)), outcomes
 
 
 def _on_bases(outcomes: pd.DataFrame, forecasts: Forecasts | None) -> pd.DataFrame:

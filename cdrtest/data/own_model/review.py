@@ -35,11 +35,15 @@ def review(own: OwnModel, asked: pd.DataFrame, options: OwnModelOptions) -> list
             f"Your forecasts name no basis, so each is tested on {' and on '.join(bases)}."
         )
     unused_rows = lines.drop(index=pairs["case"].unique())
-    if own.outcomes is not None:
-        # A forecast of the year that is still running is usual, unless the file may be a year late.
-        ended = own.outcomes.dropna(subset="cdr")["valuation"]
-        if forecasts.dating == Dating.STATED or lines["valuation"].min() <= ended.min():
-            unused_rows = unused_rows[unused_rows["valuation"] != ended.max() + 1]
+    last = lines["valuation"].max()
+    if last == asked["valuation"].max() + 1:
+        unused_rows = unused_rows[unused_rows["valuation"] < last]
+        # A file that is a year late looks just like one that starts late and has the open year.
+        if forecasts.dating < Dating.STATED and lines["valuation"].min() > asked["valuation"].min():
+            notices.append(
+                f"Your forecasts dated {last} are taken to be of {last + 1}, which has no outcome "
+                "yet. If each is dated by the end of its year, give --external-years closing."
+            )
     if len(unused_rows):
         notices.append(_unused(unused_rows, len(lines), asked))
     return notices

@@ -148,8 +148,8 @@ def refuse_doubtful_years(
         year = max(given)
         raise AmbiguousInput(
             f"{source}: {doubt}.",
-            Choice(f"if {year} is the year from the end of {year}", {option: "opening"}),
-            Choice(f"if {year} is the year to the end of {year}", {option: "closing"}),
+            Choice(f"if the figures dated {year} are for {year + 1}", {option: "opening"}),
+            Choice(f"if they are for {year} itself", {option: "closing"}),
         )
 
 

@@ -199,6 +199,6 @@ def _refuse_triangle_options(settings: Settings) -> None:
     }
     if settings.reading:
         given |= {k: v for k, v in settings.reading if k in ReadOptions.model_fields}
-    for name in given.keys() & catalogue().keys() - {"column", "key", "decimal", "sheet"}:
+    for name in given.keys() & catalogue().keys() - {"column", "key", "decimal", "sheet", "as_at"}:
         if given[name] is not None and given[name] != catalogue()[name].default:
             raise InputError(f"{catalogue()[name].flag} applies to triangles, and none are given.")

@@ -8,6 +8,7 @@ from cdrtest.forecasters.external import External
 from tests.data.own_model.exports import (
     ACROSS,
     CDR,
+    DOWN,
     LINES,
     LONG,
     OUTCOMES,
