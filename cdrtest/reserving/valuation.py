@@ -39,8 +39,8 @@ class Valuation:
 
     @property
     def developed(self) -> Floats:
-        """The share of the ultimate that has emerged. 1 where the factors give no such share."""
-        return 1 / np.where(self.to_ultimate > 0, self.to_ultimate, 1)
+        """The share of the ultimate that has emerged. NaN where the factors wipe it out."""
+        return 1 / np.where(self.to_ultimate > 1e-9, self.to_ultimate, np.nan)
 
 
 class ReservingMethod(ABC):

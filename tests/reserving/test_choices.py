@@ -50,6 +50,13 @@ def test_the_youngest_origin_passes_to_the_chain_ladder_at_closing():
     assert block.opening.next_cell[0] == approx(100 + 175 * (1 / 1.2 - 1 / 1.86))
 
 
+def test_a_factor_of_zero_gives_no_share_developed():
+    triangles = with_premium(market(2))
+    triangles.amounts["paid"][0, 5, 0] = 0
+    left_out = cdrtest.backtest(triangles, valuations=2006, bases="paid", **BF).exclusions
+    assert left_out.reason.tolist() == ["the reserving method gives no ultimate"]
+
+
 def test_own_factors_follow_the_valuation_and_stay_fixed_in_the_weights():
     rows = [(2003, 1, 1.5), (2003, 2, 1.25), (2003, "tail", 1.1)]
     rows += [(2004, 2, 1.2), (2004, 3, 1.05), (2004, "tail", 1.02)]

@@ -19,7 +19,7 @@ from cdrtest.options.reading import ReadOptions
 
 SCOPE = ("segment", "basis", "valuation")
 TO_ULTIMATE = ("cdf", "selected cdf", "cumulative factor", "factor to ultimate", "to ultimate")
-REMARKS = ("note", "notes", "comment", "comments", "rationale", "reason")
+REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "rationale", "reason")
 HEADINGS = {
     "segment": ("segment", "triangle", "line", "line of business", "lob", "class"),
     "basis": ("basis", "measure"),

@@ -13,7 +13,7 @@ from cdrtest.options.method import LARGEST_TAIL, Method
 from cdrtest.options.method_rows import LossRatio, OwnFactor
 
 STEP = re.compile(
-    r"(?:(?P<start>\d{1,4})(?:\.0)?(?:\s*(?:-|–|:|/|to)\s*(?P<end>\d{1,4})?|$))?"
+    r"(?:(?P<start>\d{1,4})(?:\.0)?(?:\s*(?:[-–:/_ ]|to)\s*(?P<end>\d{1,4})?|$))?"
     r"(?P<onward>tail(?: factor)?|ult\w*\.?)?",
     re.IGNORECASE,
 )

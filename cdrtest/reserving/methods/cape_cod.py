@@ -11,9 +11,8 @@ class CapeCod(BornhuetterFerguson):
     needs_loss_ratio = False
 
     def loss_ratio(self, valuation: Valuation) -> Floats:
-        """Claims to date over premium used up, for the origins whose premium is known."""
-        known = ~np.isnan(valuation.premium)
-        claims = (valuation.latest * known).sum(axis=0)
-        used_up = np.where(known, valuation.premium * valuation.developed, 0).sum(axis=0)
+        """Claims to date over premium used up, for the origins where that is known."""
+        used = np.where(valuation.premium == 0, 0, valuation.premium * valuation.developed)
+        claims, used_up = (valuation.latest * ~np.isnan(used)).sum(axis=0), np.nansum(used, axis=0)
         ratio: Floats = claims / np.where(used_up > 0, used_up, np.nan)
         return ratio
