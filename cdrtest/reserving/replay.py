@@ -14,7 +14,7 @@ from cdrtest.reserving.chain_ladder import risk
 from cdrtest.reserving.factors import Links, repeated
 from cdrtest.reserving.outcome import Movement
 from cdrtest.reserving.projection import NextYear, Projection
-from cdrtest.reserving.response import CELLS_AT_ONCE, Response, response
+from cdrtest.reserving.response import CELLS_AT_ONCE, SMOOTH, UNEVEN, Response, response
 from cdrtest.reserving.tails import fitted_tail
 from cdrtest.reserving.valuation import ReservingMethod, Valuation
 
@@ -225,7 +225,9 @@ class Replay(Projection):
 
     @cached_property
     def _response(self) -> Response:
-        return response(self.fit, self._closing_ultimates)
+        choices = self.choices
+        uneven = self.method.is_uneven or choices.drop_high or choices.drop_low or choices.curve
+        return response(self.fit, self._closing_ultimates, UNEVEN if uneven else SMOOTH)
 
     @property
     def weights(self) -> Floats:

@@ -48,6 +48,8 @@ class ReservingMethod(ABC):
 
     needs_premium = False
     needs_loss_ratio = False
+    is_uneven = False
+    """Set it if the ultimates can jump or bend as one cell moves. The sd then takes more trials."""
 
     @abstractmethod
     def ultimates(self, valuation: Valuation) -> Floats:

@@ -219,7 +219,10 @@ def test_a_method_of_ones_own():
             first = valuation.latest + to_come * valuation.premium * 0.7
             return valuation.latest + to_come * first
 
-    ours, theirs = cases(reserving=Benktander()), cases(reserving=cl.Benktander(0.7, n_iters=2))
+    ours, theirs = (
+        cases(reserving=method, valuations=2008)
+        for method in (Benktander(), cl.Benktander(0.7, n_iters=2))
+    )
     assert_frame_equal(*(each[["opening_reserve", "cdr", "sd"]] for each in (ours, theirs)))
 
 

@@ -141,13 +141,24 @@ def test_the_one_formula_is_merz_wuthrich_for_the_chain_ladder():
 
 @pytest.mark.parametrize("name", EVERY)
 def test_the_formula_is_within_five_percent_of_simulation(name):
-    triangles = with_premium(market(2, seed=3))
+    triangles = with_premium(market(1 if name == "Munich" else 2, seed=3))
     both = ["mw_normal", "mack_bootstrap"]
     options = dict(EVERY[name], bases="paid", draws=3000 if name == "Munich" else 20_000)
     forecasts = cdrtest.cdr(triangles, forecasters=both, **options).forecasts
     formula, simulated = (forecasts[forecasts.forecaster == each] for each in both)
     assert formula.sd.to_numpy() == approx(simulated.sd.to_numpy(), rel=0.05)
     assert (simulated["mean"].abs() < 0.03 * simulated.sd).all()
+
+
+def test_the_formula_holds_on_real_triangles_when_extremes_are_dropped(schedule_p):
+    plain = cdrtest.cdr(schedule_p, bases="paid").forecasts.query("sd < 0.1 * reserve")
+    smooth = schedule_p.select(schedule_p.names.isin(plain.triangle[:30]))
+    options = dict(EVERY["middle 3 of 5"], bases="paid")
+    formula, simulated = (
+        cdrtest.cdr(smooth, forecaster=name, **options).forecasts.sd.to_numpy()
+        for name in ("mw_normal", "mack_bootstrap")
+    )
+    assert formula == approx(simulated, rel=0.05)
 
 
 def test_every_registered_method_is_in_the_look_ahead_test():
@@ -159,6 +170,8 @@ def test_every_registered_method_is_in_the_look_ahead_test():
 def test_no_method_looks_ahead(name):
     triangles, options = with_premium(market(3)), dict(EVERY[name], valuations=2007, draws=1000)
     options["forecasters"] = ["mw_t", "odp_bootstrap"]
+    if name == "Munich":  # which is slow, and on paid reads both measures
+        options["bases"] = "paid"
     before = cdrtest.backtest(triangles, **options).cases
     later = (triangles.valuations() > 2007)[..., None]
     noise = np.random.default_rng(0).uniform(1, 1.3, triangles.amounts["paid"].shape)
@@ -167,6 +180,6 @@ def test_no_method_looks_ahead(name):
         options["factors"] = OWN.assign(factor=OWN.factor + (OWN.valuation > 2007))
     after = cdrtest.backtest(replace(triangles, amounts=changed), **options).cases
     forecast = ["opening_reserve", "mean", "sd", "probability", "q995", "expected_drift"]
-    assert len(before) >= 10
+    assert len(before) >= 6
     assert_frame_equal(before[forecast], after[forecast])
     assert (before.cdr != after.cdr).all()

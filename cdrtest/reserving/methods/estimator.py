@@ -9,7 +9,11 @@ from cdrtest.arrays import Floats, Ints
 from cdrtest.errors import InputError
 from cdrtest.reserving.peer.fitting import fitted_ultimates, years_ahead
 from cdrtest.reserving.peer.steps import SELF_CONTAINED, replayable_steps
+from cdrtest.reserving.peer.triangles import CELLS_AT_ONCE
 from cdrtest.reserving.valuation import ReservingMethod, Valuation
+
+UNEVEN = ("drop_high", "drop_low", "curve")
+"""Parameters of the steps that drop extremes or fit a curve."""
 
 
 class Estimator(ReservingMethod):
@@ -18,6 +22,7 @@ class Estimator(ReservingMethod):
     def __init__(self, estimator: Any) -> None:
         self.steps, self.needs_premium = replayable_steps(estimator)
         self.needs_both = any(hasattr(step, "paid_to_incurred") for step in self.steps)
+        self.is_uneven = any(getattr(step, name, None) for step in self.steps for name in UNEVEN)
         self.in_batches = all(type(step).__name__ in SELF_CONTAINED for step in self.steps)
 
     def ultimates(self, valuation: Valuation) -> Floats:
@@ -48,10 +53,11 @@ class Estimator(ReservingMethod):
         groups = [np.flatnonzero(whole), np.flatnonzero(~whole)]
         if self.needs_both and not any(getattr(step, "fillna", False) for step in self.steps):
             groups.pop()
+        most = max(CELLS_AT_ONCE // future.size, 1) if self.in_batches else 1
         while groups:
             group = groups.pop()
-            if len(group) > 1 and not self.in_batches:
-                groups += np.array_split(group, len(group))
+            if len(group) > most:
+                groups += np.array_split(group, -(-len(group) // most))
             elif len(group):
                 try:
                     some = {name: values[..., group] for name, values in cells.items()}

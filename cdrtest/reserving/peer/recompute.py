@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from cdrtest.arrays import Floats
-from cdrtest.reserving.peer.triangles import as_exposure, as_triangle, quiet_chainladder
-
-CELLS_AT_ONCE = 200_000
-"""For this many the package takes about 200 MB."""
+from cdrtest.reserving.peer.triangles import (
+    CELLS_AT_ONCE,
+    as_exposure,
+    as_triangle,
+    quiet_chainladder,
+)
 
 
 @dataclass(frozen=True)

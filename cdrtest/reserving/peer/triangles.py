@@ -10,6 +10,8 @@ import numpy as np
 
 from cdrtest.arrays import Floats
 
+CELLS_AT_ONCE = 200_000
+"""For this many the package takes about 200 MB."""
 _ONE_AT_A_TIME = threading.RLock()
 
 
