@@ -22,7 +22,9 @@ def advised(result: Attempt, grids: list[tuple[Grid, str]], options: ReadOptions
     if isinstance(fault, Disobeyed):
         return fault
     choices = _own_choices(result) + _ways_round(result, options)
-    choices = _Trials(grids, options).tried(choices, fault.message.split("\n")[0])
+    choices = _Trials(grids, options, len(result.candidates)).tried(
+        choices, fault.message.split("\n")[0]
+    )
     if not (choices or isinstance(fault, AmbiguousInput)):
         return fault
     question = fault.question if isinstance(fault, AmbiguousInput) else fault.message
@@ -93,9 +95,11 @@ def _described(group: list[Candidate]) -> str:
 
 
 class _Trials:
-    def __init__(self, grids: list[tuple[Grid, str]], options: ReadOptions) -> None:
+    def __init__(self, grids: list[tuple[Grid, str]], options: ReadOptions, blocks: int) -> None:
         self.grids, self.given = grids, options.model_dump(exclude_defaults=True)
-        self.cells_left = TRIAL_CELLS
+        # A block takes about as long as a thousand cells, and a table's body a tenth as long.
+        cells = sum(grid.head.size + grid.unread_cells // 10 for grid, _ in grids)
+        self.left = TRIAL_CELLS // (cells + 1000 * (blocks + 2))
 
     def tried(self, choices: list[Choice], question: str) -> list[Choice]:
         """Each answer, joined with those to any question that follows it."""
@@ -132,5 +136,5 @@ class _Trials:
             return Attempt([], fault=Disobeyed(error.message)), ReadOptions()
         sheets = choice.options.get("sheet")
         grids = [(grid, name) for grid, name in self.grids if not sheets or grid.sheet in sheets]
-        self.cells_left -= 4000 + sum(x.head.size + x.unread_cells // 10 + 500 for x, _ in grids)
-        return (attempt(grids, options) if self.cells_left > 0 else None), options
+        self.left -= 1
+        return (attempt(grids, options) if self.left >= 0 else None), options

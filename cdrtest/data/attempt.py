@@ -15,6 +15,7 @@ from cdrtest.data.layouts.transactions import ClaimList
 from cdrtest.data.layouts.workings import pass_over_workings
 from cdrtest.data.obeying import check_names, check_used
 from cdrtest.data.parse.labels import label
+from cdrtest.data.parse.vocabulary import describe
 from cdrtest.data.questions import AmbiguousInput
 from cdrtest.data.triangles import Reading, TriangleSet
 from cdrtest.errors import InputError
@@ -76,6 +77,9 @@ def _in_years(live: list[Candidate], options: ReadOptions) -> dict[Candidate, li
         if unnamed:
             each.doubtful = not options.measure or (each.says_reserves and len(live) > 1)
         each.doubtful |= each.unlabelled and not each.picked and sure
+        # A sentence of prose may mention paid claims without heading any.
+        prose = each.content and len(describe(each.content.heading).name.split()) > 8
+        each.doubtful |= bool(prose and each.block and not (each.picked or options.measure))
         if each.doubtful:
             continue
         try:

@@ -1,5 +1,6 @@
 """The questions about whole files: what their blocks hold, or why nothing was found in them."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -29,6 +30,12 @@ def only(kept: list[Candidate], live: list[Candidate], options: ReadOptions) -> 
     by_sheet = all(sheets) and not any(each.grid.sheet in sheets for each in others)
     if by_sheet and not (options.sheet or kept[0].among_files) and len(sheets) <= len(others):
         return {"sheet": sheets}
+    if len(kept) > 2 and len({id(each.grid) for each in kept}) == 1:
+        first, *areas = (each.area for each in kept if each.area)
+        around = replace(kept[0], area=first.with_all(areas))
+        beside = [each.area for each in others if each.grid is around.grid and each.area]
+        if around.area and not any(map(around.area.meets, beside)):
+            return {"range": [around.place]}
     if len(kept) <= len(others) and all(each.area for each in kept):
         return {"range": [each.place for each in kept]}
     return ignoring

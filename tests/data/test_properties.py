@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from cdrtest import InputError
 from cdrtest.data import load, read_table
 from cdrtest.data.checks import check
-from tests.data.books import beside, save, turned
+from tests.data.books import beside, save, square, turned, upper, wide
 
 EXAMPLES = sorted((Path(__file__).parent / "inputs").glob("*_*.*"))
 STYLES = {
@@ -105,6 +105,63 @@ def test_random_triangles_come_back(tmp_path_factory, layout, seed):
     # Zeros that follow increments under calendar years are nil movements at further ages.
     paid = triangles.amounts["paid"][:, : ages if written is cents else None]
     np.testing.assert_allclose(paid, expected, rtol=1e-9, atol=1e-6)
+
+
+def working_sheet(rng, name, paid, incurred):
+    """A segment's data in some order among its workings, some of which have no title."""
+    size = len(paid)
+    years, ages = range(2024 - size, 2024), [int(rng.choice([1, 12]))] * size
+
+    def block(title, values, whole=False):
+        rows = wide(values, "AY", np.cumsum(ages).tolist(), years, style=float)
+        if whole:
+            rows[1:] = ([year, *row] for year, row in zip(years, values, strict=True))
+        return [[title], *rows]
+
+    def working(title, values, whole=False):
+        return block(title if rng.random() < 0.5 else "", values, whole)
+
+    links = np.column_stack([paid[:, 1:] / paid[:, :-1], np.full(size, np.nan)])
+    workings = [
+        working("Link ratios", links),
+        working("Weights", np.ones_like(paid)),
+        working("Residuals", rng.normal(size=paid.shape)),
+        working("Incremental paid", np.diff(paid, prepend=0)),
+        working("Projected paid", paid, whole=True),
+        working("Paid to incurred", paid / incurred),
+        working("Case reserves", incurred - paid),
+        block("Number of claims", np.rint(paid / 40)),
+        [["AY", "Latest", "Ultimate"], *([y, 7.5, 9.5] for y in years)],
+        [["Assumptions"], ["Tail", 1.05], ["Inflation", 0.03]],
+    ]
+    blocks = [block(f"{name} paid", paid), block(f"{name} incurred", incurred)]
+    blocks += [workings[i] for i in rng.permutation(len(workings))[: rng.integers(6)]]
+    if rng.random() < 0.5:
+        blocks = [blocks[i] for i in rng.permutation(len(blocks))]
+    across = rng.integers(1, 4)
+    rows = []
+    for start in range(0, len(blocks), across):
+        bands = [[*each, *[[]] * (size + 2 - len(each))] for each in blocks[start : start + across]]
+        rows += [*beside(*bands, gap=rng.integers(1, 3)), *[[]] * rng.integers(1, 3)]
+    return rows
+
+
+@settings(max_examples=30)
+@given(seed=st.integers(0, 2**32))
+def test_data_are_found_among_any_workings(tmp_path_factory, seed):
+    rng = np.random.default_rng(seed)
+    size, lines, book = rng.integers(5, 11), {}, {}
+    for name in ("Fire", "Marine", "Motor")[: rng.integers(1, 4)]:
+        paid = square(rng.integers(2**32), size) * 10 ** rng.integers(3)
+        lines[name] = paid, np.rint(paid + (paid[:, -1:] * 1.01 - paid) * rng.uniform(0.5, 0.9))
+        book[name] = working_sheet(rng, name, *lines[name])
+    triangles = load(save(tmp_path_factory.getbasetemp() / "workings.xlsx", book))
+    assert len(triangles) == len(lines)
+    for measure, values in zip(
+        ("paid", "incurred"), zip(*lines.values(), strict=True), strict=True
+    ):
+        expected = np.dstack([upper(each) for each in values])
+        np.testing.assert_allclose(triangles.amounts[measure], expected)
 
 
 def mangled(content, rng):

@@ -175,6 +175,22 @@ def test_a_key_with_a_slip_of_the_keyboard_is_the_same_key(tmp_path):
     assert_holds(read(tmp_path, [["Line", "AY", "Age", "Paid"], *rows]), "paid", HOME)
 
 
+def test_a_range_round_several_blocks_keeps_their_titles(tmp_path):
+    lines = (("Fire", PAID), ("Home", HOME), ("Pet", PAID**0.9))
+    known = beside(*([[f"{name} paid"], *wide(x, "AY")] for name, x in lines))
+    book = {"S": [*known, [], ["Skadekostnad"], *B]}
+    with pytest.raises(AmbiguousInput, match='--range "S!A2:W8"'):
+        read(tmp_path, book)
+    assert list(read(tmp_path, book, range="S!A2:W8").names) == ["Fire", "Home", "Pet"]
+
+
+def test_a_sentence_that_mentions_paid_is_no_title(tmp_path):
+    prose = "Each figure here shows what would have been paid had settlement rates stayed unchanged"
+    with pytest.raises(AmbiguousInput):
+        read(tmp_path, [[prose], *A])
+    assert_holds(read(tmp_path, [[prose], *A], measure="paid"), "paid", PAID)
+
+
 def test_a_small_line_is_not_taken_for_workings(tmp_path):
     rows = [["Motor"], *A, [], ["Pet"], *wide(HOME / 1000, "AY", style=float)]
     assert_holds(read(tmp_path, {"Paid": rows}), "paid", HOME / 1000, "Pet")

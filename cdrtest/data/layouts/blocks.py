@@ -159,16 +159,20 @@ def runs(row: Cells, columns: list[int]) -> Iterator[list[int]]:
 def _side(cells: Cells, row: int, run: list[int], headers: set[int]) -> int | None:
     """The column that labels the rows: the nearest that is named so, or else holds years."""
     width = cells.shape[1]
-    best, passed_block = None, False
+    best: tuple[tuple[bool, ...], int] | None = None
     for column in [*range(run[0] - 1, -1, -1), *range(run[-1] + 1, min(run[-1] + 4, width))]:
         passed_block = column in headers or column > run[0]
-        if best and passed_block:
+        # Beyond an empty column stands another table, once there are years this side of it.
+        apart = best and best[0][0] and (cells[row : row + 4, column] == "").all()
+        if best and (passed_block or apart):
             break
         corner = describe(text_of(cells[row, column]))
         labels = [] if column in headers else _labels_under(cells, row, column)
         if len(labels) < 3 or not _regular(labels):
             continue
         if (own := label(cells[row, column])) and abs(_time(own) - _time(labels[0])) <= 24:
+            if best and best[0][0]:
+                break
             return None  # This is a row of amounts that happen to be evenly spaced.
         timed = bool(corner.tags & {"origin", "underwriting"} or corner.tags & UNITS)
         rank = (labels[0].kind != "number", timed, corner.measure != "premium", bool(corner.tags))
@@ -202,6 +206,8 @@ def _rows(cells: Cells, header: int, run: list[int], side: int) -> Iterator[Bloc
     for row in range(header + 1, len(cells)):
         cell = cells[row, side]
         found = label(cell)
+        if block.rows and waiting and _heads_another(cells[row], side, run):
+            break
         if found and found.day and found.affix and not _count(cells[row, run]):
             found = None  # a note such as "As at 30 June 2023"
         if found and (found.kind == "number") == numbered and not describe(found.affix).measure:
@@ -238,12 +244,32 @@ def _rows(cells: Cells, header: int, run: list[int], side: int) -> Iterator[Bloc
             break
         else:
             waiting.append(row)
-    # After an empty row, only a row with a heading still belongs to the block.
-    gap = next((row for row in waiting if (cells[row, [side, *run]] == "").all()), len(cells))
-    headed = (x for x in waiting if x < gap or any(map(str.isalpha, text_of(cells[x, side]))))
-    block.margin += [row for row in headed if _count(cells[row, run])]
+    block.margin += _footing(cells, waiting, run, side)
     if block.rows:
         yield block
+
+
+def _heads_another(line: Cells, side: int, run: list[int]) -> bool:
+    """Whether a row holds ages under any part of a block, though not in line with its own."""
+    filled = np.flatnonzero(line != "").tolist()
+    first, last = min(side, run[0]), max(side, run[-1])
+    own = (origin := label(line[side])) and origin.kind != "number"
+    return not own and any(x[0] <= last and x[-1] >= first for x in runs(line, filled))
+
+
+def _footing(cells: Cells, rows: list[int], run: list[int], side: int) -> list[int]:
+    """The rows of numbers under a block. After a gap, only those with a heading belong to it."""
+    found, parted = [], False
+    for row in rows:
+        written = [x for x in cells[row, run].tolist() if x != ""]
+        headed = any(map(str.isalpha, text_of(cells[row, side])))
+        if not written and cells[row, side] == "":
+            parted = True
+        elif parted and not (headed and written and _count(cells[row, run]) == len(written)):
+            break
+        elif _count(cells[row, run]):
+            found.append(row)
+    return found
 
 
 def _names_measure(cells: Cells) -> bool:

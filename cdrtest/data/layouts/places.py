@@ -1,6 +1,7 @@
 """Places in files, as the options `range` and `label` name them: `[book.xlsx]Motor!B4:L14`."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from cdrtest.data.files.grids import Grid, cell_name
@@ -28,6 +29,13 @@ class Area(NamedTuple):
     def meets(self, other: "Area") -> bool:
         rows = self.top < other.bottom and other.top < self.bottom
         return rows and self.left < other.right and other.left < self.right
+
+    def holds(self, other: "Area") -> bool:
+        return self.with_all([other]) == self
+
+    def with_all(self, others: Iterable["Area"]) -> "Area":
+        tops, lefts, bottoms, rights = zip(self, *others, strict=True)
+        return Area(min(tops), min(lefts), max(bottoms), max(rights))
 
     def moved(self, rows: int, columns: int) -> "Area":
         top, left = max(self.top + rows, 0), max(self.left + columns, 0)

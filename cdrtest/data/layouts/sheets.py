@@ -69,9 +69,12 @@ def _with_chosen(
     options: ReadOptions,
 ) -> list[Candidate]:
     """The sheet's candidates, once this area has been picked or labelled."""
-    inside = [each for each in found if each.area == area and not each.reason]
-    if not inside:  # It is no block's own area, so it is cut out and read by itself.
-        met = [each for each in found if each.area and each.area.meets(area)]
+    met = [each for each in found if each.area and each.area.meets(area)]
+    inside = [each for each in met if each.area == area and not each.reason]
+    whole = [each for each in met if each.area and area.holds(each.area)]
+    if not inside and sum(not each.reason for each in whole) == sum(not x.reason for x in met) > 1:
+        inside = whole  # Blocks that lie wholly within it keep their titles.
+    if not inside:  # It is cut out and read by itself.
         inside = _cut_out(grid, area, [each for each in met if each.block], context, options)
         if any(each.area is None for each in found):
             rest = Grid(grid.file, grid.cells().copy(), grid.sheet, grid.separator)
@@ -184,7 +187,7 @@ def _titled(
 
 
 def _unlabelled(sheet: Grid, part: Grid, area: Area, context: Context) -> Candidate:
-    above = part.head[max(area.top - 4, 0) : area.top, max(area.left - 2, 0) : area.right]
+    above = part.head[max(area.top - 4, 0) : area.top, max(area.left - 1, 0) : area.right]
     texts = (x for x in above.ravel() if isinstance(x, str) and len(x) > 2 and not is_number(x))
     lines = tuple(dict.fromkeys(texts))[:4]
     found = Candidate(

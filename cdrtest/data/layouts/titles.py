@@ -2,6 +2,8 @@
 
 from itertools import groupby
 
+import numpy as np
+
 from cdrtest.arrays import Bools
 from cdrtest.data.layouts.blocks import Block
 from cdrtest.data.layouts.extracts import FLOWS
@@ -21,7 +23,11 @@ def add_titles(blocks: list[Block], cells: Cells, taken: Bools, loose: Bools) ->
         if previous and previous.rows[0] <= block.rows[0] <= previous.rows[-1]:
             on_left = previous
         over = next((above[c] for c in block.columns if c in above), None)
-        columns = slice(on_left.columns[-1] + 1 if on_left else 0, block.columns[-1] + 1)
+        # What stands over other numbers to the left is their title.
+        edge = min(block.side, block.columns[0], *block.beside)
+        others = np.flatnonzero(loose[block.header : block.rows[-1] + 1, :edge].any(axis=0))
+        left = max(on_left.columns[-1] if on_left else -1, others.max(initial=-1)) + 1
+        columns = slice(left, block.columns[-1] + 1)
         top = max(over.rows + over.margin) + 1 if over else 0
         lines = _lines(block, cells, taken, top, columns)
         # Text that hangs on the block above, apart from the next title, is a footnote.

@@ -92,6 +92,8 @@ def read_block(candidate: Candidate, options: ReadOptions) -> None:
 
 
 def _why_no_claims(content: Content, body: Cells, numbers: Numbers) -> str:
+    if content.measure == "other" and content.heading.endswith(" link"):
+        return "its ages, such as 12-24, are those of link ratios"
     if content.measure == "other":
         return f"'{content.heading}' is no claims amount"
     if not (content.measure_is_given or content.ratio) and _link_ratios(numbers.values):

@@ -17,7 +17,7 @@ WORDS = {
     "reported": "reported, rptd, rpt, rptg, notified, gemeldet",
     "case": "case, outstanding, outstandings, os, o s, oslr, osr, ocr, rbns, "
     "reported but not settled, einzelreserve, einzelreserven, einzelschadenreserve, "
-    "einzelschadenreserven, dossier, sap, psap, a payer, pendiente, riservato",
+    "einzelschadenreserven, dossier, sap, psap, a payer, pendiente, pendientes, riservato",
     "bulk": "bulk",
     "ibnr": "ibnr, incurred but not reported",
     "provision": "best estimate",
@@ -29,9 +29,10 @@ WORDS = {
     "percent, percentage, schadenquote",
     "factor": "cadence, cadences, factor, factors, link, ldf, ldfs, cdf, ata, age to age, ratio, "
     "ratios, faktor, faktoren, facteur, facteurs, coefficients, pattern, tail",
-    "count": "moyen, moyens, count, counts, cnt, number, numbers, no of, claim numbers, anzahl, "
-    "nombre, nombres, nb, ouvertures, numero, aantal, frequency, severity, severities, average, "
-    "averages, avg, per claim, residual, residuals, ignore",
+    "count": "cantidad, frecuencia, intensidad, moyen, moyens, count, counts, cnt, number, "
+    "numbers, no of, claim numbers, anzahl, nombre, nombres, nb, ouvertures, numero, aantal, "
+    "frequency, severity, severities, average, averages, avg, per claim, residual, residuals, "
+    "ignore",
     "other": "boni, mali, deviance, deviation, deviations, mean, median, exposure, exposures, "
     "unpaid, difference, diff, variance, ytd, year to date, weights, paid to incurred, "
     "paid to reported",
@@ -72,8 +73,8 @@ WORDS = {
     "calendar, cal, cy, transaction, trans, txn, booking, posting, accounting, financial, fiscal, "
     "fy, ye, reporting, statement, snapshot, year end, stichtag, kalender, bilanz, geschafts, "
     "buchungs, zahlungs, inventaire, comptable, calendario, boekjaar, file year",
-    "year": "year, years, yr, yrs, ay, uwy, uy, py, dy, cy, fy, yoa, jahr, jahre, annee, annees, "
-    "file year, exercice, ano, anno, jaar",
+    "year": "ejercicio, esercizio, anos, year, years, yr, yrs, ay, uwy, uy, py, dy, cy, fy, yoa, "
+    "jahr, jahre, annee, annees, file year, exercice, ano, anno, jaar",
     "quarter": "quarter, quarters, quarterly, qtr, qtrs, aq, dq, quartal, trimestre",
     "month": "month, months, monthly, mth, mths, mo, mos, monat, monate, monaten, mois, mes, meses",
     "period": "period, periods, half, date, dt, periode, datum, fecha",
