@@ -36,6 +36,9 @@ def naming_keywords(function: Callable[P, T]) -> Callable[P, T]:
     def call(*arguments: P.args, **keywords: P.kwargs) -> T:
         try:
             return function(*arguments, **keywords)
+        except data.AmbiguousInput as question:
+            question.reworded = question.in_python(catalogue.in_python)
+            raise
         except InputError as error:
             error.reworded = catalogue.in_python(error.message)
             raise
