@@ -106,7 +106,7 @@ def test_a_learned_forecast_is_shown_with_its_largest_signals_and_its_warning(mo
     ).assign(triangle="t0", valuation=2007, basis="paid", forecaster="mw_t")
     monkeypatch.setattr(Outlook, "signals", signals)
     _, document = written(market(2, size=7), forecasters=["mw_normal", "mw_t"], bases="paid")
-    reasons = table(document, "Next year", "expects")["Mainly because"]
+    reasons = table(document, "Next year", "expects")["Largest signals"]
     assert reasons["t0"] == "Payments have slowed (−300); case reserves are high (+200)"
     assert "t0: Unlike any triangle" in str(blocks(document, "Next year"))
 

@@ -108,7 +108,7 @@ def _signals(c: Context) -> Iterator[Block]:
         for move in w.rows(moves.groupby("triangle").head(MOST_SIGNALS)):
             reasons[move.triangle].append(f"{move.signal} ({c.signed_money(move.amount)})")
         columns: Columns = {"triangle": ("Line", c.line), "mean": ("Expected loss", c.money)}
-        columns |= {"q995": (ONE_IN_200, c.money), "why": ("Mainly because", str)}
+        columns |= {"q995": (ONE_IN_200, c.money), "why": ("Largest signals", str)}
         yield table(
             f"What {w.model(str(name))} expects{c.on(c.basis)}",
             shown.assign(
