@@ -193,6 +193,12 @@ def test_a_right_model_is_told_to_add_nothing():
     assert actions[0].startswith("Keep the model as it is")
 
 
+def test_a_prudent_model_is_told_what_that_costs_and_to_release_nothing():
+    study = cdrtest.validate(external=own_model(even_scores(60) / 3), unit="EUR thousands")
+    cost = study.loading["prudence_cost"].item() / 1000
+    assert f"cost EUR\N{NO-BREAK SPACE}{cost:.2f}m of capital. No release" in said(study)[0]
+
+
 def test_a_total_that_lacks_a_line_says_so():
     rows = own_model(even_scores(60))
     rows.loc[rows.index[-1], ["mean", "sd"]] = np.nan

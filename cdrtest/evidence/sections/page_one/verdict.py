@@ -6,8 +6,6 @@ from cdrtest.evidence import words as w
 from cdrtest.evidence.document import VERDICT_COLOURS, Banner
 from cdrtest.evidence.sections.context import Context
 
-_CARRIED = ("The pass rules out", "The model is prudent")
-"""How the conclusions begin that belong on page one, beside the first."""
 _OUTCOMES = {"fail": "it fails", "pass": "it passes"}
 
 
@@ -23,7 +21,8 @@ def banner(c: Context) -> Banner:
         points = {
             "Why.": [
                 first,
-                *(x for x in rest if x.startswith(_CARRIED)),
+                *(x for x in rest if x.startswith("The pass rules out")),
+                _prudence(c),
                 *_other_bases(c),
                 unscored,
             ],
@@ -47,6 +46,16 @@ def _headline(c: Context) -> str:
         "amber": f"The model is in doubt, but the evidence calls for no addition to {loss}.",
         "fail": f"The model is wrong, but the evidence calls for no addition to {loss}.",
     }[c.study.verdict]
+
+
+def _prudence(c: Context) -> str:
+    loading = w.by_basis(c.study.loading)[c.basis]
+    if not loading.prudence_cost > 0:
+        return ""
+    return (
+        f"The model is prudent: in {w.year(loading.valuation)}, being wider than the outcomes "
+        f"cost {c.in_currency(loading.prudence_cost)} of capital. No release is advised."
+    )
 
 
 def _other_bases(c: Context) -> Iterator[str]:
@@ -80,7 +89,9 @@ def _record_of_the_total(c: Context) -> str:
         for name in c.bases
         if (above["basis"] == name).any()
     ]
-    return f"The total exceeded it {', and '.join(when)}." if when else "The total never did."
+    if when:
+        return f"The total exceeded it {', and '.join(when)}."
+    return "The total never did." if c.scores[c.basis].breaches_995 else "Nor did the total."
 
 
 def _market_record(c: Context) -> str:
