@@ -27,8 +27,8 @@ def show_page_one(study: Study) -> None:
 
     context = Context(Reported(study))
     first, rest = context.cautions
-    _say([*banner(context).sentences, ""])
     show_notices([*first, *rest])
+    _say([*banner(context).sentences, ""])
     for table in (lines_table(context), scores_table(context)):
         _show(table)
     _say([f"{k}. {action}" for k, action in enumerate(actions(context), 1)])

@@ -98,6 +98,7 @@ def diff(
 ) -> None:
     """Compare two packs: what the new diagonal, restatements and settings each did."""
     from cdrtest import evidence
+    from cdrtest.evidence.words import basis
     from cdrtest.output import json_text
 
     found = evidence.diff(old, new)
@@ -110,8 +111,8 @@ def diff(
     steps = found.steps.drop(columns="valuation").dropna(axis="columns", how="all")
     money = {"99.5th percentile": ",.0f", "after loading": ",.0f", "change": "+z,.0f"}
     steps = steps.rename(columns={"q995": "99.5th percentile", "q995_after": "after loading"})
-    for basis, rows in steps.groupby("basis", sort=False):
-        _show(rows.drop(columns="basis"), f"What each change did on {basis}", money)
+    for name, rows in steps.groupby("basis", sort=False):
+        _show(rows.drop(columns="basis"), f"What each change did on {basis(name)}", money)
     _show(found.settings, "Changed settings", {})
     _show(found.cells, "Restated cells", amounts)
     _show(found.cases, "Earlier cases that moved", dict.fromkeys(amounts, ",.2f"))

@@ -118,7 +118,7 @@ def test_every_figure_for_an_insurer_follows_from_the_csv_files(request, name, m
         figures = [*lines.loc[line, ["opening_reserve", "q995_before", "q995_after"]]]
         figures += [bad["valuation"] + 1, bad["cdr"], bad["q995"]]
         row = rf"(?={figures[0]:,.0f} )#" + r" \| #" * 5
-        if excess.max() > 0 and line != "Total":
+        if excess.max() > 0:
             page.says(row + r" \| \w+ \| # breach", *figures, (excess > 0).sum())
         else:
             page.says(row, *figures)

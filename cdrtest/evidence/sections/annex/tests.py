@@ -189,8 +189,9 @@ def _totals(c: Context) -> Table:
     if (totals["reserve_covered"] < 1).any():
         columns["reserve_covered"] = "Share covered", w.portion
     if c.lines > 1:
-        columns["q995_undiversified"] = "Sum of the lines", c.money
-    columns |= {"q995": ("One-in-200 loss", c.money), "cdr": ("Outcome", c.money)}
+        columns["q995_undiversified"] = "One-in-200 loss\nLines summed", c.money
+    columns["q995"] = "One-in-200 loss\nDiversified" if c.lines > 1 else "One-in-200 loss", c.money
+    columns["cdr"] = "Outcome", c.money
     columns["percentile"] = "Percentile", w.percentile
     note = c.unit + c.study.capital.dependence
     return table("The total, year by year", c.by_basis(totals), columns, note)

@@ -81,7 +81,7 @@ def insurer_table(c: Context, basis: str, most: int | None = None) -> Table:
     else:
         note += (
             " The total’s 1 in 200 is diversified, so the lines do not sum to it. Its status is "
-            "the verdict on the whole book, and its note the status of its own few outcomes."
+            "the verdict, which weighs the outcomes of all the lines as well as its own."
         )
     if most and len(rows) > most + 1:
         hidden = rows.iloc[most - 1 : -1]
@@ -123,16 +123,15 @@ def _by_line(rows: pd.DataFrame) -> defaultdict[tuple[str, bool], list[Any]]:
 def _why(row: Any, findings: list[Any], on_each_basis: list[Any]) -> Iterator[str]:
     """In a word or two, what was found in a line, and any worse status on another basis."""
     kinds = [found.kind for found in findings if found.basis == row.basis]
-    if row.is_total:
-        yield f"alone: {row.status}"
-        return
     if "above" in kinds:
         yield w.some(kinds.count("above"), "breach", "breaches")
     elif kinds:
         yield _FOUND[kinds[0]]
+    elif row.is_total:
+        yield "no breach"
     elif row.status in FAULTY:
         yield row.reason
-    for other in on_each_basis:
+    for other in () if row.is_total else on_each_basis:
         if other.status in FAULTY and other.status != row.status and row.status != "fail":
             yield f"{FAULTY[other.status]} on {w.basis(other.basis)}"
 
