@@ -1,12 +1,14 @@
 """Do the verdicts survive other reasonable conventions?"""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cdrtest.study.analyses.breakdowns import with_interval
+from cdrtest.study.analyses.sample import Sample
 from cdrtest.study.capital import Capital
 from cdrtest.study.capital.basis import Basis
 from cdrtest.study.engine.backtest import Backtest
@@ -21,13 +23,11 @@ def sensitivities(capital: Capital, variants: Variants) -> pd.DataFrame:
     """A row a basis and variant, starting with the study as configured."""
     rows = []
     for setting, variant, varied in _judged(capital, variants):
-        for name, basis in varied.bases.items():
-            configured, score = capital.bases.get(name, basis), basis.sample.score
-            # The threshold does not enter one insurer's verdict.
-            judged = configured if setting == "threshold" and not capital.market else basis
+        for basis, sample in _results(capital, setting, varied):
+            configured, score = capital.bases.get(basis.name, basis), sample.score
             rows.append(
                 {
-                    "basis": name,
+                    "basis": basis.name,
                     "setting": setting,
                     "variant": variant,
                     "cases": score.n,
@@ -35,12 +35,22 @@ def sensitivities(capital: Capital, variants: Variants) -> pd.DataFrame:
                     "qps": score.qps,
                     "reliability": score.reliability,
                     **with_interval("skill", score.skill, score.skill_interval),
-                    "tail": basis.sample.breach.mean(),
-                    "width": np.nan if capital.market else judged.fit.width,
-                    **_verdicts(judged, configured),
+                    "tail": sample.breach.mean(),
+                    "width": np.nan if capital.market else basis.fit.width,
+                    **_verdicts(basis, configured),
                 }
             )
     return pd.DataFrame(rows)
+
+
+def _results(capital: Capital, setting: str, varied: Capital) -> Iterator[tuple[Basis, Sample]]:
+    """What gives the verdict on each basis, and the cases that are scored."""
+    if setting == "threshold" and not capital.market:  # it does not enter one insurer's verdict
+        for name, basis in capital.bases.items():
+            yield basis, replace(basis.sample, cases=varied.cases[varied.cases["basis"] == name])
+    else:
+        for basis in varied.bases.values():
+            yield basis, basis.sample
 
 
 def _verdicts(basis: Basis, configured: Basis) -> dict[str, Any]:
