@@ -22,7 +22,7 @@ from cdrtest.study.engine.cases import SCORES
 from cdrtest.validation.insurer.assessment import Assessment
 from cdrtest.validation.insurer.curves import Curves
 from cdrtest.validation.insurer.experience import Experience
-from cdrtest.validation.insurer.total import Copula, equal_correlation
+from cdrtest.validation.insurer.total import Copula, Simulations, equal_correlation
 from cdrtest.validation.insurer.year import Year
 from cdrtest.validation.verdict import overall
 
@@ -42,6 +42,7 @@ class Design:
     between_bases: float = 0.0
     skewed: bool = False
     draws: int = 0
+    joint: bool = False
     missing: float = 0.0
 
 
@@ -50,6 +51,7 @@ DESIGNS = [
     Design("12 × 5, two independent bases", bases=2),
     Design("skewed forecasts", skewed=True),
     Design("forecasts as 200 draws", draws=200),
+    Design("skewed, as 1,000 joint simulations", skewed=True, draws=1000, joint=True),
     Design("a fifth of cases missing", missing=0.2),
     Design("1 × 8", lines=1, years=8),
     Design("5 × 5", lines=5),
@@ -75,32 +77,34 @@ class Book:
         self.years = self.joined(self.true_curves)
         self.null = None
 
-    def joined(self, curves):
+    def joined(self, curves, simulations=None):
         years = []
         for year in np.unique(self.year):
             lines = curves[self.year == year]
             names = [str(line) for line in self.line[self.year == year]]
             matrix = equal_correlation(len(lines), self.design.assumed)
-            copula = Copula(matrix, lines.sd, 10_000, 0)
-            years.append(Year(int(year), names, lines, np.ones(len(lines)), copula))
+            joint = Copula(matrix, lines.sd, 10_000, 0)
+            if self.design.joint and simulations is not None:
+                joint = Simulations(simulations[self.year == year])
+            years.append(Year(int(year), names, lines, np.ones(len(lines)), joint))
         return years
 
-    def scores(self):
+    def scores(self, *draws):
         shared, random = self.design.correlation, self.random
-        by_year = random.normal(size=self.design.years)[self.year]
-        return shared**0.5 * by_year + (1 - shared) ** 0.5 * random.normal(size=len(self.year))
+        by_year = random.normal(size=(self.design.years, *draws))[self.year]
+        return shared**0.5 * by_year + (1 - shared) ** 0.5 * random.normal(size=by_year.shape)
 
     def assess(self, scores):
         design, forecast, years = self.design, self.truth, self.years
         outcome = design.width * self.true_curves.at(scores[:, None])[:, 0]
         if design.draws:
-            draws = self.random.normal(size=(len(outcome), design.draws))
-            forecast = Draws(self.true_curves.at(draws))
-            years = self.joined(curves_of(forecast))
+            draws = self.true_curves.at(self.scores(design.draws))
+            forecast = Draws(draws.copy())
+            years = self.joined(curves_of(forecast), draws)
         percentile = forecast.percentile(outcome, map(str, self.random.random(len(outcome))))
         assessment = Assessment(Experience(years, outcome, percentile), Criteria(), design.bases)
-        # Simulating the same null again would take most of the time.
-        self.null = vars(assessment)["null"] = self.null or assessment.null
+        if not design.joint:  # simulating the same null again would take most of the time
+            self.null = vars(assessment)["null"] = self.null or assessment.null
         return assessment
 
     def run(self):

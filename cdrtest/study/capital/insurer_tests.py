@@ -37,7 +37,7 @@ def table_of_tests(assessment: Assessment, sample: Sample) -> pd.DataFrame:
     alone, together = assessment.p_values
     deciding = pd.DataFrame(_deciding(assessment, sample)).assign(
         test=list(SHARES),
-        effective_n=1 / assessment.null.mean.var(),
+        effective_n=1 / max(assessment.null.mean.var(), 1e-9),
         p_value=alone,
         adjusted_p_value=together,
         decides=True,

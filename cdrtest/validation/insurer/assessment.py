@@ -36,8 +36,7 @@ class Assessment:
 
     @cached_property
     def fit(self) -> Fit:
-        experience = self.experience
-        return fit(experience.curves, experience.outcome, self.null.mean, self.null.sd)
+        return fit(*self.experience.without_ties(), self.null.mean, self.null.sd)
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
@@ -81,8 +80,8 @@ class Assessment:
 
     @cached_property
     def tail(self) -> Tail:
-        curves, fit = self._apart.after.curves, self.common_fit
-        return tail_shape(curves, self.experience.outcome, fit.shift, fit.width)
+        fit = self.common_fit
+        return tail_shape(*self._apart.after.without_ties(), fit.shift, fit.width)
 
     @cached_property
     def estimate(self) -> Loading:

@@ -65,6 +65,19 @@ class Experience:
         alone = [year.alone for year in self.years]
         return np.where(alone, ndtri(self.percentile[np.unique(self.year, True)[1]]), scores)
 
+    def without_ties(self) -> tuple[Curves, Floats]:
+        """The forecasts and outcomes from which to estimate the shift and width.
+
+        An outcome with a chance of its own, as a nil CDR may have, would look far too central.
+        So its forecast is taken as normal, and it stands there at its own percentile.
+        """
+        curves = self.curves
+        tied = (curves.values == self.outcome[:, None]).sum(axis=1) > 1
+        normal = curves.mean[:, None] + curves.sd[:, None] * curves.knots
+        values = np.where(tied[:, None], normal, curves.values)
+        outcome = np.where(tied, curves.mean + curves.sd * self.scores, self.outcome)
+        return replace(curves, values=values), outcome
+
     def scores_if(self, shift: float, width: float) -> tuple[Floats, Floats]:
         """The normal scores of the cases and of the totals, had the forecasts been loaded."""
         return (

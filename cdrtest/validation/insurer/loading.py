@@ -35,7 +35,7 @@ class Search:
 
     @cached_property
     def fitted(self) -> Fit:
-        return fit(self.after.curves, self.after.outcome, self.null.mean, self.null.sd)
+        return fit(*self.after.without_ties(), self.null.mean, self.null.sd)
 
     def least(self) -> tuple[Loading, Verdict | None]:
         """The passing loading with the lowest total 99.5th percentile, and the verdict after it.

@@ -69,7 +69,8 @@ class Year:
         lines = self.counted
         if isinstance(self.joint, Copula) and lines.normal:  # then so is their total
             with_total = lines.sd * (self.joint.matrix @ lines.sd)
-            mean, sd = lines.mean.sum(keepdims=True), np.sqrt(with_total.sum(keepdims=True))
+            mean, least = lines.mean.sum(keepdims=True), 1e-12 * lines.sd @ lines.sd
+            sd = np.sqrt(with_total.sum(keepdims=True).clip(least))  # two lines may cancel
             return Curves(lines.knots, (mean + sd * lines.knots)[None], mean, sd), with_total
         amounts = self.amounts()
         totals = amounts.sum(axis=0)

@@ -157,3 +157,17 @@ def test_a_fail_that_comes_from_releases_says_so(own):
     releases = np.where(errors < -0.5, 2.5 * errors, errors)
     assert "too narrow (mainly through releases" in own.study(releases).capital.sentence
     assert "releases" not in own.study(-releases).capital.sentence
+
+
+def test_a_right_model_that_often_expects_nil_is_not_called_prudent(own):
+    def mostly_nil(scores):
+        return np.sign(scores) * (np.abs(scores) - 1).clip(0)
+
+    random = np.random.default_rng(0)
+    lines = pd.DataFrame(100 * mostly_nil(random.normal(size=(1000, 8))), columns=list("ABCDEFGH"))
+    draws = pd.concat(lines.assign(valuation=year) for year in range(2018, 2024))
+    draws["simulation"] = draws.index
+    outcomes = own.table(mostly_nil(own.even(8, 6))).drop(columns=["mean", "sd"])
+    row = cdrtest.validate(external=draws, outcomes=outcomes, external_sign="loss").loading.iloc[0]
+    assert not row.prudent
+    assert row.width_low < 1 < row.width_high
