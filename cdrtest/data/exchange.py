@@ -16,6 +16,7 @@ from cdrtest.data.layouts.roles import measure_columns
 from cdrtest.data.parse.codes import first_repeat
 from cdrtest.data.parse.labels import Axis
 from cdrtest.data.parse.numbers import DASH
+from cdrtest.data.parse.vocabulary import describe
 from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.data.triangles import AS_THEY_STAND, HELD, Reading, TriangleSet, names_of
 from cdrtest.errors import InputError, suggest
@@ -87,22 +88,7 @@ def from_chainladder(triangle: Any, options: ReadOptions) -> Extract:
     limits.check_cells(source, origins, len(dates), count)
 
     names = [str(name) for name in triangle.columns]
-    contents = measure_columns(names, [], options, source)
-    if len(names) == 1 and not contents:
-        contents = [Content(None, names[0], column=names[0])]
-    if not any(
-        each.measure in FLOWS or (options.measure and not each.measure) for each in contents
-    ):
-        raise AmbiguousInput(
-            f"{source}: no column is named as paid or incurred amounts.",
-            *(
-                Choice(
-                    f"if '{name}' is {m}", {"column": {m: name}} if names[1:] else {"measure": m}
-                )
-                for name in names[:6]
-                for m in ("paid", "incurred")
-            ),
-        )
+    contents = _contents(names, options, source)
     form = {True: "cumulative", False: "incremental"}.get(triangle.is_cumulative)
     amounts = []
     for content in contents:
@@ -120,6 +106,21 @@ def from_chainladder(triangle: Any, options: ReadOptions) -> Extract:
     span = {"Y": 12, "S": 6, "Q": 3, "M": 1}[triangle.origin_grain]
     axes = _months(triangle.odims, span), _months(dates, 1)
     return Extract(source, "arrays", *axes, amounts, keys, dict(NO_CONTEXT), notes)
+
+
+def _contents(names: list[str], options: ReadOptions, source: str) -> list[Content]:
+    contents = measure_columns(names, [], options, source)
+    if any(content.measure in FLOWS for content in contents):
+        return contents
+    unnamed = [name for name in names if not describe(name).measure]
+    if len(unnamed) == 1 and options.measure:
+        return [*contents, Content(None, unnamed[0], column=unnamed[0])]
+    choices = (
+        Choice(f"if '{name}' is {m}", {"column": {m: name}} if unnamed[1:] else {"measure": m})
+        for name in unnamed[:6]
+        for m in ("paid", "incurred")
+    )
+    raise AmbiguousInput(f"{source}: no column is named as paid or incurred amounts.", *choices)
 
 
 def _months(dates: Any, span: int) -> Axis:

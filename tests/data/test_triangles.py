@@ -79,6 +79,8 @@ def test_a_chainladder_column_of_values_needs_its_measure():
     with pytest.raises(InputError, match="--measure"):
         load(raa)
     assert_same(load(raa, measure="incurred"), load(sample_path("raa"), measure="incurred"))
+    with_exposure = chainladder.load_sample("cc_sample")
+    assert list(load(with_exposure, measure="paid").amounts) == ["paid"]
     projected = chainladder.Chainladder().fit(raa).full_triangle_
     with pytest.raises(InputError, match="projections"):
         load(projected, measure="paid")
