@@ -22,16 +22,17 @@ def advised(result: Attempt, grids: list[tuple[Grid, str]], options: ReadOptions
     if isinstance(fault, Disobeyed):
         return fault
     choices = _own_choices(result) + _ways_round(result, options)
-    choices = _Trials(grids, options, len(result.candidates)).tried(
-        choices, fault.message.split("\n")[0]
-    )
+    choices = _Trials(grids, options, len(result.candidates)).tried(choices, _gist(fault))
     if not (choices or isinstance(fault, AmbiguousInput)):
         return fault
-    question = fault.question if isinstance(fault, AmbiguousInput) else fault.message
     unsettled = fault.open_options if isinstance(fault, AmbiguousInput) else []
-    asked = AmbiguousInput(question, *choices, *unsettled)
+    asked = AmbiguousInput(_gist(fault), *choices, *unsettled)
     asked.blocks = [each.found() for each in result.candidates]
     return asked
+
+
+def _gist(fault: InputError) -> str:
+    return fault.question if isinstance(fault, AmbiguousInput) else fault.message
 
 
 def _live(result: Attempt) -> list[Candidate]:
@@ -112,7 +113,7 @@ class _Trials:
             if result is None or result.fault is None:
                 done.append((place, choice))
                 continue
-            follows = result.fault.message.split("\n")[0]
+            follows = _gist(result.fault)
             if follows in asked or isinstance(result.fault, Disobeyed):
                 continue
             further = _own_choices(result)
@@ -126,7 +127,7 @@ class _Trials:
                 done.append((place, choice))
         # With no other way, an answer that leads on to a fault in the file is still a step.
         kept = [choice for _, choice in sorted(done, key=lambda pair: pair[0])] or dead_ends
-        return list({choice.flags: choice for choice in reversed(kept)}.values())[::-1]
+        return list({choice.flags: choice for choice in kept}.values())
 
     def _attempt(self, choice: Choice) -> tuple[Attempt | None, ReadOptions]:
         """The reading with this answer, or None if there is no time to try it."""

@@ -43,7 +43,7 @@ def _triangles(candidates: list[Candidate], options: ReadOptions) -> TriangleSet
     _pass_over_projections([each for each in candidates if not each.reason])
     parts = _in_years([each for each in candidates if not each.reason], options)
     _pass_over_summaries(parts)
-    _pass_over_side_tables([each for each in candidates if not each.reason], parts)
+    _pass_over_side_tables([each for each in candidates if not each.reason], parts, options)
     live = [each for each in candidates if not each.reason]
     if not live:
         raise nothing_found(candidates, options)
@@ -102,10 +102,14 @@ def _pass_over_summaries(parts: dict[Candidate, list[Annual]]) -> None:
             each.reason = "it is a summary of the latest diagonal"
 
 
-def _pass_over_side_tables(live: list[Candidate], parts: dict[Candidate, list[Annual]]) -> None:
+def _pass_over_side_tables(
+    live: list[Candidate], parts: dict[Candidate, list[Annual]], options: ReadOptions
+) -> None:
     """What cannot be read stops the rest only if it is labelled as a triangle of claims."""
     others = {x for x in live if not x.fault or (isinstance(x.fault, AmbiguousInput) and x.measure)}
     summaries = set(filter(_has_a_row_an_origin, live)) if len(live) > 1 else set()
+    # Where only --measure says what any block holds, it speaks for those with a fault too.
+    all_meant = options.measure and not any(each.measure for each in live)
     has_triangles = any(each.measure in FLOWS for each in parts)
     for each in live:
         if each.picked:
@@ -121,7 +125,7 @@ def _pass_over_side_tables(live: list[Candidate], parts: dict[Candidate, list[An
         )
         if listed and has_triangles:
             each.reason = "it lists single claims, which are summed only with --transactions"
-        elif others and not (each.measure or listed):
+        elif others and not (each.measure or listed or all_meant):
             each.reason = f"it is not labelled as claims, and cannot be read: {each.trouble}"
 
 

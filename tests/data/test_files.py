@@ -102,6 +102,16 @@ def test_frames_wide_and_indexed_are_read_and_left_unchanged():
     pd.testing.assert_frame_equal(stacked, before)
 
 
+def test_a_large_frame_of_payments_with_times_of_day():
+    rng = np.random.default_rng(0)
+    start = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 10**8, 21_000), "s")
+    paid_on = start + (pd.Timestamp("2023-12-31") - start) * rng.random(len(start))
+    frame = pd.DataFrame({"Accident date": start, "Payment date": paid_on, "Paid": 1.0})
+    cells = load(frame, transactions=True).triangle()
+    expected = pd.crosstab(start.year, paid_on.year - start.year).cumsum(axis=1)
+    np.testing.assert_array_equal(cells, upper(expected.to_numpy()))
+
+
 def test_an_error_cell_in_a_workbook_is_not_a_blank(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
         sheet = book.add_worksheet()

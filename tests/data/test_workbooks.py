@@ -191,6 +191,11 @@ def test_a_sentence_that_mentions_paid_is_no_title(tmp_path):
     assert_holds(read(tmp_path, [[prose], *A], measure="paid"), "paid", PAID)
 
 
+def test_a_fault_in_a_tab_that_the_measure_is_meant_for_is_not_passed_over(tmp_path):
+    with pytest.raises(InputError, match="'2O19'"):
+        read(tmp_path, {"Fire": A, "Home": edited(C, 2, 0, "2O19")}, measure="paid")
+
+
 def test_a_small_line_is_not_taken_for_workings(tmp_path):
     rows = [["Motor"], *A, [], ["Pet"], *wide(HOME / 1000, "AY", style=float)]
     assert_holds(read(tmp_path, {"Paid": rows}), "paid", HOME / 1000, "Pet")

@@ -211,8 +211,13 @@ def _frame_column(column: pd.Series) -> Cells:
         return column.to_numpy(float if column.hasnans else None, na_value=np.nan)
     if isinstance(column.dtype, pd.StringDtype) and len(column) > HEAD:
         return compact(column.fillna("").str.strip().astype("str"))
-    codes, distinct = pd.factorize(column)
-    return np.array([*map(_cell, distinct), ""], dtype=object)[codes]
+    ledger_dates = column.dtype.kind == "M" and len(column) > 20_000
+    codes, distinct = pd.factorize(column.dt.normalize() if ledger_dates else column)
+    cells = np.array([*map(_cell, distinct), ""], dtype=object)
+    if ledger_dates:
+        kinds = pd.Index(cells, dtype=object)
+        return cast(Cells, pd.Categorical.from_codes(codes % len(cells), kinds, validate=False))
+    return cells[codes]
 
 
 def _frame_cells(frame: pd.DataFrame) -> Cells:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from math import inf, isfinite, isnan, nan
 from typing import Any
 
@@ -51,6 +52,7 @@ class Numbers:
     percent: bool = False
 
 
+@lru_cache(maxsize=4096)
 def _tidy(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).translate(_DASHES).lower()
     text = _CURRENCY.sub("", text).strip().replace(" %", "%")
