@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -184,6 +185,19 @@ def test_tables_given_as_files_are_in_the_pack(tmp_path):
     shutil.rmtree(given)
     found = verify(tmp_path / "pack")
     assert (found.faults, found.doubts) == ([], [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's count of memory")
+def test_a_large_pack_takes_little_memory(tmp_path):
+    """Given whole to chainladder, these segments would take over 2 GB."""
+    market(3_000).to_frame().to_csv(tmp_path / "book.csv", index=False)
+    peak = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    write = "cdrtest.validate(sys.argv[1], sensitivity=False).write_pack(sys.argv[2])"
+    command = [sys.executable, "-c", f"import sys, cdrtest; {write}; {peak}"]
+    done = subprocess.run(
+        [*command, tmp_path / "book.csv", tmp_path / "pack"], capture_output=True, check=True
+    )
+    assert int(done.stdout) < 900_000  # kB
 
 
 def test_the_run_says_so_if_the_pdf_lacks_a_font(tmp_path, cli):

@@ -13,7 +13,7 @@ PHONE = 48
 """The characters of a table that fit across a narrow screen."""
 PROSE = 22
 """A cell longer than this takes a line to itself on a narrow screen."""
-CARD = 15
+CARD = 14
 """The most characters that a column of a card needs, before its text wraps."""
 
 
@@ -61,6 +61,7 @@ def _narrow_layout(table: Table) -> dict[str, Any]:
         return layout
     if sum(widths[1:]) <= PHONE and not any(prose[1:]):
         return layout | {"name": "rows", "columns": " ".join(f"{x}fr" for x in widths[1:])}
+    widths = [CARD] * len(widths) if table.groups else widths  # their labels are long
     least = max((x for x, long in zip(widths[1:], prose[1:], strict=True) if not long), default=9)
     return layout | {
         "name": "cards",

@@ -115,7 +115,8 @@ def _findings(c: Context) -> Iterator[tuple[str, str, Finding]]:
         if rows["decides"].any() or name in answered:
             raised.add(name)
             state = "fail" if (rows["verdict"] == "fail").any() else "amber"
-            bases = f" on {w.bases(rows['basis'])}" if len(c.bases) > 1 else ""
+            where = rows.loc[rows["verdict"] == state, "basis"]
+            bases = f" on {w.bases(where)}" if len(c.bases) > 1 else ""
             fault = f"{FAULTS[str(name)]}{bases}."
             text = w.capital(fault) if state == "fail" else f"There are signs that {fault}"
             for each in [each for each in given if each.test == name] or [_UNANSWERED]:

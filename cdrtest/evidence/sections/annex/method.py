@@ -44,11 +44,12 @@ SCORING = {
 
 
 def method(c: Context) -> Iterator[Block]:
+    last = c.study.cases["valuation"].max()
     yield Paragraph(
         "The claims development result (CDR) is the closing reserve, plus the year’s payments, "
         "less the opening reserve, for the same accident years or origins. A positive CDR is a "
         "loss, which is the opposite of Merz and Wüthrich’s sign. The pack’s files date a case by "
-        "its opening valuation, so the year 2022 of this report is their valuation 2021."
+        f"its opening valuation, so the year {w.year(last)} here is their valuation {last}."
     )
     if c.projected:
         yield Heading("Reserve, risk and outcome")

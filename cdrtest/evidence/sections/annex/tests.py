@@ -89,8 +89,8 @@ def _market_rules(c: Context) -> Iterator[Block]:
             f"Fail: the fault is as large as the criterion, and significant at "
             f"{w.level(criteria.significance)} after allowing for the other tests (Holm’s method).",
             "Amber: the fault is significant taken alone, but falls short of a fail.",
-            "Inconclusive: no fault was found, but the test had less than a "
-            f"{w.level(criteria.power)} chance of finding one as large as the criterion.",
+            "Inconclusive: no fault was found, but the test had a chance below "
+            f"{w.level(criteria.power)} of finding one as large as the criterion.",
             "Pass: no fault was found, and the test had that chance.",
         ]
     )
