@@ -82,6 +82,8 @@ def heading(column: Any) -> str:
 
 def cells(frame: pd.DataFrame, in_money: bool = False) -> Iterator[list[str]]:
     """`in_money` says that all the amounts are in one unit."""
+    if "valuation" in frame:  # a blank would have made the years decimals
+        frame = frame.astype({"valuation": "Int64"})
     amounts = [name for name in frame.select_dtypes(float).columns if name not in SHARES]
     largest = frame[amounts].abs().max().max() if in_money else 0
     for row in frame.to_dict("records"):
@@ -120,8 +122,17 @@ def model_name(name: str) -> str:
     return MODELS.get(name, name)
 
 
-def line_name(name: str) -> str:
-    return "All business" if name == UNKEYED else name
+def line_name(name: str, run: Run) -> str:
+    """With any names that the run gave to codes."""
+    names = run.order.get("line_names", {})
+    named = names.get(name) or "/".join(names.get(key, key) for key in name.split("/"))
+    return "All business" if named == UNKEYED else named
+
+
+def setting_names(paths: pd.Series) -> pd.Series:
+    """The form's label for each key of a config, such as method.tail."""
+    labels = {name: option.label for name, option in catalogue().items()}
+    return paths.map(lambda path: labels.get(path.rpartition(".")[2], path))
 
 
 def basis_name(name: str) -> str:
@@ -170,5 +181,6 @@ def settings_of(choice: Choice) -> str:
 
 FILTERS = (
     number, money, heading, cells, ticks, short, percentile, worded, settings_of, line_name,
-    model_name, basis_name, choice_name, run_name, pairs, model_names, choice_names, run_names,
+    setting_names, model_name, basis_name, choice_name, run_name, pairs, model_names, choice_names,
+    run_names,
 )  # fmt: skip

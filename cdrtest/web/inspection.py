@@ -141,6 +141,9 @@ def foresee(config: Config) -> list[str]:
     if isinstance(config.correlation, Path | str) and not kept.own:
         # Refuses a matrix that lacks a line, or Annex IV with no segments.
         correlations(config, read.all).between(cases["triangle"].unique().tolist())
+    year = config.report.explain_year
+    if year and tried == model and year - 1 not in set(cases["valuation"]):
+        raise InputError(f"--explain-year: the result of {year} is not among those tested.")
     lines, outcomes = cases["triangle"].nunique(), cases.groupby("basis", sort=False).size()
     tally = [
         f"{count:,} outcome{'s' if count > 1 else ''}"

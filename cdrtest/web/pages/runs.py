@@ -59,9 +59,8 @@ def origins(
         origins = origins.sort_index()
     else:
         origins = origins.set_index("origin").drop(columns=[*CASE, "year"])
-    return page(
-        request, "origins", 200, number=number, basis=basis, cases=cases, origins=origins, **only
-    )
+    run = service.runs.get(number)
+    return page(request, "origins", 200, run=run, basis=basis, cases=cases, origins=origins, **only)
 
 
 @router.post("/runs/{number}/cancel")

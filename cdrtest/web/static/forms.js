@@ -79,9 +79,11 @@ for (const frame of all("iframe.page-one")) {
   const link = () => {
     const lines = [...all(".heat tbody th a")];
     for (const cell of frame.contentDocument?.querySelectorAll("td:first-child") ?? []) {
-      const line = lines.find((each) => each.textContent === cell.textContent.trim());
+      // Page one leaves out a key that every line shares, such as the company.
+      const name = cell.textContent.trim();
+      const line = lines.find((each) => `/${each.textContent}`.endsWith(`/${name}`));
       if (!line) continue;
-      cell.replaceChildren(Object.assign(line.cloneNode(true), { target: "_top" }));
+      cell.replaceChildren(Object.assign(line.cloneNode(true), { target: "_top", text: name }));
       cell.firstChild.style.color = "inherit";
     }
     fit();
