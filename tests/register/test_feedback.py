@@ -71,7 +71,10 @@ def cued(random, n, noise):
 
 
 def test_the_model_of_a_forecaster_recovers_their_rule(path, many):
-    many(cued(np.random.default_rng(2), 200, noise=0))
+    rows = cued(np.random.default_rng(2), 200, noise=0)
+    for row in rows[::2]:
+        row["cues"] = {name.title(): value for name, value in row["cues"].items()}
+    many(rows)
     terms = dict(register.feedback(path, "Ann").cues.terms.to_numpy())
     assert terms == pytest.approx({"size": 0.08, "court: yes": 1.5}, rel=1e-3)
 

@@ -90,3 +90,9 @@ def test_claim_17_is_the_same_when_a_sheet_holds_it_as_a_decimal(path, sheet, ju
     file = sheet("wording,due,probability,claim", "A,*,0.4,17.0", "B,*,0.1,17.10")
     assert register.import_judgements(path, file, "Ann").events == (1, 2)
     assert register.event(path, 2).claim == "17.10"
+
+
+def test_a_heading_in_other_letter_case_is_no_new_cue(path, sheet):
+    for cue, added in [("litigated", 1), ("LITIGATED", 0)]:
+        file = sheet(f"wording,due,probability,{cue}", "It happens,*,0.3,yes")
+        assert register.import_judgements(path, file, "Ann").added == added

@@ -97,9 +97,9 @@ def test_a_dropped_oldest_origin_is_no_restatement(path, study, cells):
     assert_equals_backtest(path, study(cells, 2007))
 
 
-def test_other_units_resolve_nothing_until_accepted(path, study, cells):
+def test_another_currency_resolves_nothing_until_accepted(path, study, cells):
     register.lock(path, study(cells, 2006))
-    books = study(cells.assign(paid=cells["paid"] * 1000), 2007).books()
+    books = study(cells.assign(paid=cells["paid"] * 0.85), 2007).books()
     resolution = register.resolve(path, books)
     assert set(resolution.resolved["basis"]) == {"incurred"}
     assert "--accept 1" in resolution.notes[-1]

@@ -1,5 +1,6 @@
 """Record people's forecasts, and their revisions."""
 
+import json
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -42,6 +43,11 @@ def add(
     return Receipt(batch.added, len(judgements) - batch.added, events, chain.head, remarks)
 
 
+def _folded(cues: str) -> dict[str, Any]:
+    """Cues are the same in any letter case."""
+    return {name.casefold(): str(value).casefold() for name, value in json.loads(cues).items()}
+
+
 class _Batch:
     def __init__(self, chain: Chain, judgements: Sequence[Judgement], from_sheet: bool) -> None:
         self.chain, self.from_sheet = chain, from_sheet
@@ -61,6 +67,8 @@ class _Batch:
             raise InputError(f"'{name}' is a locked model. Give your own name.")
         last_cues = next((entry["detail"] for entry in reversed(earlier) if entry["detail"]), None)
         cues = to_json(judgement.cues) if judgement.cues else last_cues
+        if cues and last_cues and _folded(cues) == _folded(last_cues):
+            cues = last_cues
         same_figure = bool(earlier) and holds(earlier[-1], figure)
         if same_figure and cues == last_cues and judgement.note in ("", earlier[-1]["note"]):
             return

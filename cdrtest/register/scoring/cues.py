@@ -67,6 +67,11 @@ def cue_model(forecasts: pd.DataFrame) -> CueModel | None:
 
 
 def _design(cues: pd.DataFrame) -> pd.DataFrame:
+    merged: dict[str, pd.Series] = {}
+    for heading, given in cues.items():  # one cue, however its name was capitalised
+        cue = str(heading).lower()
+        merged[cue] = merged[cue].combine_first(given) if cue in merged else given
+    cues = pd.DataFrame(merged)
     columns: dict[str, pd.Series] = {}
     for name in cues.count().nlargest(MOST_CUES).index:
         values = cues[name]
