@@ -123,6 +123,13 @@ def main(folder):
     compare(
         "1,000,000 transactions", lambda: load(text, transactions=True), lambda: pd.read_csv(text)
     )
+    ledger = transactions(1_000_000).assign(Outstanding=RNG.gamma(1, 900, 1_000_000).round(2))
+    ledger.to_csv(text, index=False)
+    compare(
+        "the same with each claim's reserve",
+        lambda: load(text, transactions=True),
+        lambda: pd.read_csv(text),
+    )
     chance = RNG.random(1_000_000)
     events = (RNG.random(len(chance)) < chance).astype(int)
     pd.DataFrame({"probability": chance, "event": events}).to_csv(text, index=False)

@@ -136,8 +136,7 @@ class Ledger:
         if np.abs(apart).sum() < (0.98 if paid else 0.8) * np.abs(whole).sum():
             return True
         # Parts of a like size hardly jump, but a claim's rows keep coming back to each of them.
-        claims = distinct(self.table.column(str(self.claim)))[0]
-        rows = self._in_order[np.argsort(claims[self._in_order], kind="stable")]
+        claims, rows = self._claims, self._in_order
         stretches = 1 + np.count_nonzero(np.diff(claims[rows]) | np.diff(codes[rows]))
         returns = stretches - combine([claims, codes], len(rows))[1]
         falls_apart, falls = (-changes.clip(max=0).sum() for changes in (apart, whole))
@@ -156,23 +155,28 @@ class Ledger:
         return [] if self.table.options.key else list(self.keys)
 
     @cached_property
+    def _claims(self) -> Ints:
+        return distinct(self.table.column(str(self.claim)))[0]
+
+    @cached_property
     def _in_order(self) -> Ints:
-        """The rows by date, down to the day where the file gives one."""
+        """The rows claim by claim, and then by date, down to the day where the file gives one."""
         try:
             days = self.table.dates(self.clock).astype(np.intp)
         except InputError:
             days = self.step
-        return np.lexsort((days, self.step))
+        days = days - days.min()
+        return np.argsort(self._claims * (np.int64(days.max()) + 1) + days, kind="stable")
 
     def _differences(self, values: Floats, parts: list[str]) -> Floats:
-        assert self.claim
-        codes = [distinct(self.table.column(name))[0] for name in (self.claim, *parts)]
-        owner = combine([*codes, *(codes for codes, _ in self.keys.values())], len(values))[0]
-        rows = self._in_order[~np.isnan(values[self._in_order])]
-        rows = rows[np.argsort(owner[rows], kind="stable")]
-        opens = np.diff(owner[rows], prepend=-1) != 0
-        movements = np.zeros(len(values))
-        movements[rows] = np.where(opens, values[rows], np.diff(values[rows], prepend=0.0))
+        codes = [distinct(self.table.column(name))[0] for name in parts]
+        part, count = combine([*codes, *(codes for codes, _ in self.keys.values())], len(values))
+        rows = self._in_order[~np.isnan(values)[self._in_order]]
+        # Short integers sort far more quickly.
+        rows = rows[np.argsort(part.astype(np.min_scalar_type(count))[rows], kind="stable")]
+        opens = (np.diff(self._claims[rows], prepend=-1) | np.diff(part[rows], prepend=-1)) != 0
+        standing, movements = values[rows], np.zeros(len(values))
+        movements[rows] = np.where(opens, standing, np.diff(standing, prepend=0.0))
         return movements
 
 

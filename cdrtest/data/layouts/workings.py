@@ -32,8 +32,10 @@ def pass_over_workings(candidates: list[Candidate]) -> None:
         if not (each.picked or each.reason):
             each.reason = _unlike_claims(each, values, [x for x in near if x is not each], sizes)
     live = [each for each in candidates if not each.reason]
+    tables = any(each.table for each in live)
     for each in (x for x in live if x in blocks and not x.picked):
-        each.reason = _made_of(each, blocks[each], live)
+        if tables or not each.measure or _is_adjusted(each):
+            each.reason = _made_of(each, blocks[each], live)
 
 
 def _unname_untitled(blocks: list[Candidate]) -> None:
