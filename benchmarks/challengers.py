@@ -1,124 +1,129 @@
-"""Walk `calibrated` forward through Schedule P, beside Merz-Wüthrich. Prints Markdown tables."""
+"""Score `industry` and `calibrated` beside Merz-Wüthrich, and time them. Prints Markdown tables.
 
+python -m benchmarks.challengers [FILE ...], where the files hold triangles of other markets.
+"""
+
+import sys
 import time
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+import cdrtest
 from cdrtest.data import load, sample_path
-from cdrtest.forecasters.learned.calibrated import Calibrated
+from cdrtest.forecasters.industry import Fitted, Industry, shipped
+from cdrtest.forecasters.learned.schedule_p import FOLDS, fold_of
 from cdrtest.options.settings import settings_from
 from cdrtest.study.engine.backtest import run_backtest
 from cdrtest.study.engine.books import Book
 from cdrtest.study.roster import FORECASTERS
+from tests.synthetic import market
 
-EXTRACTS = [load(sample_path(name)) for name in ("clrd", "clrd2025")]
-FOLDS = 5
+EARLIER, LATER = (load(sample_path(name)) for name in ("clrd", "clrd2025"))
+ALL = ("mw_normal", "calibrated", "industry")
+CASE = ["triangle", "valuation", "basis"]
 
 
-def walk(extracts, last=2007, challenger=Calibrated):
-    """The cases from 2002 on that both forecasters scored. Earlier ones are only learned from."""
-    FORECASTERS["calibrated"] = lambda *_: challenger()
-    *earlier, latest = extracts
-    books = [Book(each, valuations=()) for each in earlier]
-    books.append(Book(latest, valuations=tuple(range(2002, last + 1))))
-    cases = run_backtest(books, settings_from({"forecasters": ["mw_normal", "calibrated"]})).cases
-    return cases[cases.duplicated(["triangle", "valuation", "basis"], keep=False)]
+def scored(books, forecasters=ALL):
+    """The cases that every forecaster scored, each with its Merz-Wüthrich sd."""
+    cases = run_backtest(books, settings_from({"forecasters": list(forecasters)})).cases
+    cases = cases[cases.groupby(CASE)["cdr"].transform("size") == len(forecasters)]
+    model = cases[cases["forecaster"] == "mw_normal"]
+    return cases.merge(model[CASE].assign(mw_sd=model["sd"]))
+
+
+def schedule_p(first, last, measures=tuple(LATER.amounts), forecasters=ALL):
+    """`calibrated` learns from every earlier valuation of both extracts."""
+    earlier, later = (
+        replace(each, amounts={m: each.amounts[m] for m in measures}) for each in (EARLIER, LATER)
+    )
+    years = tuple(range(first, last + 1))
+    return scored([Book(earlier, valuations=()), Book(later, valuations=years)], forecasters)
 
 
 def positive(cases):
     """Cases that are scored on both bases, with every opening cell above zero in both."""
-    data = EXTRACTS[1]
-    fine = (data.amounts["paid"] > 0) & (data.amounts["incurred"] > 0)
-    first_fault = np.where(fine, 9999, data.valuations()[..., None]).min(axis=(0, 1))
-    cases = cases[cases.groupby(["triangle", "valuation"])["basis"].transform("nunique") == 2]
-    return cases[cases["valuation"] < first_fault[data.names.get_indexer(cases["triangle"])]]
+    fine = (LATER.amounts["paid"] > 0) & (LATER.amounts["incurred"] > 0)
+    first_zero = np.where(fine, 9999, LATER.valuations()[..., None]).min(axis=(0, 1))
+    cases = cases[cases.groupby(CASE[:2])["basis"].transform("nunique") == 2]
+    return cases[cases["valuation"] < first_zero[LATER.names.get_indexer(cases["triangle"])]]
 
 
-def fold(names):
-    return np.array([int(name.split("/")[0]) % FOLDS for name in names])
+def among(cases, others):
+    return cases.merge(others[CASE].drop_duplicates())
 
 
-def unseen_companies(until):
-    """Each fifth of the companies, by a model that learned from the others up to `until`."""
-    for held_out in range(FOLDS):
-
-        class Blind(Calibrated):
-            def observe(self, opening, cdr, held_out=held_out):
-                others = np.flatnonzero(fold(opening.names) != held_out)
-                if opening.valuation <= until:
-                    super().observe(opening.select(others), cdr[others])
-
-        cases = walk(EXTRACTS, challenger=Blind)
-        yield cases[fold(cases["triangle"]) == held_out]
-
-
-def only(*measures):
-    return [replace(e, amounts={m: e.amounts[m] for m in measures}) for e in EXTRACTS]
+def by_acquaintance(first, last):
+    """Each of the networks alone, on the companies that it learned from and on the others."""
+    content, parts = shipped().content, []
+    for fold in range(FOLDS):
+        one = Fitted(content | {"networks": [content["networks"][fold]]})
+        FORECASTERS["one network"] = lambda *_, one=one: Industry(one)
+        cases = positive(schedule_p(first, last, forecasters=("mw_normal", "one network")))
+        cases = cases[cases["forecaster"] == "one network"]
+        unseen = fold_of(cases["triangle"]) == fold
+        parts.append(cases.assign(forecaster=np.where(unseen, "never saw them", "saw them")))
+    return pd.concat(parts)
 
 
-def dozens(data, books=100):
+def dozens(books=100):
     """Books of twelve triangles drawn at random, each with no history but its own."""
     rng = np.random.default_rng(0)
-    active = np.flatnonzero((data.amounts["paid"][:5, 0] > 0).all(axis=0))
+    active = np.flatnonzero((LATER.amounts["paid"][:5, 0] > 0).all(axis=0))
     for _ in range(books):
-        yield walk([data.select(np.sort(rng.choice(active, 12, replace=False)))])
-
-
-def by_smoothness(cases):
-    model = cases["forecaster"] == "mw_normal"
-    ratio = (cases["sd"] / cases["opening_reserve"]).where(model)
-    ratio = ratio.groupby([cases[c] for c in ("triangle", "valuation", "basis")]).transform("max")
-    return {"sd under 10% of reserve": cases[ratio < 0.1], "sd over 50%": cases[ratio > 0.5]}
+        book = LATER.select(np.sort(rng.choice(active, 12, replace=False)))
+        yield scored([Book(book, valuations=(2005, 2006, 2007))])
 
 
 def figures(cases):
-    """CRPS is a share of the reserve plus the Merz-Wüthrich sd, so that books weigh alike."""
-    model, challenger = (cases[cases["forecaster"] == f] for f in ("mw_normal", "calibrated"))
-    case = ["triangle", "valuation"]
-    model, challenger = model.sort_values(case), challenger.sort_values(case)
-    size = (model["opening_reserve"] + model["sd"]).to_numpy()
-    for score, spec in (
-        (lambda c: 1 - ((c.probability - c.event) ** 2).mean() / c.event.var(ddof=0), ".3f"),
-        (lambda c: (c.cdr > c.q995).mean(), ".2%"),
-        (lambda c: (c.crps / size).mean(), ".3f"),
-    ):
-        yield f"{score(challenger):{spec}} ({score(model):{spec}})"
+    """CRPS and the quantile score are shares of reserve plus sd, so that books weigh alike."""
+    reserve, event = cases["opening_reserve"], cases["event"]
+    size, smoothness = reserve + cases["mw_sd"], cases["mw_sd"] / reserve
+    over = cases["cdr"] - cases["q995"]
+    thirds = [(over > 0).groupby(pd.qcut(x, 3)).mean().max() for x in (smoothness, reserve)]
+    return {
+        "cases": f"{len(cases):,}",
+        "skill": f"{1 - ((cases['probability'] - event) ** 2).mean() / event.var(ddof=0):.3f}",
+        "CRPS": f"{(cases['crps'] / size).mean():.4f}",
+        "quantile score": f"{(np.maximum(0.995 * over, -0.005 * over) / size).mean():.4f}",
+        "above the 99.5th": f"{(over > 0).mean():.2%}",
+        "worst third": f"{max(thirds):.1%}",
+        "99.5th": f"{(cases['q995'] / reserve).median():.1%}",
+        "99.5th if smooth": f"{(cases['q995'] / reserve)[smoothness < 0.1].median():.1%}",
+        "above it if smooth": f"{(over > 0)[smoothness < 0.1].mean():.1%}",
+    }
 
 
-def table(samples):
-    print("\n| sample | basis | cases | skill | above the 99.5th percentile | CRPS |")
-    print("| --- | --- | ---: | ---: | ---: | ---: |")
-    for label, cases in samples.items():
-        for basis, part in reversed(list(cases.groupby("basis", observed=True))):
-            print("|", " | ".join([label, basis, f"{len(part) // 2:,}", *figures(part)]), "|")
+def table(title, cases):
+    groups = cases.groupby(["basis", "forecaster"], observed=True, sort=False)
+    rows = [{"basis": b, "forecaster": f, **figures(part)} for (b, f), part in groups]
+    print(f"\n{title}\n")
+    for row in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
+        print("|", " | ".join(row), "|", flush=True)
 
 
-def main():
-    start = time.process_time()
-    cases = walk(EXTRACTS, last=2015)
-    print(f"The walk took {time.process_time() - start:.1f} CPU-seconds.")
-    print("Figures are for calibrated, with Merz-Wüthrich's in brackets.")
-    periods = {"2002-2007": (2002, 2007), "2002-2004": (2002, 2004), "2005-2007": (2005, 2007)}
-    within = {label: cases[cases["valuation"].between(*span)] for label, span in periods.items()}
-    table(
-        {f"positive, {label}": positive(part) for label, part in within.items()}
-        | {f"all, {label}": part for label, part in within.items()}
-    )
-    table(
-        {
-            "unseen companies": pd.concat(unseen_companies(until=2007)),
-            "unseen companies, fit frozen at 1996": pd.concat(unseen_companies(until=1996)),
-            "run-off, 2008-2015": cases[cases["valuation"] > 2007],
-            **by_smoothness(within["2002-2007"]),
-            "no booked or premium": walk(only("paid", "incurred")),
-            "paid alone": walk(only("paid")),
-            "books of twelve": pd.concat(dozens(EXTRACTS[1])),
-            "books of twelve, paid alone": pd.concat(dozens(only("paid")[1])),
-        }
-    )
+def speed():
+    for count, size in ((10_000, 10), (10_000, 20), (1_000, 40)):
+        triangles, start = market(count, size), time.process_time()
+        cdrtest.cdr(triangles, forecaster="industry")
+        took = time.process_time() - start
+        print(f"industry, {count:,} triangles of {size} origins, two bases: {took:.1f} CPU-seconds")
+
+
+def main(files):
+    speed()
+    for first, last in ((2005, 2007), (2008, 2015)):
+        cases, paid = schedule_p(first, last), schedule_p(first, last, ["paid"])
+        table(f"{first}-{last}, positive", positive(cases))
+        table(f"{first}-{last}, positive, paid alone", among(paid, positive(cases)))
+        table(f"{first}-{last}, all", cases)
+    table("2005-2007, positive, by one network", by_acquaintance(2005, 2007))
+    table("2005-2007, books of twelve", pd.concat(dozens()))
+    if files:
+        cases = pd.concat(scored([Book(load(file))], ("mw_normal", "industry")) for file in files)
+        table("Other markets", pd.concat([cases, cases.assign(basis="both")], ignore_index=True))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -2,8 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -56,23 +55,17 @@ def key(basis: str, measures: Measures) -> str:
     return f"{basis} basis with {', '.join(measures)}"
 
 
-@dataclass(frozen=True, eq=False)
 class Fitted:
     """The content of the shipped file."""
 
-    content: dict[str, Any]
+    def __init__(self, content: dict[str, Any]) -> None:
+        self.content = content
+        members = [[(np.array(m), np.array(b)) for m, b in each] for each in content["networks"]]
+        self.networks = Networks(members, np.array(content["low"]), np.array(content["high"]))
+        self.fingerprints = np.array(content["fingerprints"])
+        self.model = cache(self._model)
 
-    @cached_property
-    def networks(self) -> Networks:
-        members = [[(np.array(m), np.array(b)) for m, b in n] for n in self.content["networks"]]
-        return Networks(members, np.array(self.content["low"]), np.array(self.content["high"]))
-
-    @cached_property
-    def fingerprints(self) -> Floats:
-        return np.array(self.content["fingerprints"])
-
-    @cache  # noqa: B019, as the one instance lives as long as the program
-    def model(self, basis: str, measures: Measures) -> Model:
+    def _model(self, basis: str, measures: Measures) -> Model:
         entry = self.content["shapes"][key(basis, measures)]
         coefficients = tuple(Coefficient(**c) for c in entry["regression"]["coefficients"])
         record = Record.from_content(entry["record"], FILE.name)

@@ -82,11 +82,11 @@ class Modelled(Forecaster):
 
     def caveats(self) -> list[str]:
         return [
-            f"The learned model for {basis} failed its in-sample tail check. Treat its highest "
-            "percentiles with caution."
+            f"The learned model for {basis} failed its in-sample tail check "
+            f"({'; '.join(fit.diagnostics.findings)}). Treat its highest percentiles with caution."
             for basis, model in self.models.items()
             for fit in model.record.candidates
-            if fit.name == model.record.chosen and fit.tail_ok is False
+            if fit.name == model.record.chosen and fit.diagnostics and fit.diagnostics.findings
         ]
 
     def groups(self, opening: Opening) -> Iterator[tuple[Ints, Model | None]]:

@@ -50,7 +50,7 @@ class TwoPieceT(Distribution):
     def quantile(self, level: float) -> Floats:
         above = level > self.chance[1]
         chance, width, freedom = (np.where(above, *pair) for pair in self._pairs)
-        distance = -width * stdtrit(freedom, np.where(above, 1 - level, level) / chance / 2)
+        distance: Floats = -width * stdtrit(freedom, np.where(above, 1 - level, level) / chance / 2)
         return np.where(above, self.mode + distance, self.mode - distance)
 
     def crps(self, cdr: Floats) -> Floats:
