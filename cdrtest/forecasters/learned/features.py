@@ -280,7 +280,7 @@ SIGNALS = {
     },
     "gap to incurred to date": Signal(
         lambda f: _gap(f, f.latest("incurred")),
-        _words("incurred to date is {} the ultimate", "above", "below"),
+        _words("incurred to date is {} against the ultimate", "high", "low"),
         ("incurred",),
         not_on=("incurred",),
     ),

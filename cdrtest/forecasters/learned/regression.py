@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import digamma, expit
+from numpy.polynomial import Chebyshev, Polynomial
+from scipy.special import betaln
 
 from cdrtest.arrays import Floats
 from cdrtest.forecasters.learned.two_piece_t import TwoPieceT
@@ -74,7 +76,7 @@ class Regression:
 
 
 def _natural(linear: Floats) -> list[Floats]:
-    freedom = FREEDOM[0] + (FREEDOM[1] - FREEDOM[0]) * expit(linear[2:4])
+    freedom = FREEDOM[0] + (FREEDOM[1] - FREEDOM[0]) / (1 + np.exp(-linear[2:4]))
     return [linear[0], np.exp(linear[1]), *freedom, np.exp(linear[4])]
 
 
@@ -90,11 +92,12 @@ def choose(
     fitted: dict[Any, tuple[Fit, Regression]] = {}
     z = (cdr - terms.centre) / terms.scale
     linear = np.array([0 * z, 0 * z - 1, *_fixed_shape(terms)])
+    design = cache(lambda part, names: _Design(part, names, terms, weight))
     for name, form in forms.items():
         free = PARTS if "upper tail" in form else PARTS[:2]
-        designs = [_Design(part, form.get(part, ()), terms, weight) for part in free]
+        designs = [design(part, tuple(form.get(part, ()))) for part in free]
         # Where terms are missing, a form may be the twin of an earlier one.
-        structure = tuple(tuple(design.terms) for design in designs)
+        structure = tuple(tuple(each.terms) for each in designs)
         k = sum(map(len, structure))
         if k * CASES_A_PARAMETER > basis.n or structure in fitted:
             continue
@@ -157,23 +160,33 @@ class _Design:
         ]
 
 
-def _scores(z: Floats, linear: Floats, free_shape: bool) -> tuple[Floats, list[Floats]]:
-    """Each case's log density, and its slope in each part that is fitted."""
-    mode, scale, upper, lower, skew = _natural(linear)
+# The area under a t whose peak is 1, in one over its freedom. This matches it to eleven digits,
+# and is several times quicker than the beta and digamma functions.
+_AREA = Chebyshev.interpolate(
+    lambda x: np.exp(betaln(0.5 / x, 0.5)) / np.sqrt(x), 11, [1 / FREEDOM[1], 1 / FREEDOM[0]]
+).convert(kind=Polynomial)
+_AREA_SLOPE = _AREA.deriv()
+
+
+def _scores(z: Floats, parameters: Sequence[Floats], free: bool) -> tuple[Floats, list[Floats]]:
+    """Each case's log density, and its slope in each part. The shape's only if that is `free`."""
+    mode, scale, upper, lower, skew = parameters
     above = z > mode
     freedom, stretch = np.where(above, upper, lower), np.where(above, 1 / skew, skew) / scale
     t = (z - mode) * stretch
     pull, log_kernel = (freedom + 1) * t / (freedom + t * t), np.log1p(t * t / freedom)
     kernel, slopes = -(freedom + 1) / 2 * log_kernel, [pull * stretch, pull * t - 1]
-    if not free_shape:  # then the rest of the density does not move
-        return kernel - linear[1], slopes
-    fitted = TwoPieceT(mode, scale, upper, lower, skew)
-    both = fitted.freedom
-    by_freedom = fitted.chance * (digamma((both + 1) / 2) - digamma(both / 2) - 1 / both)
-    by_freedom += np.array([above, ~above]) * (pull * t / freedom - log_kernel)
-    slopes += list(by_freedom / 2 * (both - FREEDOM[0]) * expit(-linear[2:4]))
-    slopes.append(pull * np.abs(t) - fitted.chance[0] + fitted.chance[1])
-    return kernel + np.log(fitted.peak), slopes
+    if not free:  # then the rest of the density does not move
+        return kernel - np.log(scale), slopes
+    both, widths = np.array([upper, lower]), np.array([skew, 1 / skew])
+    areas = widths * np.polyval(_AREA.coef[::-1], 1 / both)
+    area = areas.sum(axis=0)
+    by_freedom = widths * np.polyval(_AREA_SLOPE.coef[::-1], 1 / both) / (both * both * area)
+    by_freedom += np.array([above, ~above]) * ((pull * t / freedom - log_kernel) / 2)
+    least, most = FREEDOM
+    slopes += list(by_freedom * (both - least) * (most - both) / (most - least))
+    slopes.append(pull * np.abs(t) - (areas[0] - areas[1]) / area)
+    return kernel - np.log(scale * area / 2), slopes
 
 
 def _maximise(
@@ -188,12 +201,18 @@ def _maximise(
     # So slight that it only stops a coefficient which would run to infinity, as the tail's can.
     penalty = 0.01 / weight.sum()
 
+    fixed = [] if free_shape else _natural(start)[2:]
+
     def linear(point: Floats) -> Floats:
-        found = [point[at] @ design.matrix for design, at in parts]
-        return np.array([*found, *start[len(designs) :]], float).clip(-30, 30)
+        return np.array([point[at] @ design.matrix for design, at in parts], float).clip(-30, 30)
+
+    def scores(point: Floats) -> tuple[Floats, list[Floats]]:
+        found = linear(point)
+        parameters = _natural(found) if free_shape else [found[0], np.exp(found[1]), *fixed]
+        return _scores(z, parameters, free_shape)
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        density, slopes = _scores(z, linear(point), free_shape)
+        density, slopes = scores(point)
         slope = np.concatenate(
             [d.matrix @ (share * s) for d, s in zip(designs, slopes, strict=True)]
         )
@@ -201,10 +220,10 @@ def _maximise(
 
     point = np.concatenate([d.matrix @ (share * x) for d, x in zip(designs, start, strict=False)])
     # The spread of the cases' slopes is near the curvature, which saves most of the search.
-    slopes = _scores(z, linear(point), free_shape)[1]
+    slopes = scores(point)[1]
     each = np.concatenate([d.matrix * s for d, s in zip(designs, slopes, strict=True)])
     guess = np.linalg.inv((each * share) @ each.T + 1e-3 * np.eye(len(point)))
-    options: Any = {"gtol": 1e-8, "maxiter": 200, "hess_inv0": (guess + guess.T) / 2}
+    options: Any = {"gtol": 1e-7, "maxiter": 200, "hess_inv0": (guess + guess.T) / 2}
     found = minimize(loss, point, jac=True, method="BFGS", options=options)
     # Outcomes that tie exactly can send the scale to nothing.
     converged = np.abs(found.jac).max() < 1e-4 and linear(found.x)[1].min() > -8
@@ -216,4 +235,4 @@ def _maximise(
             for term, value in line.items()
         ]
     failure = "" if converged else "no maximum was found"
-    return Regression(tuple(coefficients)), linear(found.x), failure
+    return Regression(tuple(coefficients)), np.vstack([linear(found.x), start[len(parts) :]]), failure
