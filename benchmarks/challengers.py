@@ -25,21 +25,23 @@ ALL = ("mw_normal", "calibrated", "industry")
 CASE = ["triangle", "valuation", "basis"]
 
 
-def scored(books, forecasters=ALL):
+def scored(books, forecasters=ALL, **method):
     """The cases that every forecaster scored, each with its Merz-Wüthrich sd."""
-    cases = run_backtest(books, settings_from({"forecasters": list(forecasters)})).cases
+    cases = run_backtest(books, settings_from({"forecasters": list(forecasters), **method})).cases
     cases = cases[cases.groupby(CASE)["cdr"].transform("size") == len(forecasters)]
     model = cases[cases["forecaster"] == "mw_normal"]
     return cases.merge(model[CASE].assign(mw_sd=model["sd"]))
 
 
-def schedule_p(first, last, measures=tuple(LATER.amounts), forecasters=ALL):
+def schedule_p(first, last, measures=tuple(LATER.amounts), forecasters=ALL, **method):
     """`calibrated` learns from every earlier valuation of both extracts."""
     earlier, later = (
         replace(each, amounts={m: each.amounts[m] for m in measures}) for each in (EARLIER, LATER)
     )
     years = tuple(range(first, last + 1))
-    return scored([Book(earlier, valuations=()), Book(later, valuations=years)], forecasters)
+    return scored(
+        [Book(earlier, valuations=()), Book(later, valuations=years)], forecasters, **method
+    )
 
 
 def positive(cases):
@@ -118,6 +120,7 @@ def main(files):
         table(f"{first}-{last}, positive", positive(cases))
         table(f"{first}-{last}, positive, paid alone", among(paid, positive(cases)))
         table(f"{first}-{last}, all", cases)
+    table("2005-2007, positive, Cape Cod", positive(schedule_p(2005, 2007, reserving="cape_cod")))
     table("2005-2007, positive, by one network", by_acquaintance(2005, 2007))
     table("2005-2007, books of twelve", pd.concat(dozens()))
     if files:

@@ -162,10 +162,11 @@ class _Design:
 
 # The area under a t whose peak is 1, in one over its freedom. This matches it to eleven digits,
 # and is several times quicker than the beta and digamma functions.
-_AREA = Chebyshev.interpolate(
+_SERIES = Chebyshev.interpolate(
     lambda x: np.exp(betaln(0.5 / x, 0.5)) / np.sqrt(x), 11, [1 / FREEDOM[1], 1 / FREEDOM[0]]
-).convert(kind=Polynomial)
-_AREA_SLOPE = _AREA.deriv()
+)
+_AREA = np.array(_SERIES.convert(kind=Polynomial).coef[::-1], float)
+_AREA_SLOPE = np.polyder(_AREA)
 
 
 def _scores(z: Floats, parameters: Sequence[Floats], free: bool) -> tuple[Floats, list[Floats]]:
@@ -179,9 +180,9 @@ def _scores(z: Floats, parameters: Sequence[Floats], free: bool) -> tuple[Floats
     if not free:  # then the rest of the density does not move
         return kernel - np.log(scale), slopes
     both, widths = np.array([upper, lower]), np.array([skew, 1 / skew])
-    areas = widths * np.polyval(_AREA.coef[::-1], 1 / both)
+    areas = widths * np.polyval(_AREA, 1 / both)
     area = areas.sum(axis=0)
-    by_freedom = widths * np.polyval(_AREA_SLOPE.coef[::-1], 1 / both) / (both * both * area)
+    by_freedom = widths * np.polyval(_AREA_SLOPE, 1 / both) / (both * both * area)
     by_freedom += np.array([above, ~above]) * ((pull * t / freedom - log_kernel) / 2)
     least, most = FREEDOM
     slopes += list(by_freedom * (both - least) * (most - both) / (most - least))
@@ -235,4 +236,8 @@ def _maximise(
             for term, value in line.items()
         ]
     failure = "" if converged else "no maximum was found"
-    return Regression(tuple(coefficients)), np.vstack([linear(found.x), start[len(parts) :]]), failure
+    return (
+        Regression(tuple(coefficients)),
+        np.vstack([linear(found.x), start[len(parts) :]]),
+        failure,
+    )
