@@ -61,6 +61,8 @@ class Worker:
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
     Thread(target=_end_with_parent, daemon=True).start()
+    import chainladder  # noqa: F401  (for the cross-check, and slow to import during a run)
+
     from cdrtest.evidence.pack import MissingFont, write_pack
 
     while True:
