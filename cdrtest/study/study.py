@@ -39,7 +39,7 @@ from cdrtest.study.engine.books import Book
 from cdrtest.study.engine.forecasting import Progress, silent
 from cdrtest.study.engine.inputs import Books
 from cdrtest.study.engine.outlook import Outlook, run_outlook
-from cdrtest.study.engine.variants import variants
+from cdrtest.study.engine.variants import on_equal_terms, variants
 from cdrtest.validation.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -166,7 +166,7 @@ class Study(Displayed):
         """Paid against incurred over all lines, on the cases that both can score."""
         calibration = self.tests.loc[self.tests["test"] == "calibration", "verdict"]
         conclusive = not calibration.isin(["inconclusive", "not testable"]).all()
-        return paid_against_incurred(self.backtest, self._sample, conclusive)
+        return paid_against_incurred(self._sample, on_equal_terms(self.backtest), conclusive)
 
     @cached_property
     def paid_or_incurred(self) -> LineTables:

@@ -41,6 +41,8 @@ def market():
     config = read_config(Path(__file__).parents[2] / "configs" / "schedule_p.toml")
     analysis = config.analysis.model_copy(update=QUICK)
     changes = {"forecasters": ("mw_normal", "mw_t", "standard_formula"), "analysis": analysis}
+    # Without a segment for workers' compensation, the standard formula declines that line.
+    changes["segments"] = {line: each for line, each in config.segments.items() if line != "wkcomp"}
     return Study(config.model_copy(update=changes), config.books())
 
 

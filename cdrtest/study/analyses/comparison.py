@@ -20,13 +20,12 @@ COLUMNS = (
 
 
 def paid_against_incurred(
-    backtest: Backtest, model: Sample, calibration_tested: bool
+    model: Sample, equal_terms: Backtest | None, calibration_tested: bool
 ) -> pd.DataFrame:
     """Neither basis is called more reliable unless the data could test calibration."""
     rows = _compare("own terms", model)
-    if rows and all(model.cases["origins"] > 0):  # no method can re-run the user's own outcomes
-        cases = backtest.rerun({"tail": "implied"}, threshold_on="incurred").cases
-        rows += _compare("equal terms", replace(model, cases=cases))
+    if rows and equal_terms:
+        rows += _compare("equal terms", replace(model, cases=equal_terms.cases))
     table = pd.DataFrame(rows, columns=COLUMNS)
     blind = (table["measure"] == "reliability") & (not calibration_tested)
     return table.assign(better=table["better"].mask(blind, ""))

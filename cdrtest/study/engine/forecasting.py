@@ -87,19 +87,20 @@ class Forecasts(Displayed):
         return [caveat for each in self.forecasters.values() for caveat in each.caveats()]
 
     def curves(self, rows: pd.DataFrame) -> Floats:
-        """The quantiles of each row's forecast at the normal scores `SCORES`."""
+        """The quantiles of each forecast at the normal scores `SCORES`. Give one row a forecast."""
         curves = np.full((len(rows), len(SCORES)), np.nan)
-        groups = rows.groupby(list(CASE[1:]), sort=False).indices
-        wanted = {case: (at, pd.Index(rows["triangle"].iloc[at])) for case, at in groups.items()}
-        for kept in self._kept:
-            if kept.case not in wanted:
-                continue
-            at, names = wanted[kept.case]
-            found = pd.Index(self.books.labels["triangle"].take(kept.places)).get_indexer(names)
-            if (held := found >= 0).any():
+        line_of_row, names = pd.factorize(rows["triangle"])
+        line_of_place = names.get_indexer(self.books.labels["triangle"])
+        row_of_line = {}
+        for case, at in rows.groupby(list(CASE[1:]), sort=False).indices.items():
+            row_of_line[case] = np.full(len(names) + 1, -1)  # the last is for lines not asked for
+            row_of_line[case][line_of_row[at]] = at
+        for kept in (each for each in self._kept if each.case in row_of_line):
+            at = row_of_line[kept.case][line_of_place[kept.places]]
+            if (asked := at >= 0).any():
                 values = kept.curves
                 values = values.at_scores(SCORES) if isinstance(values, Distribution) else values
-                curves[np.asarray(at)[held]] = values[found[held]]
+                curves[at[asked]] = values[asked]
         return curves
 
     def _table(self, by_triangle: bool = False) -> pd.DataFrame:

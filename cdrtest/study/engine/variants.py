@@ -42,3 +42,16 @@ def variants(backtest: Backtest, progress: Progress) -> Iterator[tuple[str, str,
         except InputError:  # the method has no such choice, as an estimator has no window
             continue
         yield setting, as_default if is_set else as_other, varied
+
+
+def on_equal_terms(backtest: Backtest) -> Backtest | None:
+    """Paid with the tail that incurred implies, and both with one threshold in money.
+
+    None where there are not both bases, or the outcomes cannot be worked out in that way.
+    """
+    if backtest.on_own_outcomes or not {"paid", "incurred"} <= set(backtest.cases["basis"]):
+        return None
+    try:
+        return backtest.rerun({"tail": "implied"}, threshold_on="incurred")
+    except InputError:  # the method sets its own tail
+        return None
