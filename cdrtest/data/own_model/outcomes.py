@@ -91,11 +91,17 @@ def _blank_open_year(sheet: Sheet, amounts: pd.DataFrame, valuation: pd.Series) 
     """A sheet may show dashes or noughts for the year that is still running."""
     last = amounts[valuation == valuation.max()]
     moved = last[["paid_in_year", "closing_reserve", "closing_ultimate"]].dropna(axis=1, how="all")
-    if moved.empty and len(last) > 1:  # one line alone may well have stood still
-        moved = last[["actual"]].dropna()
-    if not moved.empty and not moved.fillna(0).any(axis=None):
+    moved = last[["actual"]].dropna() if moved.empty else moved
+    if moved.empty or moved.fillna(0).any(axis=None):
+        return
+    if len(last) > 1:
         amounts.loc[last.index, amounts.columns.drop("opening_reserve")] = np.nan
         sheet.notices.append(f"every outcome at {valuation.max()} is nil, so it is not yet known")
+    elif last["actual"].isna().all():  # one line alone may really have been released in full
+        raise InputError(
+            f"{sheet.source}: at {valuation.max()} nothing is paid and nothing left. Leave those "
+            "cells blank if the year is still running, or else give the CDR in a column actual."
+        )
 
 
 def _settle_signs(sheet: Sheet, amounts: pd.DataFrame) -> None:
@@ -168,12 +174,12 @@ def _stated(
 
 
 def _refuse_other_quantity(sheet: Sheet, actual: str, shares: Floats) -> None:
-    """A typical CDR is neither next to nothing, nor half the reserve."""
+    """A typical CDR is not next to nothing, nor half the reserve, nor a fall like the payments."""
     shares = shares[np.abs(shares) > 0]
     if not len(shares):
         return
     centre, size = np.median(shares), np.median(np.abs(shares))
-    odd = not (abs(centre) < 0.5 and 0.0005 < size < 5)
+    odd = not (-0.2 < centre < 0.5 and 0.0005 < size < 5)
     unclear = words(actual).endswith("movement")  # of the ultimate, or only of the reserve?
     if (odd and len(shares) > 2) or 0.8 < centre < 1.25 or unclear:
         raise AmbiguousInput(

@@ -98,7 +98,8 @@ def test_a_closing_reserve_with_the_new_year_in_it_stops_the_study():
         {"actual": np.multiply(CDR, 1000)},
         {"actual": np.divide(CDR, 1000)},
         {"actual": OUTCOMES["Closing reserve"]},
-        {"Movement": -0.3 * OUTCOMES["Opening reserve"]},
+        {"Movement": CDR},
+        {"Deterioration": -0.3 * OUTCOMES["Opening reserve"]},
     ],
 )
 def test_an_actual_that_is_no_cdr_is_asked_about(columns):
@@ -126,3 +127,10 @@ def test_noughts_for_the_year_that_is_running_are_no_outcome(outcomes, nil):
     own = read(outcomes=pd.concat([outcomes, running]))
     assert own.outcomes.cdr.dropna().tolist() == CDR
     assert "every outcome at 2022 is nil" in own.notices[0]
+
+
+def test_one_line_with_nothing_left_is_not_guessed_at():
+    released = OUTCOMES[:1].assign(**dict.fromkeys(MOVED, 0))
+    with pytest.raises(InputError, match="nothing is paid and nothing left"):
+        read(outcomes=released)
+    assert read(outcomes=released.assign(actual=-1000)).outcomes.cdr.tolist() == [-1000]
