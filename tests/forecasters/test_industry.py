@@ -14,7 +14,7 @@ from cdrtest.forecasters.learned.features import Features
 from cdrtest.forecasters.learned.network import Inputs
 from cdrtest.options.method import Method
 from cdrtest.study.engine.books import Book
-from tests.synthetic import market, messy_market, sample
+from tests.synthetic import market, messy_market, sample, triangle_set
 
 IN_SAMPLE = "industry was fitted on this Schedule P triangle"
 METHODS = [
@@ -106,7 +106,7 @@ def test_a_triangle_that_it_learned_is_known_in_disguise():
 
 
 @pytest.mark.parametrize("size", [5, 17])
-def test_smooth_triangles_of_any_length_get_a_sharp_forecast(size):
+def test_short_and_long_smooth_triangles_get_a_sharp_forecast(size):
     cases = cdrtest.backtest(
         market(200, size + 1), forecaster="industry", valuations="latest"
     ).cases
@@ -114,6 +114,13 @@ def test_smooth_triangles_of_any_length_get_a_sharp_forecast(size):
     assert len(paid) == 200
     assert (paid["q995"] / paid["opening_reserve"]).median() < 0.4
     assert (paid["cdr"] > paid["q995"]).mean() < 0.02
+
+
+def test_forty_origins_are_forecast_with_a_word_on_their_age():
+    paid = market(20, 40).amounts["paid"]
+    outlook = cdrtest.cdr(triangle_set(paid=paid), forecaster="industry")
+    assert (outlook.forecasts["q995"] / outlook.forecasts["reserve"]).between(0.01, 0.2).all()
+    assert outlook.signals["signal"].str.contains("of its variance lies after age 9").any()
 
 
 @pytest.mark.parametrize("method", METHODS)

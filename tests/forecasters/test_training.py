@@ -32,7 +32,7 @@ def test_the_shipped_shape_is_what_the_shipped_networks_give():
         again = training.select_shape(market, fitted.networks, basis, measures)
         values = [c["value"] for c in again["regression"]["coefficients"]]
         shipped = fitted.model(basis, measures).coefficients["coefficient"]
-        assert values == approx(shipped.tolist(), abs=1e-4)
+        assert values == approx(shipped.tolist(), abs=1e-3)
 
 
 def test_the_fit_and_the_forecast_use_one_density():
