@@ -8,6 +8,8 @@ import numpy as np
 
 from cdrtest.data.assemble.copies import find_copies
 from cdrtest.data.assemble.relations import Copy
+from cdrtest.data.own_model import OwnModel
+from cdrtest.data.parse.vocabulary import is_total
 from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.errors import InputError, suggest
 from cdrtest.options.settings import Settings
@@ -28,6 +30,19 @@ class Distinct:
     notices: Sequence[str] = ()
     weights: Mapping[str, float] = field(default_factory=dict)
     """The factor on a triangle in its insurer's total, where another is a share of it."""
+    copies: frozenset[str] = frozenset()
+    """The names left out that hold no money of their own."""
+
+    def of_own_model(self, own: OwnModel | None) -> OwnModel | None:
+        """The user's forecasts and outcomes, without the lines of those copies."""
+        if own is None or not self.copies:
+            return own
+        forecasts, outcomes = own.forecasts, own.outcomes
+        if forecasts:
+            forecasts = forecasts.only(~forecasts.cases["triangle"].isin(self.copies).to_numpy())
+        if outcomes is not None:
+            outcomes = outcomes[~outcomes["triangle"].isin(self.copies)]
+        return replace(own, forecasts=forecasts, outcomes=outcomes)
 
 
 def without_copies(books: Sequence[Book], settings: Settings, company: str | None) -> Distinct:
@@ -36,6 +51,9 @@ def without_copies(books: Sequence[Book], settings: Settings, company: str | Non
     Raises `AmbiguousInput` for a multiple that the option `treat_as` does not explain.
     """
     answers = settings.treat_as
+    if not books and (answers or settings.inwards_reinsurance):
+        flag = "--treat-as" if answers else "--inwards-reinsurance"
+        raise InputError(f"{flag} applies to triangles, and none are given.")
     labels = _Labels(books)
 
     def answer(copy: Copy) -> str | None:
@@ -67,7 +85,10 @@ def without_copies(books: Sequence[Book], settings: Settings, company: str | Non
         if keep.any()
     ]
     left_out = [(labels.source(k), labels.name(k), f"It {reasons[k]}") for k in sorted(reasons)]
-    return Distinct(remaining, left_out, _notices(reasons, found, labels), weights)
+    names = {labels.name(k) for k in reasons if k not in found or answer(found[k]) != "share"}
+    gone = (x for x in names if not (is_total(x) or any(x in book.names for book in remaining)))
+    notices = _notices(reasons, found, labels)
+    return Distinct(remaining, left_out, notices, weights, frozenset(gone))
 
 
 class _Labels:

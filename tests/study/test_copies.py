@@ -162,3 +162,16 @@ def test_net_of_reinsurance_is_net():
 def test_a_triangle_that_names_no_company_is_compared_with_the_only_one():
     book = named({"Acme/Fire": A, "Acme/Motor": B, "/Pivot": A})
     assert kept(distinct(book, company="key0")) == ["Acme/Fire", "Acme/Motor"]
+
+
+def test_a_copy_is_left_out_of_the_users_own_outcomes_too():
+    own = pd.DataFrame(
+        {"triangle": line, "valuation": year, "opening_reserve": 100.0, "sd": 9.0, "actual": 3.0}
+        for line in ("Fire", "Motor", "Again")
+        for year in (2008, 2009)
+    )
+    study = cdrtest.validate(named({"Fire": A, "Motor": B, "Again": A}), external=own)
+    assert set(study.cases["triangle"]) == {"Fire", "Motor"}
+    assert study.totals["opening_reserve"].tolist() == [200, 200]
+    with pytest.raises(InputError, match="applies to triangles"):
+        cdrtest.validate(external=own, treat_as={"Again": "copy"})

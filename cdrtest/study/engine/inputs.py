@@ -56,9 +56,8 @@ class Books(list[Book]):
         company = company_key(books, settings.analysis) if books else None
         self.distinct = without_copies(books, settings, company)
         super().__init__(self.distinct.books)
-        self.own: OwnModel | None = read_own_model(
-            settings, self._lines(settings), settings.reading
-        )
+        own = read_own_model(settings, self._lines(settings), settings.reading)
+        self.own: OwnModel | None = self.distinct.of_own_model(own)
         if not books and self.own_book is None:
             raise InputError("Give triangles, or your own model with --external and --outcomes.")
 
