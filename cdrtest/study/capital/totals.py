@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -122,10 +123,13 @@ class Totals:
                 yield self.join(company, valuation, basis, forecaster, rows)
 
     def every(self) -> Iterator[Total]:
-        if self.market or self.whole == GROUP:
-            yield from self.of_companies()
-        if not self.market:
-            yield from self.of_everything()
+        companies = self.of_companies() if self.market or self.whole == GROUP else ()
+        totals = chain(companies, () if self.market else self.of_everything())
+        if isinstance(self.run, Backtest):
+            return totals
+        # A line whose data stop early has a next year of its own, which is not the company's.
+        latest = self.rows["valuation"].groupby(self.companies).max()
+        return (t for t in totals if t.year.valuation == latest.get(t.company, latest.max()))
 
     def join(
         self, company: str, valuation: int, basis: str, forecaster: str, rows: Ints, draws: int = 0
@@ -210,15 +214,16 @@ class Totals:
             for part in (self.rows, left_out)
             if len(part)
         )
-        line = lines.groupby(["company", "basis", "forecaster", "triangle"], sort=False)
-        years, year = np.unique(lines["valuation"], return_inverse=True)
-        grid = np.full((line.ngroups, len(years)), np.nan)
-        grid[line.ngroup(), year] = lines["opening_reserve"] * lines["weight"]
-        # A line that is absent for a year between two others had a reserve then too.
-        known = pd.DataFrame(grid.T)
-        reserves = ((known.ffill() + known.bfill()) / 2).to_numpy()
-        when, which = np.nonzero(reserves > 0)
-        held = line.head(1).iloc[which].assign(valuation=years[when], reserve=reserves[when, which])
+        line = lines.groupby(["company", "forecaster", "triangle"], sort=False)
+        (year, years), (basis, bases) = (
+            pd.factorize(lines[label], sort=True) for label in ("valuation", "basis")
+        )
+        reserves = np.full((len(years), len(bases), line.ngroups), np.nan)
+        reserves[year, basis, line.ngroup()] = lines["opening_reserve"] * lines["weight"]
+        reserves = _with_gaps_filled(reserves, to_the_end=not self.market)
+        when, on, which = np.nonzero(reserves > 0)
+        labels = {"valuation": years[when], "basis": bases[on]}
+        held = line.head(1).iloc[which].assign(**labels, reserve=reserves[when, on, which])
         if self.whole == GROUP and not self.market:
             held = pd.concat([held, held.assign(company=GROUP)])
         whole = held.groupby(list(LABELS))["reserve"].agg(["size", "sum"])
@@ -242,6 +247,19 @@ class Totals:
         if self.company_key is None:
             return np.full(len(rows), "", object)
         return rows[self.company_key].astype(str).to_numpy(object)
+
+
+def _with_gaps_filled(reserves: Floats, to_the_end: bool) -> Floats:
+    """An unknown reserve, shaped (year, basis, line), is taken from another basis or year.
+
+    One insurer's line still has a reserve after its data stop. A market's may have left it.
+    """
+    on_any_basis = np.fmax.reduce(reserves, axis=1, keepdims=True)
+    reserves = np.where(np.isnan(reserves), on_any_basis, reserves)
+    known = pd.DataFrame(reserves.reshape(len(reserves), -1))
+    before, after = known.ffill(), known.bfill()
+    filled = (before + (after.fillna(before) if to_the_end else after)) / 2
+    return filled.to_numpy().reshape(reserves.shape)
 
 
 def first_threshold(outlook: Outlook) -> pd.DataFrame:

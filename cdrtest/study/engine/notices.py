@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from cdrtest.data.blind_spots import blind_spots
 from cdrtest.data.own_model import review
 from cdrtest.options.settings import Settings
+from cdrtest.study.engine.books import Book
 from cdrtest.study.engine.inputs import Books
 
 if TYPE_CHECKING:
@@ -18,8 +20,20 @@ def data_notices(books: Books, settings: Settings) -> list[str]:
     notices = list(books.distinct.notices)
     for book in books:
         source = f"{book.source}: " if len(books) > 1 else ""
-        notices += [source + each for each in blind_spots(book.triangles, settings.bases)]
+        found = [*_stopped_early(book), *blind_spots(book.triangles, settings.bases)]
+        notices += [source + each for each in found]
     return notices
+
+
+def _stopped_early(book: Book) -> list[str]:
+    """As when one sheet was not rolled forward."""
+    ends, last = book.latest_valuations(), book.triangles.last_valuation
+    early = np.flatnonzero(ends < last)
+    if not len(early):
+        return []
+    names = ", ".join(f"'{book.names[k]}' in {ends[k]}" for k in early[:5])
+    more = f" and {len(early) - 5:,} more" if len(early) > 5 else ""
+    return [f"The data run to {last}, but some stop sooner: {names}{more}."]
 
 
 def method_notices(settings: Settings) -> list[str]:

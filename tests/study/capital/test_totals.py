@@ -56,6 +56,24 @@ def test_a_models_own_total_is_tested_as_it_stands(own):
     assert study.totals.percentile.tolist() == approx(stats.norm.cdf(total.actual / 450))
 
 
+def test_a_line_whose_data_stop_early_is_missing_from_later_totals():
+    cells = market(3).to_frame()
+    study = cdrtest.validate(cells.query("segment != 't1' or valuation <= 2008"), basis="paid")
+    assert study.totals.lines_missing.tolist() == [0, 0, 0, 1, 1]
+    assert "some stop sooner: 't1' in 2008." in study.notices[0]
+    reserve = study.outlook.forecasts.set_index("triangle").reserve
+    (ahead,) = study.next_year.totals.itertuples()
+    assert (ahead.valuation, ahead.lines_missing) == (2010, 1)
+    assert ahead.reserve_covered == approx(1 - reserve["t1"] / reserve.sum())
+
+
+def test_a_line_with_no_incurred_is_missing_from_the_incurred_total():
+    cells = market(3).to_frame()
+    cells.loc[cells.segment == "t1", "incurred"] = np.nan
+    missing = cdrtest.validate(cells).totals.groupby("basis").lines_missing
+    assert missing.agg(set).to_dict() == {"paid": {0}, "incurred": {1}}
+
+
 def test_a_total_says_how_much_reserve_it_covers(own):
     errors = own.even(3, 5)
     errors[1, 2] = np.nan
