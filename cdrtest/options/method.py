@@ -242,6 +242,9 @@ class Method(Choices):
     def with_changes(self, *rules: SegmentChoices) -> Self:
         """The method of the triangles to which these rules apply."""
         changes = {name: value for rule in rules for name, value in rule.changes.items()}
+        ratios = [rule.loss_ratio for rule in rules if rule.loss_ratio is not None]
+        if ratios and not isinstance(self.loss_ratio, tuple):
+            changes["loss_ratio"] = ratios[-1]
         return self.model_copy(update=changes | {"by_segment": ()})
 
     def plain(self, tail: float = 1.0) -> "Method":

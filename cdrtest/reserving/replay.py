@@ -23,6 +23,11 @@ BY_TRIANGLE = ("left_out", "fixed_tail", "loss_ratio", "own_factors")
 
 @dataclass(frozen=True, eq=False)
 class Replay(Projection):
+    """Several next diagonals of each triangle can be tried at once, side by side on the last axis.
+
+    `copies` is how many there are.
+    """
+
     method: ReservingMethod
     choices: Method
     year: int
@@ -38,7 +43,8 @@ class Replay(Projection):
     # Opening
 
     def _links(self, years: int | None) -> Links:
-        years = min((n for n in (years, self.choices.window) if n is not None), default=None)
+        if (window := self.choices.window) is not None:
+            years = window if years is None else min(years, window)
         return Links.of(self.known[self.measure], self.choices, years, self.left_out)
 
     @cached_property

@@ -40,15 +40,16 @@ def normal(rng: np.random.Generator, draws: int) -> Floats:
     return draw(rng, _normal_quantiles(), draws)
 
 
-def gamma(rng: np.random.Generator, shape: float | Floats, out: Floats) -> None:
-    """Fill `out`, at scale 1. A large shape takes Wilson and Hilferty's (1931) cube of a normal."""
+def gamma(rng: np.random.Generator, shape: float | Floats, scale: float, out: Floats) -> None:
+    """Fill `out`. A large shape takes Wilson and Hilferty's (1931) cube of a normal."""
     if (shape if isinstance(shape, float) else shape.min()) < NEAR_NORMAL:
         rng.standard_gamma(shape, out=out)
+        out *= scale
         return
     variance = 1 / 9 / shape
     root = normal(rng, len(out))
     root *= variance**0.5
     root += 1 - variance
-    np.multiply(root, shape, out=out)
+    np.multiply(root, shape * scale, out=out)
     root *= root
     out *= root

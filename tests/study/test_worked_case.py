@@ -9,7 +9,12 @@ from tests.synthetic import market
 
 
 @pytest.mark.parametrize(
-    "options", [{"tail": 1.02}, {**BF, "last_years": 3, "tail": "exponential"}]
+    "options",
+    [
+        {"tail": 1.02},
+        {**BF, "last_years": 3, "tail": "exponential"},
+        {**BF, "loss_ratio": 0.5, "by_segment": "paid:loss_ratio=0.7"},
+    ],
 )
 def test_the_steps_lead_to_the_cases_figures(options):
     worked = worked_case(cdrtest.validate(with_premium(market(2)), bases="paid", **options))

@@ -1,6 +1,7 @@
 """Models of the next diagonal, for the bootstraps to draw from."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -35,8 +36,7 @@ class Mack(DiagonalModel):
             if variance == 0:
                 cell[:] = mean
             elif mean > 0:
-                sampling.gamma(rng, mean * mean / variance, cell)
-                cell *= variance / mean
+                sampling.gamma(rng, mean * mean / variance, variance / mean, cell)
             else:
                 cell[:] = mean + variance**0.5 * sampling.normal(rng, draws)
         return cells
@@ -82,13 +82,12 @@ class OverDispersedPoisson(DiagonalModel):
         moves = np.flatnonzero(latest)
         cells, noise = np.zeros((len(latest), draws)), np.empty(draws)
         for age, mean in zip(moves, self._means(triangle, rng, draws), strict=True):
-            sampling.gamma(rng, np.abs(mean), noise)
+            sampling.gamma(rng, np.abs(mean), scale, noise)
             np.copysign(noise, mean, out=noise)
-            noise *= scale
             np.add(noise, latest[age], out=cells[age])
         return cells
 
-    def _means(self, triangle: int, rng: np.random.Generator, draws: int) -> list[Floats]:
+    def _means(self, triangle: int, rng: np.random.Generator, draws: int) -> Iterator[Floats]:
         """The next increment that each pseudo-triangle's chain ladder expects, by age."""
         # Single precision is quicker, and far finer than the draws' own error.
         residuals = self.residuals[..., triangle][self.counted[..., triangle]]
@@ -105,7 +104,7 @@ class OverDispersedPoisson(DiagonalModel):
             pseudo += centre[: rows[age], age, None]
             return pseudo
 
-        means, cumulative = [], increments(0)
+        cumulative = increments(0)
         for age in range(self.horizon[triangle]):
             step = increments(age + 1)
             start, links = cumulative[: len(step)], usable[: len(step), age]
@@ -116,6 +115,5 @@ class OverDispersedPoisson(DiagonalModel):
                 volume[volume <= 1e-5 * float(self.volume[age, triangle])] = np.inf
                 growth /= volume
                 growth *= cumulative[rows[age] - 1]
-                means.append(growth.astype(float))
+                yield growth.astype(float)
             start += step
-        return means

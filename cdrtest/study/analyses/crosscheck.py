@@ -96,6 +96,7 @@ def _sample(books: Sequence[Book], settings: Settings) -> list[tuple[Book, list[
 def _batches(whole: Opening) -> Iterator[tuple[dict[str, Any], Batch | None]]:
     """Our figures for each group of triangles, with what chainladder needs if it can do them."""
     sound = whole.exclusion_reason() < 0
+    case: dict[str, Any] = {"valuation": whole.valuation, "basis": whole.basis}
     for which, projection in whole.projection.parts:
         opening, fit = whole.select(which), projection.fit
         method = projection.choices if isinstance(projection, Replay) else whole.method.plain()
@@ -105,16 +106,14 @@ def _batches(whole: Opening) -> Iterator[tuple[dict[str, Any], Batch | None]]:
         settled = np.where(fit.in_reserve, opening.cells(opening.settled).latest, 0).sum(axis=0)
         ours = {"triangle": opening.names, "reason": reason, "settled": settled}
         ours |= {name: getattr(whole, name)[which] for name in ("reserve", "mack_se", "tail")}
+        # Those that it cannot do share the shape of no origins and no ages.
         shapes = np.array([fit.origins, fit.horizon + 1]) * (reason == "")
         for origins, ages in np.unique(shapes[:, sound[which]], axis=1).T:
             same = (shapes[0] == origins) & (shapes[1] == ages) & sound[which]
-            rows = {name: figure[same] for name, figure in ours.items()}
+            rows = case | {name: figure[same] for name, figure in ours.items()}
             cells = square[len(square) - origins :, :ages, same]
             batch = Batch(_recipe(method), cells, prior[:ages, same], factors[:ages, same])
-            yield (
-                rows | {"valuation": whole.valuation, "basis": whole.basis},
-                batch if ages else None,
-            )
+            yield rows, batch if ages else None
 
 
 def _given(projection: Projection, method: Method) -> tuple[Floats, Floats]:
@@ -128,9 +127,8 @@ def _given(projection: Projection, method: Method) -> tuple[Floats, Floats]:
         if projection.own_factors is not None:
             factors = projection.own_factors
     if not method.curve:
-        factors = np.where(
-            np.arange(len(factors))[:, None] == fit.horizon, projection.tail, factors
-        )
+        at_last_age = np.arange(len(factors))[:, None] == fit.horizon
+        factors = np.where(at_last_age, projection.tail, factors)
     return prior, factors
 
 
