@@ -33,6 +33,22 @@ def test_a_year_is_split_into_actual_and_expected():
     assert lines[["cdr", "opening_reserve"]].to_numpy() == approx(sums.loc[lines.index].to_numpy())
 
 
+def test_the_origins_add_up_when_the_closing_runs_an_age_further():
+    found = cdrtest.validate(market(3), extend_horizon=True).attribution(2006, "paid")
+    lines = found.lines.set_index("triangle").sort_index()
+    assert (lines.beyond_horizon > 100).all()
+    assert found.origins.groupby("triangle").cdr.sum().tolist() == approx(lines.cdr.tolist())
+    causes = lines.actual_vs_expected + lines.re_estimation + lines.beyond_horizon
+    assert causes.tolist() == approx(lines.cdr.tolist())
+
+
+def test_payments_are_the_same_surprise_on_the_booked_basis():
+    cells = market(2).to_frame().eval("booked = 1.1 * incurred")
+    study = cdrtest.validate(cells, bases=["paid", "booked"])
+    paid, booked = (study.attribution(2006, basis).origins for basis in ("paid", "booked"))
+    assert booked.paid_actual.tolist() == approx(paid.paid_actual.tolist())
+
+
 def test_inflation_is_common_to_the_diagonal_and_a_large_claim_is_not():
     triangles = market(2)
     paid = triangles.amounts["paid"]

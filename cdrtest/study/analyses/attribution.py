@@ -76,14 +76,25 @@ def _chosen_cases(capital: Capital, valuation: int | None, basis: str | None) ->
     return years.get_group(badness.idxmax())
 
 
-_CDR = ("opening_reserve", "cdr", "actual_vs_expected", "re_estimation", "common", "specific")
+_CDR = (
+    *("opening_reserve", "cdr", "actual_vs_expected", "re_estimation", "beyond_horizon"),
+    *("common", "specific"),
+)
 
 
 def _cdr(block: Block) -> dict[str, Floats]:
     """The common part is what the year would have cost had every origin had the median surprise,
     each in its own standard deviations. So one large claim does not pass for a calendar effect."""
     opening, fit = block.opening, block.opening.fit
-    moved = opening.outcome(block.closing).by_origin
+    outcome = opening.outcome(block.closing)
+    moved = outcome.by_origin
+    cdr, beyond = moved.cdr, np.full_like(moved.cdr, np.nan)
+    if opening.method.extend_horizon:  # one more factor, which every origin's ultimate takes
+        ultimate = opening.reserve_by_origin + opening.cells(opening.settled).latest + cdr
+        ultimate = np.where(fit.in_reserve, ultimate, 0)
+        whole = ultimate.sum(axis=0)
+        beyond = outcome.beyond_horizon * ultimate / np.where(whole == 0, 1, whole)
+        cdr = cdr + beyond
     latest = np.where(fit.developing, np.maximum(fit.latest, 0), 0)
     share = np.divide(latest, fit.volume, out=np.zeros_like(latest), where=fit.volume > 0)
     sd = np.sqrt(fit.sigma2 * latest * (1 + share))
@@ -91,13 +102,13 @@ def _cdr(block: Block) -> dict[str, Floats]:
     scores = pd.DataFrame(surprise / np.where(sd > 0, sd, np.nan))
     typical = np.where(scores.count() >= FEWEST_ORIGINS, scores.median(), 0)
     common = typical * sd * opening.weights
-    figures = (opening.reserve_by_origin, moved.cdr, moved.actual_vs_expected, moved.re_estimation)
-    return dict(zip(_CDR, (*figures, common, moved.cdr - common), strict=True))
+    figures = (opening.reserve_by_origin, cdr, moved.actual_vs_expected, moved.re_estimation)
+    return dict(zip(_CDR, (*figures, beyond, common, cdr - common), strict=True))
 
 
 def _movements(block: Block) -> dict[str, Floats]:
     """Payments and case movements, beside those that each measure's chain ladder expected."""
-    counted: Bools = block.opening.outcome(block.closing).counted
+    counted: Bools = block.opening.fit.developing  # of an older origin nothing is expected
     actual, expected = {}, {}
     for measure in ("paid", "incurred"):
         actual[measure] = expected[measure] = np.full(counted.shape, np.nan)

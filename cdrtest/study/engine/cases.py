@@ -71,6 +71,7 @@ ORIGINS: Schema = {
 }
 ATTRIBUTION: Schema = {
     **ORIGINS,
+    "beyond_horizon": Column(float, "With `extend_horizon`, the CDR that the added age brings"),
     "common": Column(float, "The part of the CDR that is common to the line's whole diagonal"),
     "specific": Column(float, "The rest of the CDR"),
     "paid_actual": Column(float, "Payments in the year"),
