@@ -90,8 +90,7 @@ def _cdr(block: Block) -> dict[str, Floats]:
     moved = outcome.by_origin
     cdr, beyond = moved.cdr, np.full_like(moved.cdr, np.nan)
     if opening.method.extend_horizon:  # one more factor, which every origin's ultimate takes
-        ultimate = opening.reserve_by_origin + opening.cells(opening.settled).latest + cdr
-        ultimate = np.where(fit.in_reserve, ultimate, 0)
+        ultimate = opening.ultimate + cdr
         whole = ultimate.sum(axis=0)
         beyond = outcome.beyond_horizon * ultimate / np.where(whole == 0, 1, whole)
         cdr = cdr + beyond
