@@ -17,7 +17,15 @@ import numpy as np
 import typst
 from matplotlib.ft2font import FT2Font
 
-from cdrtest.evidence.document import STATUS_TINTS, Beside, Document, Explorer, Figure, Folded, Table
+from cdrtest.evidence.document import (
+    STATUS_TINTS,
+    Beside,
+    Document,
+    Explorer,
+    Figure,
+    Folded,
+    Table,
+)
 
 _FONTS = [
     Path(matplotlib.get_data_path(), "fonts", "ttf", f"DejaVuSans{style}.ttf")
@@ -101,9 +109,11 @@ def _layout(table: Table, line: float) -> dict[str, Any]:
         words = cells if numeric else " ".join(cells).split()
         word = min(max(map(len, words), default=0) * (1 if numeric else 1.12), 24)
         least = max([word, *(1.1 * len(part) for part in head.split())])
-        longest = min(max(map(len, cells), default=0), 80) + 1 - numeric
+        longest: float = min(max(map(len, cells), default=0), 80) + 1 - numeric
         if all(text in STATUS_TINTS for text in cells):
-            least += 2  # for the tint around it
+            least = longest = max(longest + 1, 1.1 * len(head.split()[-1]))  # with its tint
+        elif not numeric and longest > 12:
+            longest *= 0.92  # words are narrower than digits
         sizes.append(np.maximum.accumulate([least, longest, 1.1 * len(head)]) + 2.5)
     widths, *wishes = np.transpose(sizes)
     # A table of many figures takes smaller type, up to a point, before its labels wrap.

@@ -15,7 +15,7 @@ from pathlib import Path
 from cdrtest.errors import InputError
 from cdrtest.evidence.formats.pdf import fonts_in, foreign_characters
 from cdrtest.evidence.integrity import format_1, inputs
-from cdrtest.evidence.integrity.comparing import previous_in
+from cdrtest.evidence.integrity.comparing import PREVIOUS, previous_in
 from cdrtest.evidence.integrity.inputs import Files
 from cdrtest.evidence.integrity.manifest import (
     NAME,
@@ -132,15 +132,21 @@ def verify(
 
 
 def _recompute(folder: Path, manifest: Manifest, found: Verification, progress: Progress) -> None:
-    stored = {name: path.read_bytes() for name in manifest.files if (path := held(folder, name))}
+    def read(*folders: str) -> Files:
+        names = (name for name in manifest.files if name.startswith(folders))
+        return {name: path.read_bytes() for name in names if (path := held(folder, name))}
+
+    stored = read(inputs.FOLDER, PREVIOUS)
     if not any(name.startswith(inputs.FOLDER) for name in stored):
         if not manifest.config["report"]["withhold_inputs"]:
             raise ValueError("it lacks its inputs")
         found.doubts.append((inputs.FOLDER, "withheld, so no result can be worked out again"))
     elif manifest.format_version == 1:
-        _first_format(stored, manifest, found)
+        _first_format(read(""), manifest, found)
     else:
-        _compare(stored, manifest, _again(stored, manifest, progress), found)
+        # The results are read only afterwards, when the study has given back its memory.
+        again = _again(stored, manifest, progress)
+        _compare(read(""), manifest, again, found)
         if given := [name for name in stored if name.startswith(f"{inputs.FOLDER}forecaster")]:
             found.notes.append(
                 f"A forecaster was the preparer’s own code, which a pack does not hold. Its "

@@ -81,7 +81,7 @@ def insurer_table(c: Context, basis: str, most: int | None = None) -> Table:
     else:
         note += (
             " The total’s 1 in 200 is diversified, so the lines do not sum to it. Its status is "
-            "the verdict, which weighs the outcomes of all the lines as well as its own."
+            "the verdict, which weighs every line’s outcomes too."
         )
     if most and len(rows) > most + 1:
         hidden = rows.iloc[most - 1 : -1]
@@ -177,6 +177,9 @@ def _against_the_baseline(c: Context) -> str:
         return "Every outcome fell on the same side, so nothing could beat it."
     sides = w.joined(f"{'better' if s.skill > 0 else 'worse'}{c.on(k)}" for k, s in scores.items())
     unclear = [k for k, s in scores.items() if not (s.skill_low > 0 or s.skill_high < 0)]
+    tests = c.study.tests
+    shown = tests.loc[(tests["test"] == "skill") & tests["verdict"].isin(FAULTY), "basis"]
+    unclear = [name for name in unclear if name not in set(shown)]
     where = f"on {w.bases(unclear)} " if 0 < len(unclear) < len(scores) else ""
     text = f"The model did {sides}" + (f", though {where}that could be chance." if unclear else ".")
     alike = [name for name in c.bases if name not in scores]
