@@ -37,8 +37,11 @@ def test_settings_that_are_now_refused_are_no_fault(tmp_path, forge):
     assert (found.faults, found.ok) == ([], False)
 
 
-def test_it_can_be_last_years_pack(tmp_path):
+@pytest.mark.parametrize("criteria", [{}, {"uniformity_gap": 0.2}], ids=["plain", "now refused"])
+def test_it_can_be_last_years_pack(tmp_path, forge, criteria):
     old = unpacked("format_1", tmp_path)
+    forge(old, manifest=lambda content: content["config"]["criteria"].update(criteria))
+    assert verify(old).faults == []
     triangles = books(comparable(old))[0].triangles
     cdrtest.validate(triangles, previous_pack=old, sensitivity=False).write_pack(tmp_path / "new")
     shutil.rmtree(old)

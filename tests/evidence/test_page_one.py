@@ -199,6 +199,11 @@ def test_a_prudent_model_is_told_what_that_costs_and_to_release_nothing():
     assert f"cost EUR\N{NO-BREAK SPACE}{cost:.2f}m of capital. No release" in said(study)[0]
 
 
+def test_a_loading_that_triples_the_total_is_called_no_remedy():
+    _, actions = said(cdrtest.validate(external=own_model(6 * even_scores(60))))
+    assert "A loading this large is no remedy" in actions[0]
+
+
 def test_a_total_that_lacks_a_line_says_so():
     rows = own_model(even_scores(60))
     rows.loc[rows.index[-1], ["mean", "sd"]] = np.nan

@@ -124,6 +124,9 @@ class Reported:
     def tables(self) -> dict[str, pd.DataFrame]:
         """`Study.tables` and the report's own, by the name of each file."""
         study, tables = self.study, {}
+        if study.capital.market:
+            # First, so that chainladder's process has ended before the study is at its largest.
+            tables["recomputation"] = study.crosscheck
         if self.year:
             tables["explained_year"] = self.year.lines.assign(
                 valuation=self.year.valuation, basis=self.basis

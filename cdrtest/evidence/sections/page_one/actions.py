@@ -6,6 +6,7 @@ from math import isfinite
 
 from cdrtest.evidence import words as w
 from cdrtest.evidence.sections.context import Context
+from cdrtest.study.capital.conclusions import TOO_LARGE
 
 MOST_ACTIONS = 3
 WELL_COVERED = 0.95
@@ -78,6 +79,8 @@ def _raise(c: Context) -> str:
         f"{c.in_currency(total.q995_after)} until the model is corrected. That {w.joined(changes)} "
         f"({c.place('tests')})."
     )
+    if TOO_LARGE in c.study.capital.conclusions[c.basis]:
+        return f"{text} {TOO_LARGE}"
     if loading.verdict_after == "fail":
         return f"{text} It would still not pass."
     if (more := c.reported.above_least_loading) >= WORTH_SAYING:
