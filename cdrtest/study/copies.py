@@ -1,14 +1,16 @@
 """A study's books without their totals, copies and multiples."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from cdrtest.data.assemble.copies import find_copies
 from cdrtest.data.assemble.relations import Copy
 from cdrtest.data.own_model import OwnModel
+from cdrtest.data.own_model.model import CASE
 from cdrtest.data.parse.vocabulary import is_total
 from cdrtest.data.questions import AmbiguousInput, Choice
 from cdrtest.errors import InputError, suggest
@@ -28,21 +30,65 @@ class Distinct:
     left_out: Sequence[tuple[str, str, str]] = ()
     """The source, the triangle and the reason."""
     notices: Sequence[str] = ()
-    weights: Mapping[str, float] = field(default_factory=dict)
-    """The factor on a triangle in its insurer's total, where another is a share of it."""
+    shares: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+    """For each share, the triangle that it follows and its multiple of that one."""
     copies: frozenset[str] = frozenset()
     """The names left out that hold no money of their own."""
 
+    def weights(self, apart: Container[str] = ()) -> dict[str, float]:
+        """The factor on a triangle in its insurer's total, for its shares but those `apart`."""
+        weights: dict[str, float] = {}
+        for name, (base, factor) in self.shares.items():
+            if name not in apart:
+                weights[base] = weights.get(base, 1) + factor
+        return weights
+
     def of_own_model(self, own: OwnModel | None) -> OwnModel | None:
-        """The user's forecasts and outcomes, without the lines of those copies."""
-        if own is None or not self.copies:
+        """The user's forecasts and outcomes, without the lines of those copies and shares."""
+        if own is None or not (self.copies or self.shares):
             return own
-        forecasts, outcomes = own.forecasts, own.outcomes
+        shares = {k: base for k, (base, x) in self.shares.items() if _follows(own, k, base, x)}
+        notices = [
+            f"'{name}' is a share of '{base}' in the triangles, but not in your own figures. "
+            "So it is left out of tests on the triangles only: your model is tested on it."
+            for name, (base, _) in self.shares.items()
+            if name not in shares
+        ]
+        forecasts, outcomes, gone = own.forecasts, own.outcomes, {*self.copies, *shares}
         if forecasts:
-            forecasts = forecasts.only(~forecasts.cases["triangle"].isin(self.copies).to_numpy())
+            covers = forecasts.cases["covers"].map(lambda lines: _without_shares(lines, shares))
+            forecasts = replace(forecasts, cases=forecasts.cases.assign(covers=covers))
+            forecasts = forecasts.only(~forecasts.cases["triangle"].isin(gone).to_numpy())
         if outcomes is not None:
-            outcomes = outcomes[~outcomes["triangle"].isin(self.copies)]
-        return replace(own, forecasts=forecasts, outcomes=outcomes)
+            outcomes = outcomes[~outcomes["triangle"].isin(gone)]
+        return replace(
+            own, forecasts=forecasts, outcomes=outcomes, notices=(*own.notices, *notices)
+        )
+
+
+def _follows(own: OwnModel, share: str, base: str, factor: float) -> bool:
+    """Are any outcomes and forecasts of its own that multiple of the base's, but for rounding?"""
+    if own.outcomes is None or share not in set(own.outcomes["triangle"]):
+        return True
+    tables = [own.outcomes.set_index(CASE)[["opening_reserve", "cdr"]]]
+    if own.forecasts:
+        cases = pd.MultiIndex.from_frame(own.forecasts.cases[CASE])
+        tables.append(pd.DataFrame(own.forecasts.centre_and_spread().T, cases))
+    # Simulated means and sds carry more error than booked amounts do.
+    for table, tolerance in zip(tables, (0.005, 0.05), strict=False):
+        names = table.index.get_level_values("triangle")
+        given = table[names == share].droplevel("triangle")
+        expected = factor * table[names == base].droplevel("triangle").reindex(given.index)
+        slack = tolerance * given.abs().max(axis=1).fillna(0).to_numpy()[:, None]
+        if not (given.isna() | ((given - expected).abs() <= slack)).all(axis=None):
+            return False
+    return True
+
+
+def _without_shares(lines: Sequence[str], shares: Mapping[str, str]) -> list[str]:
+    """The lines of an own total. A line now counts with its shares, so the total needs both."""
+    whole = all((share in lines) == (base in lines) for share, base in shares.items())
+    return [line for line in lines if line not in shares] if whole else []
 
 
 def without_copies(books: Sequence[Book], settings: Settings, company: str | None) -> Distinct:
@@ -66,12 +112,11 @@ def without_copies(books: Sequence[Book], settings: Settings, company: str | Non
     _ask(answers, [c for c in found.values() if c.kind == "multiple" and not answer(c)], labels)
 
     reasons = dict.fromkeys(by_hand, "is left out as a copy, as --treat-as says.")
-    weights: dict[str, float] = {}
+    shares: dict[str, tuple[str, float]] = {}
     for position, copy in found.items():
         reasons[position] = _reason(copy, answer(copy) == "share", labels)
         if answer(copy) == "share":
-            base = labels.name(copy.parts[0])
-            weights[base] = weights.get(base, 1) + copy.factor
+            shares[labels.name(position)] = labels.name(copy.parts[0]), copy.factor
     if not reasons:
         return Distinct(books)
 
@@ -88,7 +133,7 @@ def without_copies(books: Sequence[Book], settings: Settings, company: str | Non
     names = {labels.name(k) for k in reasons if k not in found or answer(found[k]) != "share"}
     gone = (x for x in names if not (is_total(x) or any(x in book.names for book in remaining)))
     notices = _notices(reasons, found, labels)
-    return Distinct(remaining, left_out, notices, weights, frozenset(gone))
+    return Distinct(remaining, left_out, notices, shares, frozenset(gone))
 
 
 class _Labels:

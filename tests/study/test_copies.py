@@ -79,9 +79,9 @@ def test_a_multiple_is_a_question_that_each_answer_settles():
         distinct(lines)
     share, copy = (distinct(lines, **choice.options) for choice in asked.value.choices)
     assert kept(share) == kept(copy) == ["a", "b"]
-    assert share.weights == {"a": approx(1.25, abs=1e-4)}
-    assert not copy.weights
-    assert distinct(lines, treat_as={"a": "share"}).weights == {"part": approx(5, abs=1e-3)}
+    assert share.weights() == {"a": approx(1.25, abs=1e-4)}
+    assert not copy.weights()
+    assert distinct(lines, treat_as={"a": "share"}).weights() == {"part": approx(5, abs=1e-3)}
 
 
 @pytest.mark.parametrize(
@@ -175,3 +175,35 @@ def test_a_copy_is_left_out_of_the_users_own_outcomes_too():
     assert study.totals["opening_reserve"].tolist() == [200, 200]
     with pytest.raises(InputError, match="applies to triangles"):
         cdrtest.validate(external=own, treat_as={"Again": "copy"})
+
+
+def with_a_pool(pool, total=None):
+    """Pool's triangle is half of Fire's. `pool` is its reserve, sd and outcome in the own file."""
+    lines = {"Fire": (100.0, 8.0, 4.0), "Motor": (200.0, 9.0, 3.0), "Pool": pool, "Total": total}
+    own = pd.DataFrame(
+        [(line, year, *given) for line, given in lines.items() if given for year in (2008, 2009)],
+        columns=["triangle", "valuation", "opening_reserve", "sd", "actual"],
+    )
+    book = named({"Fire": A, "Motor": B, "Pool": A / 2})
+    return cdrtest.validate(book, external=own, treat_as={"Pool": "share"}, correlation=0)
+
+
+@pytest.mark.parametrize("pool", [(50.0, 4.0, 2.0), None])
+def test_a_share_counts_once_in_the_users_own_total_and_is_not_tested(pool):
+    study = with_a_pool(pool)
+    assert set(study.cases["triangle"]) == {"Fire", "Motor"}
+    total = study.totals.iloc[0][["opening_reserve", "cdr", "sd", "lines_missing"]]
+    assert total.tolist() == approx([350, 9, np.hypot(12, 9), 0])
+
+
+def test_an_own_total_is_used_only_if_it_holds_the_share():
+    assert with_a_pool((50.0, 4.0, 2.0), (350.0, 17.0, 9.0)).totals["sd"][0] == approx(17)
+    assert with_a_pool(None, (300.0, 13.0, 7.0)).totals["sd"][0] == approx(np.hypot(12, 9))
+
+
+@pytest.mark.parametrize("pool", [(50.0, 4.0, -6.0), (50.0, 7.0, 2.0)])
+def test_a_share_with_figures_of_its_own_is_tested_on_them(pool):
+    study = with_a_pool(pool)
+    assert set(study.cases["triangle"]) == {"Fire", "Motor", "Pool"}
+    assert study.totals.iloc[0][["opening_reserve", "cdr"]].tolist() == approx([350, 7 + pool[2]])
+    assert "your model is tested on it" in " ".join(study.notices)

@@ -87,6 +87,12 @@ def read_own_model(
     forecasts, outcomes = _cut(forecasts, outcomes, reading, names, sheets[0])
     if outcomes is not None:
         outcomes = _on_bases(outcomes, forecasts) if outcomes["cdr"].notna().any() else None
+    if forecasts and outcomes is not None:
+        outcomes = _with_open_year(outcomes, forecasts, notices)
+    elif forecasts and names is not None:
+        lines = forecasts.cases.query("valuation == valuation.max() and not total")["triangle"]
+        if new := sorted(set(lines) - set(names)):
+            notices.append(f"No total includes {', '.join(new)}, for which there is no triangle.")
     if forecasts is None and outcomes is None:
         raise InputError(f"{sheets[0].source}: there are opening reserves, but no outcomes.")
     return OwnModel(
@@ -174,21 +180,31 @@ def _cut(
 
 
 def _on_bases(outcomes: pd.DataFrame, forecasts: Forecasts | None) -> pd.DataFrame:
-    """Outcomes with no basis judge the forecasts on each of theirs. Later forecasts get a row."""
+    """Outcomes with no basis judge the forecasts on each of theirs."""
     if (outcomes["basis"] == ANY_BASIS).all():
         bases = sorted(set(forecasts.cases["basis"])) if forecasts else [ANY_BASIS]
         outcomes = pd.concat(outcomes.assign(basis=basis or OWN_BASIS) for basis in bases)
-    if forecasts:
-        cases = forecasts.cases
-        ahead = cases["valuation"] > outcomes["valuation"].max()
-        ahead &= cases["triangle"].isin(outcomes["triangle"])
-        later = cases.loc[ahead, [*CASE, "opening_reserve"]]
-        if (later["basis"] == ANY_BASIS).all():
-            later = later.drop(columns="basis").merge(
-                outcomes[["triangle", "basis"]].drop_duplicates()
-            )
-        outcomes = pd.concat([outcomes, later])
     return outcomes[CASE + MOVEMENT].reset_index(drop=True)
+
+
+def _with_open_year(
+    outcomes: pd.DataFrame, forecasts: Forecasts, notices: list[str]
+) -> pd.DataFrame:
+    """Each line that is forecast beyond the last outcome gets a row, to count in that total."""
+    cases, ended = forecasts.cases, outcomes.dropna(subset="cdr")
+    ahead = (cases["valuation"] > ended["valuation"].max()) & ~cases["total"]
+    later = cases.loc[ahead, [*CASE, "opening_reserve"]]
+    if (later["basis"] == ANY_BASIS).all():
+        known = outcomes[["triangle", "basis"]].drop_duplicates()
+        later = later.drop(columns="basis").merge(known[["basis"]].drop_duplicates(), how="cross")
+        held = pd.MultiIndex.from_frame(later[list(known)]).isin(pd.MultiIndex.from_frame(known))
+        later = later[held | ~later["triangle"].isin(known["triangle"])]
+    if new := sorted(set(later["triangle"]) - set(outcomes["triangle"])):
+        notices.append(
+            f"Next year's total includes {', '.join(new)}, which your outcomes do not have. "
+            "Leave out any that is a sum of other lines with --column omit=NAME."
+        )
+    return pd.concat([outcomes, later]).drop_duplicates(CASE, ignore_index=True)
 
 
 def _refuse_stray_bases(forecasts: Forecasts, outcomes: pd.DataFrame | None, source: str) -> None:

@@ -103,18 +103,28 @@ def check_simulations(forecasts: Forecasts, whole: bool, notices: list[str]) -> 
     if not whole and cases["total"].any():
         notices.append("Your total is not used, since it holds lines that you left out.")
     covers, differing = lines_of_totals(cases) if whole else {}, set()
-    for row, rows in covers.items():
-        if cases["run"][row] >= 0 and (cases["run"][rows] == cases["run"][row]).all():
-            gap = values[row] - sum(values[line] for line in rows)
-            if np.sqrt(np.mean(gap**2)) > 0.02 * values[row].std():
-                differing.add(cases["valuation"][row])
+    for row, rows in list(covers.items()):
+        aligned = cases["run"][row] >= 0 and (cases["run"][rows] == cases["run"][row]).all()
+        if aligned and _holds_other_amounts(values[row], [values[line] for line in rows]):
+            differing.add(cases["valuation"][row])
+            del covers[row]
     if differing:
         notices.append(
             "The simulated total is not the sum of the simulated lines at "
-            f"{', '.join(map(str, sorted(differing)))}. It is tested as it stands, against the sum "
-            "of the lines' outcomes, which is fair only if it covers nothing else."
+            f"{', '.join(map(str, sorted(differing)))}, so it holds more or less than they do, and "
+            "is not used there. The lines' joint simulations are added up in its place."
         )
     cases["covers"] = [
         cases["triangle"][covers[row]].tolist() if row in covers else [] for row in cases.index
     ]
     return replace(forecasts, cases=cases)
+
+
+def _holds_other_amounts(total: Floats, lines: Sequence[Floats]) -> bool:
+    """A total that is in an order of its own, as when sorted, cannot be checked row by row."""
+    added = np.sum(lines, axis=0)
+    if np.sqrt(np.mean((total - added) ** 2)) <= 0.02 * total.std():
+        return False
+    by_chance = 3 * total.std() * added.std() / np.sqrt(len(total))
+    too_wide = total.std() > 1.1 * sum(line.std() for line in lines)
+    return bool(too_wide or abs(np.cov(total, added)[0, 1]) >= by_chance)

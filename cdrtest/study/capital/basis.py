@@ -200,7 +200,7 @@ class Basis(ABC):
         valuation = int(self.sample["valuation"].max())
         latest = self.total_table[self.total_table["valuation"] == valuation]
         before, reserve = latest[["q995", "opening_reserve"]].astype(float).sum(min_count=1)
-        whole = (latest["opening_reserve"] / latest["reserve_covered"]).sum()
+        whole = (latest["opening_reserve"] / latest["reserve_covered"]).sum(skipna=False)
         added, heavy = self._added(advice), replace(advice, tail_df=self.tail.cautious)
         estimated = sum(each.year.loaded_tail(self.estimate) for each in self.latest) or np.nan
         estimated = estimated if np.isfinite(fit.width_high) else np.nan

@@ -164,11 +164,16 @@ def _gaps(basis: Basis) -> Iterator[str]:
     """Where the totals may mislead: missing lines, or a correlation that the outcomes reject."""
     short = basis.total_table[basis.total_table["lines_missing"] > 0]
     if len(short):
-        least = short.nsmallest(1, "reserve_covered").iloc[0]
+        least = short.sort_values("reserve_covered").iloc[0]
+        cover = (
+            "Their reserves are not given."
+            if np.isnan(least["reserve_covered"])
+            else f"It covers least at {least['valuation']}: "
+            f"{share(least['reserve_covered'])} of the reserve."
+        )
         yield (
             f"Lines are missing from the total at {len(short)} of "
-            f"{counted(len(basis.total_table), 'valuation')}. It covers least at "
-            f"{least['valuation']}: {share(least['reserve_covered'])} of the reserve."
+            f"{counted(len(basis.total_table), 'valuation')}. {cover}"
         )
     row = basis.correlation
     if row["p_value"] <= basis.criteria.significance:
@@ -197,6 +202,8 @@ def _amount(row: Mapping[str, Any], where: str = "") -> str:
     total = f"total's 99.5th percentile{where} at the {row['valuation']} valuation"
     if row["reserve_covered"] < 1:
         total += f", on {share(row['reserve_covered'])} of the reserve,"
+    elif np.isnan(row["reserve_covered"]):
+        total += ", without the lines that have no outcome,"
     if row["verdict"] == "inconclusive":
         return f"{total} is {money(row['q995_before'])}, which is neither confirmed nor refuted"
     if not row["loading"]:

@@ -11,6 +11,8 @@ import pandas as pd
 from scipy.special import ndtr
 
 from cdrtest.arrays import Bools, Floats, Ints
+from cdrtest.data.own_model.model import ANY_BASIS, CASE
+from cdrtest.forecasters.external import External
 from cdrtest.forecasters.total import StatesDependence
 from cdrtest.study.analyses.sample import is_market
 from cdrtest.study.company import company_key
@@ -135,11 +137,13 @@ class Totals:
         self, company: str, valuation: int, basis: str, forecaster: str, rows: Ints, draws: int = 0
     ) -> Total:
         names, lines, weights = list(self.names[rows]), self.curves[rows], self.weights[rows]
-        settings, amounts, own = self.run.settings, None, None
+        settings, amounts, own, set_aside = self.run.settings, None, None, False
         if model := self._stating_dependence.get(forecaster):
             amounts = model.joint(names, valuation, basis)
             if total := model.total(names, valuation, basis):
-                own = Curves.of(SCORES, total.at_scores(SCORES), total.mean, total.sd)
+                set_aside = (company, valuation, basis, forecaster) in self._with_lines_left_out
+                if not set_aside:
+                    own = Curves.of(SCORES, total.at_scores(SCORES), total.mean, total.sd)
         joint: Joint
         if amounts is not None:
             joint = Simulations(amounts * weights[:, None])
@@ -147,6 +151,8 @@ class Totals:
         else:
             matrix = self.correlations.between(names)
             words = f"a normal copula with {self.correlations.words}"
+            if set_aside:
+                words += " (the model's own total may hold a line that has no forecast)"
             if own is not None and settings.correlation is None:
                 implied = implied_correlation(lines.sd * weights, own.sd[0])
                 matrix = equal_correlation(len(rows), implied)
@@ -156,6 +162,18 @@ class Totals:
             words = "the model's own total"
         year = Year(int(valuation), names, lines, weights, joint, own)
         return Total(company, basis, forecaster, rows, year, words)
+
+    @cached_property
+    def _with_lines_left_out(self) -> set[tuple[Any, ...]]:
+        """The `LABELS` of totals that lack a line which is known to have a reserve then."""
+        lines = self._left_out[self._left_out["opening_reserve"] > 0]
+        companies = [self._companies_of(lines), *([] if self.market else [self.whole])]
+        labelled = pd.concat(lines.assign(company=each)[list(LABELS)] for each in companies)
+        return set(labelled.itertuples(index=False, name=None))
+
+    @cached_property
+    def _left_out(self) -> pd.DataFrame:
+        return self.run.exclusions.rename(columns={"reserve": "opening_reserve"})
 
     def _draws(self, forecaster: str, valuation: int, basis: str) -> int:
         if self.market:
@@ -206,14 +224,23 @@ class Totals:
 
     @cached_property
     def _whole_books(self) -> dict[Any, tuple[int, float]]:
-        """By `LABELS`: the number of lines with a reserve, forecast or not, and that reserve."""
+        """By `LABELS`: the number of lines with a reserve, forecast or not, and that reserve.
+
+        It is NaN if the user's model forecasts a line whose reserve is nowhere given.
+        """
         columns = ["triangle", *LABELS[1:], "opening_reserve"]
-        left_out = self.run.exclusions.rename(columns={"reserve": "opening_reserve"})
         lines = pd.concat(
-            part[columns].assign(company=self._companies_of(part), weight=self._weights_of(part))
-            for part in (self.rows, left_out)
+            part[columns].assign(
+                company=self._companies_of(part),
+                weight=self._weights_of(part),
+                at_risk=part.get("at_risk", False),
+            )
+            for part in (self.rows, self._left_out, *self._own_lines())
             if len(part)
         )
+        case = ["triangle", *LABELS]
+        lines["at_risk"] = lines.groupby(case)["at_risk"].transform("any")
+        lines = lines.drop_duplicates(case)
         line = lines.groupby(["company", "forecaster", "triangle"], sort=False)
         (year, years), (basis, bases) = (
             pd.factorize(lines[label], sort=True) for label in ("valuation", "basis")
@@ -221,27 +248,58 @@ class Totals:
         reserves = np.full((len(years), len(bases), line.ngroups), np.nan)
         reserves[year, basis, line.ngroup()] = lines["opening_reserve"] * lines["weight"]
         reserves = _with_gaps_filled(reserves, to_the_end=not self.market)
-        when, on, which = np.nonzero(reserves > 0)
+        at_risk = np.zeros(reserves.shape, bool)
+        at_risk[year, basis, line.ngroup()] = lines["at_risk"]
+        when, on, which = np.nonzero((reserves > 0) | (at_risk & np.isnan(reserves)))
         labels = {"valuation": years[when], "basis": bases[on]}
         held = line.head(1).iloc[which].assign(**labels, reserve=reserves[when, on, which])
         if self.whole == GROUP and not self.market:
             held = pd.concat([held, held.assign(company=GROUP)])
-        whole = held.groupby(list(LABELS))["reserve"].agg(["size", "sum"])
-        return dict(zip(whole.index, zip(whole["size"], whole["sum"], strict=True), strict=True))
+        books = held.groupby(list(LABELS))["reserve"]
+        count, reserve = books.size(), books.sum(skipna=False)
+        return dict(zip(count.index, zip(count, reserve, strict=True), strict=True))
+
+    def _own_lines(self) -> Iterator[pd.DataFrame]:
+        """Every line in the user's outcomes and forecasts, whether or not the run met it."""
+        books = self.run.books
+        if books.own is None:
+            return
+        keys = pd.DataFrame(books.labels).drop_duplicates("triangle", keep="last")
+        for name, rows in self.rows.groupby("forecaster"):
+            parts = []
+            if books.own.outcomes is not None and name in self._on_own_outcomes:
+                outcomes = books.own.outcomes
+                settled = outcomes[outcomes["closing_reserve"] == 0]
+                after = settled.assign(valuation=settled["valuation"] + 1, opening_reserve=0.0)
+                parts += [outcomes, after]
+            if books.own.forecasts and isinstance(self.run.forecasters[str(name)], External):
+                at_risk = np.array([each.any() for each in books.own.forecasts.values])
+                cases = books.own.forecasts.cases.assign(at_risk=at_risk).query("~total")
+                if (cases["basis"] == ANY_BASIS).all():
+                    bases = rows[["basis"]].drop_duplicates()
+                    cases = cases.drop(columns="basis").merge(bases, how="cross")
+                parts.append(cases)
+            for part in parts:
+                lines = part.filter([*CASE, "opening_reserve", "at_risk"])
+                lines = lines.merge(keys, how="left", on="triangle").assign(forecaster=name)
+                yield lines.fillna({self.company_key: self.whole}) if self.company_key else lines
+
+    @cached_property
+    def _on_own_outcomes(self) -> list[str]:
+        books, forecasters = self.run.books, self.run.forecasters.items()
+        return [name for name, each in forecasters if books.own_book in books.put_to(name, each)]
 
     def _weights_of(self, rows: pd.DataFrame) -> Floats:
         """Above 1 for a triangle of which another, which is not tested again, is a share."""
-        books, weights = self.run.books, np.ones(len(rows))
-        if not books.distinct.weights:
-            return weights
-        # The user's own outcomes have a line for each share.
-        on_own = [
-            name
-            for name, forecaster in self.run.forecasters.items()
-            if books.own_book in books.put_to(name, forecaster)
-        ]
-        shared = rows["triangle"].map(books.distinct.weights).fillna(1)
-        return np.where(rows["forecaster"].isin(on_own), weights, shared)
+        books = self.run.books
+        if not books.distinct.shares:
+            return np.ones(len(rows))
+        own_lines = books.own_book.names if books.own_book else ()
+        on_own, on_triangles = (
+            rows["triangle"].map(books.distinct.weights(apart)).fillna(1)
+            for apart in (own_lines, ())
+        )
+        return np.where(rows["forecaster"].isin(self._on_own_outcomes), on_own, on_triangles)
 
     def _companies_of(self, rows: pd.DataFrame) -> Any:
         if self.company_key is None:
@@ -283,5 +341,6 @@ def joint_draws(
     """
     totals = Totals(run, rows.drop_duplicates("triangle"))
     valuation, basis, forecaster = totals.rows.iloc[0][list(LABELS[1:])]
-    joined = totals.join("", valuation, basis, forecaster, np.arange(len(totals.rows)), draws)
+    lines = np.arange(len(totals.rows))
+    joined = totals.join(totals.whole, valuation, basis, forecaster, lines, draws)
     return pd.DataFrame(joined.year.amounts().T, columns=totals.names)

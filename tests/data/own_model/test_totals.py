@@ -45,6 +45,11 @@ def test_a_total_that_is_not_the_sum_is_pointed_out():
         read(outcomes=pd.concat([OUTCOMES[1:], total]))
 
 
+def test_a_total_in_an_order_of_its_own_is_still_the_total():
+    total = WIDE[LINES].sum(axis=1).groupby(WIDE.Valuation).transform(np.sort)
+    assert External(losses(WIDE.assign(Total=total))).total(LINES, 2020, "own") is not None
+
+
 def test_draws_that_were_not_made_together_are_not_joint():
     each_sorted = WIDE.assign(**{x: WIDE.groupby("Valuation")[x].transform(np.sort) for x in LINES})
     for export in each_sorted, LONG.drop(columns="Sim"):
@@ -72,5 +77,5 @@ def test_a_file_that_was_cut_short_is_pointed_out():
 
 @pytest.mark.parametrize("export", [WIDE, DOWN])
 def test_the_total_can_be_named(export):
-    own = losses(export.assign(Acme=2 * export.Marine), column={"total": "Acme"})
+    own = losses(export.assign(Acme=export[LINES].sum(axis=1) * 1.01), column={"total": "Acme"})
     assert External(own).total(LINES, 2020, "own") is not None
