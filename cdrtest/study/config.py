@@ -59,7 +59,14 @@ class Config(Settings):
     def books(self) -> Books:
         """Read every file of the study."""
         books = [source.book() for source in self.source if source.files or source.sample]
-        if any(self._clash(*pair) for pair in combinations(books, 2)):
+        clashes = [pair for pair in combinations(books, 2) if self._clash(*pair)]
+        for one, other in clashes:
+            if not one.triangles.amounts.keys() & other.triangles.amounts.keys() - {"premium"}:
+                raise InputError(
+                    f"{one.source} and {other.source} hold different measures of the same "
+                    "triangles. Put their files in one [[source]], so that they are paired."
+                )
+        if clashes:
             if len({book.source for book in books}) < len(books):
                 raise InputError(
                     "Two sources hold triangles of the same name. Give each source a name."

@@ -241,18 +241,21 @@ class Study(Displayed):
     def attribution(self, valuation: int | None = None, basis: str | None = None) -> Attribution:
         """One past year's result by line and accident year, with actual against expected.
 
-        By default it is the year, and the basis, in which the total did worst against its forecast.
-        `valuation` is the opening year.
+        `valuation` is the opening year. By default the year is `explain_year`, or else that in
+        which the total did worst against its forecast, and so is the basis.
         """
+        if valuation is None and (year := self.config.report.explain_year):
+            valuation = year - 1
         return attribute(self.backtest, self.capital, valuation, basis)
 
     def reverse_stress(
         self, loss: float | None = None, basis: str | None = None
     ) -> ReverseStress | None:
-        """How the lines would share a loss on next year's total, by default one in 200.
+        """How the lines would share a loss on next year's total: `stress_loss`, or one in 200.
 
         None for a market. If the model has no forecast for next year, its last one is used.
         """
+        loss = self.config.report.stress_loss if loss is None else loss
         return None if self.capital.market else stress(self.outlook, self.capital, loss, basis)
 
     @cached_property

@@ -49,6 +49,11 @@ def test_payments_are_the_same_surprise_on_the_booked_basis():
     assert booked.paid_actual.tolist() == approx(paid.paid_actual.tolist())
 
 
+def test_the_year_and_the_loss_that_the_study_names_are_the_defaults():
+    study = cdrtest.validate(market(3), explain_year=2008, stress_loss=5000)
+    assert (study.attribution().valuation, study.reverse_stress().loss) == (2007, 5000)
+
+
 def test_inflation_is_common_to_the_diagonal_and_a_large_claim_is_not():
     triangles = market(2)
     paid = triangles.amounts["paid"]

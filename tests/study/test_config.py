@@ -52,3 +52,13 @@ def test_flags_prevail_over_the_config(tmp_path):
     config = config_for([write(tmp_path, text)], {}, {"tail": "1.1", "valuations": "2007"})
     assert (config.method.window, config.method.tail) == (4, 1.1)
     assert set(run_backtest(config.books(), config).cases.valuation) == {2007}
+
+
+def test_paid_and_incurred_of_one_line_cannot_be_in_two_sources(tmp_path):
+    cells, text = market(2).to_frame(), ""
+    for measure, other in (("paid", "incurred"), ("incurred", "paid")):
+        cells.drop(columns=other).to_csv(tmp_path / f"{measure}.csv", index=False)
+        text += f'[[source]]\nfiles = ["{measure}.csv"]\n'
+    (tmp_path / "study.toml").write_text(text)
+    with pytest.raises(InputError, match="in one \\[\\[source"):
+        read_config(tmp_path / "study.toml").books()
