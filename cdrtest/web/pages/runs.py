@@ -53,14 +53,15 @@ def origins(
     pack, only = service.runs.pack(number), {"triangle": triangle, "valuation": valuation}
     cases, origins = pack.cases(basis=basis, **only), pack.origins(basis=basis, **only)
     cases, origins = (table.assign(year=table["valuation"] + 1) for table in (cases, origins))
+    partial = len(origins.drop_duplicates(CASE)) < len(cases)
     if triangle is None or valuation is None:
         across = "triangle" if triangle is None else "year"
         origins = origins.pivot_table("cdr", "origin", across, "sum", sort=triangle is not None)
         origins = origins.sort_index()
     else:
         origins = origins.set_index("origin").drop(columns=[*CASE, "year"])
-    run = service.runs.get(number)
-    return page(request, "origins", 200, run=run, basis=basis, cases=cases, origins=origins, **only)
+    shown = {"cases": cases, "origins": origins, "partial": partial, "basis": basis, **only}
+    return page(request, "origins", 200, run=service.runs.get(number), **shown)
 
 
 @router.post("/runs/{number}/cancel")
