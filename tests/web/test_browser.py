@@ -173,7 +173,7 @@ def test_from_an_unclear_file_to_accident_years_and_next_year(page, shared, tmp_
 def test_files_dropped_together_are_each_shown_and_can_be_changed(
     page, client, tmp_path, triangles, grids
 ):
-    ending = " claims development triangle for the motor book, as the board signed it" * 3
+    ending = " claims development triangle for the motor book at 31 December 2023, as reviewed"
     files = [tmp_path / f"{measure.title()}{ending}.csv" for measure in grids]
     for file, grid in zip(files, grids.values(), strict=True):
         grid.to_csv(file)
