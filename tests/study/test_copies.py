@@ -194,6 +194,7 @@ def test_a_share_counts_once_in_the_users_own_total_and_is_not_tested(pool):
     assert set(study.cases["triangle"]) == {"Fire", "Motor"}
     total = study.totals.iloc[0][["opening_reserve", "cdr", "sd", "lines_missing"]]
     assert total.tolist() == approx([350, 9, np.hypot(12, 9), 0])
+    assert study.segments["opening_reserve"].tolist() == [150, 200, 350]
 
 
 def test_an_own_total_is_used_only_if_it_holds_the_share():

@@ -143,6 +143,8 @@ class Basis(ABC):
     @cached_property
     def segments(self) -> pd.DataFrame:
         lines, totals = (each.table for each in self.outcomes)
+        weights, money = self.totals.weights[lines.index], ["opening_reserve", "cdr", "q995"]
+        lines = lines.assign(**{name: lines[name] * weights for name in money})
         table = totals if self.totals.market else pd.concat([lines, totals], ignore_index=True)
         return segments(table, self.findings, self.verdicts, self.criteria)
 
@@ -217,6 +219,7 @@ class Basis(ABC):
             "verdict_after": self.verdict_after,
             "valuation": valuation,
             "opening_reserve": reserve,
+            "lines_missing": int(latest["lines_missing"].sum()),
             "reserve_covered": reserve / whole if len(latest) else np.nan,
             "q995_before": before,
             "q995_after": before + added,

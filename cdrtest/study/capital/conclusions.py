@@ -166,7 +166,7 @@ def _gaps(basis: Basis) -> Iterator[str]:
     if len(short):
         least = short.sort_values("reserve_covered").iloc[0]
         cover = (
-            "Their reserves are not given."
+            "Their share of the reserve is not known."
             if np.isnan(least["reserve_covered"])
             else f"It covers least at {least['valuation']}: "
             f"{share(least['reserve_covered'])} of the reserve."
@@ -202,8 +202,8 @@ def _amount(row: Mapping[str, Any], where: str = "") -> str:
     total = f"total's 99.5th percentile{where} at the {row['valuation']} valuation"
     if row["reserve_covered"] < 1:
         total += f", on {share(row['reserve_covered'])} of the reserve,"
-    elif np.isnan(row["reserve_covered"]):
-        total += ", without the lines that have no outcome,"
+    elif row["lines_missing"]:
+        total += f", with {counted(row['lines_missing'], 'line')} missing,"
     if row["verdict"] == "inconclusive":
         return f"{total} is {money(row['q995_before'])}, which is neither confirmed nor refuted"
     if not row["loading"]:

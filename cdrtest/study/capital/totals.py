@@ -13,6 +13,7 @@ from scipy.special import ndtr
 from cdrtest.arrays import Bools, Floats, Ints
 from cdrtest.data.own_model.model import ANY_BASIS, CASE
 from cdrtest.forecasters.external import External
+from cdrtest.forecasters.opening import EXCLUSION_REASONS
 from cdrtest.forecasters.total import StatesDependence
 from cdrtest.study.analyses.sample import is_market
 from cdrtest.study.company import company_key
@@ -36,6 +37,8 @@ other totals; and for those of a market's companies."""
 GROUP = "All"
 """Stands for the company in the total of two to four companies, which are tested as one."""
 BANDS = {"q005": 0.005, "q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95}
+NOT_YET_WRITTEN = EXCLUSION_REASONS[:2]
+"""A line that is left out for one of these, and has no reserve, may not have started."""
 LABELS = ("company", "valuation", "basis", "forecaster")
 OUTCOME = ("cdr", "percentile")
 COLUMNS = (
@@ -166,14 +169,16 @@ class Totals:
     @cached_property
     def _with_lines_left_out(self) -> set[tuple[Any, ...]]:
         """The `LABELS` of totals that lack a line which is known to have a reserve then."""
-        lines = self._left_out[self._left_out["opening_reserve"] > 0]
+        reserve = self._left_out["opening_reserve"]
+        lines = self._left_out[(reserve > 0) | (reserve.isna() & self._left_out["at_risk"])]
         companies = [self._companies_of(lines), *([] if self.market else [self.whole])]
         labelled = pd.concat(lines.assign(company=each)[list(LABELS)] for each in companies)
         return set(labelled.itertuples(index=False, name=None))
 
     @cached_property
     def _left_out(self) -> pd.DataFrame:
-        return self.run.exclusions.rename(columns={"reserve": "opening_reserve"})
+        lines = self.run.exclusions.rename(columns={"reserve": "opening_reserve"})
+        return lines.assign(at_risk=~lines["reason"].isin(NOT_YET_WRITTEN))
 
     def _draws(self, forecaster: str, valuation: int, basis: str) -> int:
         if self.market:
@@ -226,7 +231,7 @@ class Totals:
     def _whole_books(self) -> dict[Any, tuple[int, float]]:
         """By `LABELS`: the number of lines with a reserve, forecast or not, and that reserve.
 
-        It is NaN if the user's model forecasts a line whose reserve is nowhere given.
+        It is NaN if a line's reserve on that basis is unknown in every year.
         """
         columns = ["triangle", *LABELS[1:], "opening_reserve"]
         lines = pd.concat(
@@ -250,6 +255,8 @@ class Totals:
         reserves = _with_gaps_filled(reserves, to_the_end=not self.market)
         at_risk = np.zeros(reserves.shape, bool)
         at_risk[year, basis, line.ngroup()] = lines["at_risk"]
+        # Another basis shows that there is a reserve, but not its size: it may be IBNR alone.
+        at_risk |= (reserves > 0).any(axis=1, keepdims=True)
         when, on, which = np.nonzero((reserves > 0) | (at_risk & np.isnan(reserves)))
         labels = {"valuation": years[when], "basis": bases[on]}
         held = line.head(1).iloc[which].assign(**labels, reserve=reserves[when, on, which])
@@ -308,12 +315,10 @@ class Totals:
 
 
 def _with_gaps_filled(reserves: Floats, to_the_end: bool) -> Floats:
-    """An unknown reserve, shaped (year, basis, line), is taken from another basis or year.
+    """An unknown reserve, shaped (year, basis, line), is taken from the nearest years.
 
     One insurer's line still has a reserve after its data stop. A market's may have left it.
     """
-    on_any_basis = np.fmax.reduce(reserves, axis=1, keepdims=True)
-    reserves = np.where(np.isnan(reserves), on_any_basis, reserves)
     known = pd.DataFrame(reserves.reshape(len(reserves), -1))
     before, after = known.ffill(), known.bfill()
     filled = (before + (after.fillna(before) if to_the_end else after)) / 2

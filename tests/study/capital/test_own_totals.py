@@ -55,7 +55,7 @@ def test_a_line_without_an_outcome_is_missing_from_that_total():
     never = study(outcomes=without_marine(YEARS))
     assert never.totals["lines_missing"].tolist() == [1, 1, 1]
     assert never.totals["reserve_covered"].isna().all()
-    assert "without the lines that have no outcome" in never.capital.sentence
+    assert "with 1 line missing" in never.capital.sentence
 
 
 def test_a_forecast_without_a_triangle_is_missing_from_the_total():

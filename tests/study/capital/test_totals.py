@@ -159,3 +159,18 @@ def test_a_matrix_is_read_as_it_is_typed(text, tmp_path):
 def test_an_impossible_correlation_is_refused(own, given, message):
     with pytest.raises(cdrtest.InputError, match=message):
         _ = own.study(own.even(3, 3), correlation=given).verdict
+
+
+def test_the_share_of_a_line_with_no_paid_is_not_taken_from_its_ibnr():
+    cells = market(3).to_frame()
+    cells.loc[cells.segment == "t1", "paid"] = np.nan
+    paid = cdrtest.validate(cells).totals.query("basis == 'paid'")
+    assert set(paid.lines_missing) == {1}
+    assert paid.reserve_covered.isna().all()
+
+
+def test_a_line_whose_reserve_cannot_be_set_is_missing_from_next_years_total():
+    cells = market(3).to_frame().assign(premium=1e6)
+    cells.loc[(cells.segment == "t1") & (cells.origin == 2010), "premium"] = np.nan
+    (ahead,) = cdrtest.cdr(cells, basis="paid", reserving="cape_cod").totals.itertuples()
+    assert (ahead.lines, ahead.lines_missing) == (2, 1)
