@@ -14,7 +14,7 @@ import cdrtest
 from cdrtest.data import load, sample_path
 from cdrtest.forecasters.industry import Fitted, Industry, shipped
 from cdrtest.forecasters.learned.schedule_p import FOLDS, fold_of
-from cdrtest.options.settings import settings_from
+from cdrtest.study.config import config_for
 from cdrtest.study.engine.backtest import run_backtest
 from cdrtest.study.engine.books import Book
 from cdrtest.study.roster import FORECASTERS
@@ -27,7 +27,9 @@ CASE = ["triangle", "valuation", "basis"]
 
 def scored(books, forecasters=ALL, **method):
     """The cases that every forecaster scored, each with its Merz-Wüthrich sd."""
-    cases = run_backtest(books, settings_from({"forecasters": list(forecasters), **method})).cases
+    cases = run_backtest(
+        books, config_for(None, {}, {"forecasters": list(forecasters), **method})
+    ).cases
     cases = cases[cases.groupby(CASE)["cdr"].transform("size") == len(forecasters)]
     model = cases[cases["forecaster"] == "mw_normal"]
     return cases.merge(model[CASE].assign(mw_sd=model["sd"]))

@@ -180,3 +180,10 @@ def test_next_years_own_forecast_in_another_unit_is_refused():
     assert len(cdrtest.cdr(triangles, basis="paid", external=ours).forecasts) == 2
     with pytest.raises(cdrtest.InputError, match="units seem to differ"):
         cdrtest.cdr(triangles, basis="paid", external=ours.assign(sd=1000 * ours["sd"]))
+
+
+def test_next_year_shows_why_a_line_has_no_forecast():
+    triangles = market(2)
+    triangles.amounts["paid"][-1, 0, 1] = -5
+    shown = " ".join(repr(cdrtest.cdr(triangles, basis="paid")).split())
+    assert "Left out of mw_normal on paid, a negative latest cell: 1 (t1)" in shown

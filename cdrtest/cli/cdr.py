@@ -47,13 +47,8 @@ def cdr(
         show_notices(outlook.notices)
         _show(outlook)
     note_data(books, data_checks(books))
-    for caveat in outlook.caveats:
-        note(caveat)
-    for (reason, basis, name), rows in outlook.exclusions.groupby(
-        ["reason", "basis", "forecaster"]
-    ):
-        names = ", ".join(rows["triangle"][:5]) + (", ..." if len(rows) > 5 else "")
-        note(f"Left out of {name} on {basis}, {reason}: {len(rows):,} ({names})")
+    for sentence in (*outlook.caveats, *outlook.left_out):
+        note(sentence)
 
 
 def _show(outlook: "Outlook") -> None:

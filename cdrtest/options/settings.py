@@ -118,9 +118,3 @@ class Settings(OwnModelOptions, TotalOptions, SegmentOptions):
     def reading(self) -> ReadOptions | None:
         """The reading options, which also apply to the files of the user's own model."""
         return None
-
-
-def settings_from(options: Mapping[str, Any]) -> Settings:
-    from cdrtest.options.catalogue import nested
-
-    return Settings.checked(nested(options))

@@ -9,8 +9,8 @@ import cdrtest
 from cdrtest.data import load, sample_path
 from cdrtest.forecasters.learned import regression
 from cdrtest.forecasters.learned.two_piece_t import TwoPieceT
-from cdrtest.options.settings import settings_from
 from cdrtest.selection import Basis
+from cdrtest.study.config import config_for
 from cdrtest.study.engine.backtest import run_backtest
 from cdrtest.study.engine.books import Book
 from tests.synthetic import market, messy_market
@@ -29,7 +29,7 @@ def changed(triangles, change):
 def test_on_schedule_p_it_has_skill_and_its_tail_follows_smoothness():
     old, new = (load(sample_path(name)) for name in ("clrd", "clrd2025"))
     books = [Book(old, valuations=()), Book(new, valuations=tuple(range(2002, 2005)))]
-    cases = run_backtest(books, settings_from({"forecaster": "calibrated"})).cases
+    cases = run_backtest(books, config_for(None, {}, {"forecaster": "calibrated"})).cases
     fine = (new.amounts["paid"] > 0) & (new.amounts["incurred"] > 0)
     first_fault = np.where(fine, 9999, new.valuations()[..., None]).min(axis=(0, 1))
     cases = cases[cases["valuation"] < first_fault[new.names.get_indexer(cases["triangle"])]]

@@ -7,9 +7,9 @@ from pytest import approx
 from scipy import optimize, stats
 
 from cdrtest.data import load, sample_path
-from cdrtest.options.settings import settings_from
 from cdrtest.study.analyses.lognormal_fit import lognormal_sd
 from cdrtest.study.analyses.usp import specific_parameters
+from cdrtest.study.config import config_for
 from cdrtest.study.engine.backtest import run_backtest
 from cdrtest.study.engine.books import Book
 from cdrtest.study.engine.inputs import Books
@@ -17,7 +17,7 @@ from tests.synthetic import mack_squares, sample, triangle_set
 
 
 def parameters(triangles, segment=5, **options):
-    settings = settings_from({"segments": {"*": segment}, **options})
+    settings = config_for(None, {}, {"segments": {"*": segment}, **options})
     books = Books([Book(triangles)] if triangles else [], settings)
     return specific_parameters(books, settings).set_index("method")
 
@@ -103,7 +103,7 @@ def test_method_1_is_the_maximum_likelihood_estimate(seed):
 def test_method_1_on_the_booked_basis_uses_the_back_tests_cases():
     market = load(sample_path("clrd"))
     triangles = market.select(market.names == "1767/othliab")
-    cases = run_backtest([Book(triangles)], settings_from({"bases": "booked"})).cases
+    cases = run_backtest([Book(triangles)], config_for(None, {}, {"bases": "booked"})).cases
     x, y = cases.opening_reserve.to_numpy(), (cases.opening_reserve + cases.cdr).to_numpy()
     row = parameters(triangles).loc[1]
     assert (row.data, row.years) == ("booked", 5)

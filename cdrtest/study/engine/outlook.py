@@ -137,8 +137,17 @@ class Outlook(Forecasts):
         return Display(
             "Next year's CDR, adverse positive",
             self.forecasts[columns],
-            [*self.notices, *self.caveats],
+            [*self.notices, *self.caveats, *self.left_out],
         )
+
+    @property
+    def left_out(self) -> list[str]:
+        """A sentence for each reason why a triangle has no forecast."""
+        sentences = []
+        for (reason, basis, name), rows in self.exclusions.groupby(["reason", *CASE[2:]]):
+            names = ", ".join(rows["triangle"][:5]) + (", ..." if len(rows) > 5 else "")
+            sentences.append(f"Left out of {name} on {basis}, {reason}: {len(rows):,} ({names})")
+        return sentences
 
     def require_forecasts(self, source: str = "") -> Self:
         """Itself, or an `InputError` that says why nothing could be forecast."""
