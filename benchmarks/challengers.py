@@ -27,9 +27,8 @@ CASE = ["triangle", "valuation", "basis"]
 
 def scored(books, forecasters=ALL, **method):
     """The cases that every forecaster scored, each with its Merz-Wüthrich sd."""
-    cases = run_backtest(
-        books, config_for(None, {}, {"forecasters": list(forecasters), **method})
-    ).cases
+    config = config_for(None, {}, {"forecasters": list(forecasters), **method})
+    cases = run_backtest(books, config).cases
     cases = cases[cases.groupby(CASE)["cdr"].transform("size") == len(forecasters)]
     model = cases[cases["forecaster"] == "mw_normal"]
     return cases.merge(model[CASE].assign(mw_sd=model["sd"]))
