@@ -15,6 +15,7 @@ from cdrtest.study.capital.words import listed
 from cdrtest.study.config import Config
 from cdrtest.study.engine.backtest import Backtest
 from cdrtest.study.engine.outlook import Outlook
+from cdrtest.validation.insurer.total import Copula
 from cdrtest.validation.verdict import Verdict, overall
 
 TABLES = (
@@ -28,6 +29,8 @@ class NextYear:
     totals: pd.DataFrame
     """As `Capital.totals`, with no outcome. The model's rows have `loading` and `q995_after`."""
     loading_by_line: pd.DataFrame
+    warnings: dict[str, str]
+    """By basis, where the loading on next year's total is too large to be a remedy."""
 
 
 class Capital:
@@ -107,6 +110,8 @@ class Capital:
             sentence += ", each in some years"
         if self.backtest.settings.correlation is not None and "copula" not in sentence:
             sentence += ", and not from the correlation given"
+            if any(isinstance(each.year.joint, Copula) for each in joined):
+                sentence += ", which still joins the lines in their tests and so moves the loading"
         return sentence + "."
 
     @cached_property
@@ -164,7 +169,13 @@ class Capital:
         table["loading"] = pd.Series(added, dtype=float)
         table["q995_after"] = table["q995"] + table["loading"]
         whole = [pair for pair in advice.items() if pair[0].company == totals.whole]
-        return NextYear(table, money.by_line(totals, () if self.market else whole))
+        lines = money.by_line(totals, () if self.market else whole)
+        warnings = {
+            str(basis): warning
+            for basis, rows in lines.groupby("basis")
+            if (warning := conclusions.next_year_warning(self.bases[str(basis)], rows))
+        }
+        return NextYear(table, lines, warnings)
 
 
 def _stacked(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:

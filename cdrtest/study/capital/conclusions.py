@@ -28,6 +28,7 @@ FAULTS = {
 TOO_LARGE = (
     "A loading this large is no remedy: check the data behind the findings, and then the model."
 )
+TOTAL_HELD = "The total itself held: the rise comes from the lines' outcomes."
 
 
 def headline(verdicts: Mapping[str, Verdict], bases: Mapping[str, Basis]) -> str:
@@ -42,7 +43,9 @@ def headline(verdicts: Mapping[str, Verdict], bases: Mapping[str, Basis]) -> str
     basis = max(alike, key=lambda each: each.loading["loading"])
     sentence = _opening(basis, alike)
     where = f" {on_basis(basis.name)}" if len(bases) > 1 else ""
-    sentence += f" The {_amount(basis.loading, where)}."
+    sentence += f" The {_amount(basis, where)}."
+    if _total_held(basis):
+        sentence += f" {TOTAL_HELD}"
     if cost := basis.loading["prudence_cost"]:
         sentence += f" The model is prudent, and that costs {money(cost)} of it."
     return f"{sentence} {TOO_LARGE}" if _too_large(basis.loading) else sentence
@@ -144,7 +147,9 @@ def _advice(basis: Basis) -> Iterator[str]:
         "pass": "The least loading that passes",
         "inconclusive": "The least loading that removes the fault",
     }.get(row["verdict_after"], "No loading passes. The one that fits best")
-    yield f"{start} is {listed(parts)}: the {_amount(row)}."
+    yield f"{start} is {listed(parts)}: the {_amount(basis)}."
+    if _total_held(basis):
+        yield TOTAL_HELD
     if row["advised_shift"] < 0:
         yield "The shift is no advice to release reserves, and lowers no 99.5th percentile."
     if _too_large(row):
@@ -156,8 +161,28 @@ def _advice(basis: Basis) -> Iterator[str]:
         )
 
 
+def _total_held(basis: Basis) -> bool:
+    several = len(basis.latest[0].rows) > 1
+    return bool(several and basis.loading["loading"] and basis.verdicts.get("total") == "pass")
+
+
 def _too_large(row: Mapping[str, Any]) -> bool:
     return bool(row["loading"] > 2 * abs(row["q995_before"]))
+
+
+def next_year_warning(basis: Basis, lines: pd.DataFrame) -> str:
+    """If the loading is too large on next year's `lines`, which are as in `loading_by_line`."""
+    whole = {"loading": lines["loading"].sum(), "q995_before": lines["share_before"].sum()}
+    if not _too_large(whole):
+        return ""
+    most, cases = lines.nlargest(1, "loading").iloc[0], basis.sample.cases
+    tested = cases.loc[cases["triangle"] == most["triangle"], "opening_reserve"].median()
+    if not most["opening_reserve"] > 2 * tested:
+        return TOO_LARGE
+    return (
+        f"{TOO_LARGE} The largest part falls on {most['triangle']}, whose reserve is now "
+        f"{money(most['opening_reserve'])} but was typically {money(tested)} in the years tested."
+    )
 
 
 def _gaps(basis: Basis) -> Iterator[str]:
@@ -198,7 +223,8 @@ def _findings(findings: pd.DataFrame, market: bool) -> str:
     return f"Findings to explain: {'; '.join(parts)}." if parts else ""
 
 
-def _amount(row: Mapping[str, Any], where: str = "") -> str:
+def _amount(basis: Basis, where: str = "") -> str:
+    row = basis.loading
     total = f"total's 99.5th percentile{where} at the {row['valuation']} valuation"
     if row["reserve_covered"] < 1:
         total += f", on {share(row['reserve_covered'])} of the reserve,"
@@ -206,9 +232,12 @@ def _amount(row: Mapping[str, Any], where: str = "") -> str:
         total += f", with {counted(row['lines_missing'], 'line')} missing,"
     if row["verdict"] == "inconclusive":
         return f"{total} is {money(row['q995_before'])}, which is neither confirmed nor refuted"
+    before, unloaded = money(row["q995_before"]), ""
+    if absent := [name for name in basis.advice.lines if name not in basis.latest[0].year.names]:
+        unloaded = f"; {listed(absent)} should be widened, but could not be included in that total"
     if not row["loading"]:
-        return f"{total} is {money(row['q995_before'])}, and no more is advised"
+        return f"{total} is {before}{unloaded or ', and no more is advised'}"
     return (
-        f"{total} should rise by {money(row['loading'])}, from {money(row['q995_before'])} to "
-        f"{money(row['q995_after'])}"
+        f"{total} should rise by {money(row['loading'])}, from {before} to "
+        f"{money(row['q995_after'])}{unloaded}"
     )

@@ -133,3 +133,33 @@ def test_recalibrated_keeps_a_models_own_dependence_and_total(own):
         assert loaded.q995 > 1.5 * model.q995
         # Lines that move as one do not diversify.
         assert loaded.q995 == approx(loaded.q995_undiversified, rel=0.02)
+
+
+def test_a_line_to_widen_is_named_when_the_latest_total_lacks_it(own):
+    errors = 0.8 * own.even(6, 8)
+    errors[-1] *= 30
+    errors[-1, -1] = np.nan
+    sentence = own.study(errors).capital.sentence
+    assert "F should be widened, but could not be included" in sentence
+    assert "no more is advised" not in sentence
+
+
+def test_a_factor_learned_on_a_small_line_is_a_warning_once_it_has_grown(own):
+    errors = 0.8 * own.even(6, 8)
+    errors[-1] *= 30
+    past = own.table(errors, sd=np.array([100.0] * 5 + [5.0]))
+    ahead = past.query("valuation == 2025").assign(valuation=2026, actual=np.nan)
+    grown = ahead.assign(opening_reserve=1000.0, sd=100.0)
+    same, grown = (
+        cdrtest.validate(external=pd.concat([past, each]), external_sign="loss").next_year.warnings
+        for each in (ahead, grown)
+    )
+    assert not same
+    assert "F, whose reserve is now 1,000 but was typically 50" in grown["own"]
+
+
+def test_a_loading_on_a_total_that_held_says_so(own):
+    errors = 2 * own.even(3, 8)
+    cancelling = own.study(np.vstack([errors, -errors])).capital
+    assert "The total itself held" in cancelling.sentence
+    assert "itself held" not in own.study(np.vstack([errors, errors]) + 1).capital.sentence
