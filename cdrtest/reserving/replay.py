@@ -176,6 +176,9 @@ class Replay(Projection):
                 diagonal = year.following[measure]
             else:
                 diagonal = repeated(risk.expected(mack.fit(self.known[measure])), copies)
+            if year is None:
+                # Exactly as expected, a step's links can tie, and Munich divides by their spread.
+                diagonal = diagonal * (1 + 1e-10)
             square = np.tile(self._opening_cells(measure), copies)
             age = np.arange(square.shape[1] - 1)
             square[len(square) - 1 - age, age + 1] = np.where(developing, diagonal, np.nan)[:-1]

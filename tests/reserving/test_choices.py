@@ -264,3 +264,9 @@ def test_a_method_that_needs_more_amounts_says_so():
         prepare(Method(tail="implied"), [small()])
     with pytest.raises(InputError, match="needs premium"):
         prepare(Method(reserving="cape_cod"), [market(1)])
+
+
+def test_a_link_left_out_may_emerge_after_an_earlier_as_at():
+    assert_frame_equal(cases(as_at=2007, exclude=["t0:2008:1"]), cases(as_at=2007))
+    with pytest.raises(InputError, match="has no link"):
+        cases(exclude=["t0:2010:1"])

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 import cdrtest
+from cdrtest.data import sample_path
 from tests.reserving.test_methods import MUNICH, block_of, cl, pipeline, with_premium
 from tests.synthetic import market, triangle_set
 
@@ -104,3 +105,11 @@ def test_a_case_stays_in_when_the_estimator_fails_on_what_happened():
     cases = cdrtest.backtest(triangles, reserving=MUNICH, valuations=2006, bases="paid").cases
     assert cases.triangle.tolist() == ["t0", "t1"]
     assert (cases.re_estimation == 0).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("basis", ["paid", "incurred"])
+def test_munichs_drift_is_that_of_diagonals_near_the_expected_one(basis):
+    triangles = cdrtest.load(sample_path("clrd2025"), select=["GRCODE=5185"], as_at=2007)
+    opening = block_of(triangles, 2006, basis, reserving=MUNICH).opening
+    near = opening.cdr_by_origin(opening.expected * (1 + 1e-7)).sum(axis=0)
+    assert opening.drift == approx(near, abs=50)  # where the links tied, it was 24,000 out

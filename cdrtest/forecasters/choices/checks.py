@@ -20,13 +20,17 @@ from cdrtest.reserving.valuation import ReservingMethod
 TABLES = {"by_segment": "--by-segment", "factors": "--factors", "loss_ratio": "--loss-ratio"}
 
 
-def prepare(method: Method, sets: Sequence[TriangleSet], bases: Sequence[str] = ()) -> Method:
+def prepare(
+    method: Method, sets: Sequence[TriangleSet], bases: Sequence[str] = (), cut: bool = False
+) -> Method:
     """The method with its tables read in, or an `InputError` for a choice that cannot be obeyed.
 
-    `bases` are those that the study asks for; by default, all that the data hold.
+    `bases` are those that the study asks for; by default, all that the data hold. `cut` says
+    that the data were cut off at an earlier year, so that a link may emerge after them.
     """
     for link in method.exclude:
-        _check_link(link, sets)
+        if not (cut and all(link.origin + link.age > each.last_valuation for each in sets)):
+            _check_link(link, sets)
     if method.tail == "implied" and not any("incurred" in each.amounts for each in sets):
         raise InputError("--tail implied needs incurred amounts. Give them, or another --tail.")
     if method.is_plain and method.loss_ratio is None and method.youngest is None:

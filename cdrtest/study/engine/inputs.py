@@ -77,7 +77,8 @@ class Books(list[Book]):
         """The settings checked against these books, with the tables that they name read in."""
         method, segments = settings.method, settings.segments
         if self:
-            method = prepare(method, [book.triangles for book in self.as_read], settings.bases)
+            cut = settings.reading is not None and settings.reading.as_at is not None
+            method = prepare(method, [book.triangles for book in self.as_read], settings.bases, cut)
         if segments and self.distinct.left_out:
             gone = {name for _, name, _ in self.distinct.left_out}
             gone -= {name for book in self for name in book.names.tolist()}
