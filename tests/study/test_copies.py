@@ -208,3 +208,11 @@ def test_a_share_with_figures_of_its_own_is_tested_on_them(pool):
     assert set(study.cases["triangle"]) == {"Fire", "Motor", "Pool"}
     assert study.totals.iloc[0][["opening_reserve", "cdr"]].tolist() == approx([350, 7 + pool[2]])
     assert "your model is tested on it" in " ".join(study.notices)
+
+
+def test_a_share_cannot_have_a_reserving_method_of_its_own():
+    cells = market(2).to_frame()
+    half = cells.query("segment == 't0'").eval("paid = paid / 2").eval("incurred = incurred / 2")
+    cells = pd.concat([cells, half.assign(segment="half")])
+    with pytest.raises(cdrtest.InputError, match="'half' is a share of 't0'"):
+        cdrtest.backtest(cells, treat_as={"half": "share"}, by_segment=["half:tail=1.3"])

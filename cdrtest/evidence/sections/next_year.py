@@ -50,7 +50,8 @@ def _totals(c: Context) -> Block:
     totals = c.by_basis(totals.merge(c.study.ranking[["basis", "forecaster", "verdict"]], "left"))
     totals["q995_after"] = totals["q995_after"].where(totals["loading"] > 0)
     columns: Columns = {"forecaster": ("Model", w.forecaster)}
-    columns |= c.basis_column
+    # Challengers may be on paid and incurred where the model is on the user's own outcomes.
+    columns |= {"basis": ("Basis", w.basis)} if totals["basis"].nunique() > 1 else {}
     columns |= {"lines": ("Lines", w.count)} if totals["lines"].nunique() > 1 else {}
     columns["opening_reserve"] = "Reserve", c.money
     losses: Columns = {"q995_undiversified": ("Lines summed", c.money)} if c.lines > 1 else {}

@@ -79,6 +79,12 @@ class Books(list[Book]):
         if self:
             cut = settings.reading is not None and settings.reading.as_at is not None
             method = prepare(method, [book.triangles for book in self.as_read], settings.bases, cut)
+        for rule in method.by_segment:
+            if follows := self.distinct.shares.get(rule.segment or ""):
+                raise InputError(
+                    f"--by-segment: '{rule.segment}' is a share of '{follows[0]}', and is reserved "
+                    "as that is. To reserve it apart, make it a line with --treat-as."
+                )
         if segments and self.distinct.left_out:
             gone = {name for _, name, _ in self.distinct.left_out}
             gone -= {name for book in self for name in book.names.tolist()}
