@@ -93,9 +93,10 @@ def _show_totals(totals: "pd.DataFrame", money: str) -> None:
         return
     amounts = ["reserve", "mean", "sd", "q995", "q995_undiversified", "diversification"]
     labels = ["company"] if totals["company"].any() else []
-    table = totals[[*labels, "basis", "forecaster", "lines", *amounts]].head(MOST_SHOWN)
+    counts = ["lines", "lines_missing"] if totals["lines_missing"].any() else ["lines"]
+    table = totals[[*labels, "basis", "forecaster", *counts, *amounts]].head(MOST_SHOWN)
     title = f"The total, from {' or '.join(totals['dependence'].unique())}"
-    show(table, title, {"lines": "d", **dict.fromkeys(amounts, money)})
+    show(table, title, dict.fromkeys(counts, "d") | dict.fromkeys(amounts, money))
 
 
 def _show_signals(signals: "pd.DataFrame", money: str) -> None:

@@ -211,7 +211,7 @@ def test_a_total_that_lacks_a_line_says_so():
     study = cdrtest.validate(
         external=forecasts[["line", "valuation", "mean", "sd"]], outcomes=outcomes
     )
-    assert "2026 leaves out 1 line with no forecast, and so covers 91.7%" in said(study)[0]
+    assert "2026 leaves out 1 line, and so covers 91.7%" in said(study)[0]
 
 
 def test_too_little_data_is_not_called_a_pass():

@@ -210,9 +210,19 @@ def test_a_share_with_figures_of_its_own_is_tested_on_them(pool):
     assert "your model is tested on it" in " ".join(study.notices)
 
 
-def test_a_share_cannot_have_a_reserving_method_of_its_own():
+def with_half_of_t0():
     cells = market(2).to_frame()
     half = cells.query("segment == 't0'").eval("paid = paid / 2").eval("incurred = incurred / 2")
-    cells = pd.concat([cells, half.assign(segment="half")])
+    return pd.concat([cells, half.assign(segment="half")])
+
+
+def test_a_years_split_counts_a_share_as_the_total_does():
+    study = cdrtest.validate(with_half_of_t0(), treat_as={"half": "share"}, basis="paid")
+    year, total = study.attribution(2008), study.totals.query("valuation == 2008")
+    assert [year.lines.cdr.sum(), year.origins.cdr.sum()] == approx([total.cdr.item()] * 2)
+
+
+def test_a_share_cannot_have_a_reserving_method_of_its_own():
+    cells = with_half_of_t0()
     with pytest.raises(cdrtest.InputError, match="'half' is a share of 't0'"):
         cdrtest.backtest(cells, treat_as={"half": "share"}, by_segment=["half:tail=1.3"])

@@ -119,8 +119,12 @@ class Context:
         shown = self.standing[self.basis]
         totals = totals[(totals["basis"] == self.basis) & (totals["valuation"] == shown.valuation)]
         return [
-            f"The total for {w.year(row.valuation)} leaves out {w.some(row.lines_missing, 'line')} "
-            f"with no forecast, and so covers {w.portion(row.reserve_covered)} of the reserve."
+            f"The total for {w.year(row.valuation)} leaves out {w.some(row.lines_missing, 'line')}"
+            + (
+                f", and so covers {w.portion(row.reserve_covered)} of the reserve."
+                if pd.notna(row.reserve_covered)
+                else ", whose share of the reserve is not known."
+            )
             for row in w.rows(totals[totals["forecaster"] == self.study.model])
             if row.lines_missing
         ]

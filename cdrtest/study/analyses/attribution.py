@@ -9,6 +9,7 @@ from cdrtest.arrays import Bools, Floats
 from cdrtest.display import Display, Displayed
 from cdrtest.errors import InputError
 from cdrtest.study.capital import Capital
+from cdrtest.study.capital.totals import Totals
 from cdrtest.study.engine.backtest import Backtest
 from cdrtest.study.engine.books import Block
 from cdrtest.study.engine.cases import ATTRIBUTION
@@ -54,6 +55,12 @@ def attribute(
     sums = origins.groupby("triangle")[list(summed)].sum(min_count=1)
     lines = cases[["triangle", "opening_reserve", "cdr", "percentile"]].join(sums, on="triangle")
     lines["paid_actual"] = lines["paid_actual"].fillna(cases["paid_in_year"])
+    # As in the total, a line counts with any shares of it that are not tested again.
+    weights = Totals(backtest, cases, capital.market).weights
+    for table in (lines, origins):
+        money = ["opening_reserve", "cdr", *summed]
+        weight = table["triangle"].map(dict(zip(cases["triangle"], weights, strict=True)))
+        table[money] = table[money].mul(weight.astype(float), axis="index")
     lines = lines.sort_values("cdr", ascending=False, kind="stable", ignore_index=True)
     return Attribution(valuation, basis, lines, origins)
 

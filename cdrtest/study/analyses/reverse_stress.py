@@ -1,9 +1,10 @@
 """The reverse stress test: how a given loss on the total would be shared among the lines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from cdrtest.display import Display, Displayed
 from cdrtest.errors import InputError, suggest
@@ -52,11 +53,15 @@ def stress(
     if rows.empty:
         run, rows = capital.backtest, capital.cases[capital.cases["basis"] == basis]
     rows = rows[rows["valuation"] == rows["valuation"].max()].drop_duplicates("triangle")
+    totals = Totals(run, rows, market=False)
+    (total,) = totals.of_everything()
     if loss is None:
-        totals = Totals(run, rows, market=False)
-        loss = float(totals.table(totals.of_everything())["q995"].iloc[0])
-    reserves = rows.set_index("triangle")["reserve" if run is outlook else "opening_reserve"]
-    return split_loss(joint_draws(run, rows), reserves, loss, int(rows["valuation"].max()), basis)
+        loss = float(totals.table([total])["q995"].iloc[0])
+    reserves = (totals.rows["opening_reserve"] * totals.weights).set_axis(totals.names)
+    split = split_loss(joint_draws(run, rows), reserves, loss, total.year.valuation, basis)
+    if (own := total.year.own_total) is None:
+        return split
+    return replace(split, chance=float(ndtr(-own.score_of(np.array([loss]))[0])))
 
 
 def split_loss(

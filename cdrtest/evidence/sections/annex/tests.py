@@ -186,7 +186,7 @@ def _totals(c: Context) -> Table:
     if totals["company"].nunique() > 1:
         columns["company"] = "Company", str
     columns["opening_reserve"] = "Reserve", c.money
-    if (totals["reserve_covered"] < 1).any():
+    if totals["lines_missing"].any():
         columns["reserve_covered"] = "Share covered", w.portion
     if c.lines > 1:
         columns["q995_undiversified"] = "One-in-200 loss\nLines summed", c.money

@@ -79,6 +79,8 @@ def _raise(c: Context) -> str:
         f"{c.in_currency(total.q995_after)} until the model is corrected. That {w.joined(changes)} "
         f"({c.place('tests')})."
     )
+    if warning := c.study.next_year.warnings.get(c.basis):
+        return f"{text} {warning}"
     if TOO_LARGE in c.study.capital.conclusions[c.basis]:
         return f"{text} {TOO_LARGE}"
     if loading.verdict_after == "fail":

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from math import isnan
 from typing import Any
 
 import pandas as pd
@@ -47,6 +48,8 @@ def key_figures(c: Context) -> KeyFigures:
     total = c.standing[c.basis]
 
     def amount(value: float) -> str:
+        if isnan(value):
+            return "Not given"
         return c.in_currency(value).removesuffix(f" ({c.study.config.report.unit})")
 
     figures = [
