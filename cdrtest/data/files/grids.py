@@ -26,6 +26,8 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS)
 _NO_NUMBER = re.compile(r"[A-DF-Za-df-z]|\d+([-/.])\d+\1\d")
 HEAD = 200
 """A table's header is looked for in this many rows."""
+WHOLE_BYTES, CHUNK_CELLS = 400_000_000, 4_000_000
+"""A larger file is parsed in chunks: whole, it takes over three times its size in memory."""
 
 
 def cell_name(row: int, column: int) -> str:
@@ -139,6 +141,8 @@ class _TextGrid(Grid):
         self, start: int, text: list[int], words: list[int], **how: Any
     ) -> dict[int, pd.Series]:
         names = range(self.head.shape[1])
+        if self.path.stat().st_size > WHOLE_BYTES:
+            how["chunksize"] = CHUNK_CELLS // len(names)
         try:
             # pandas uses every core only for a whole file with `low_memory`. A column that then
             # comes out of mixed type is parsed again as text, so its warning is no news.
@@ -157,6 +161,13 @@ class _TextGrid(Grid):
                     na_values={i: [""] for i in names if i not in text},  # type: ignore[misc]
                     **how,
                 )
+                if "chunksize" in how:
+                    with body:
+                        parts = [{i: part.pop(i) for i in list(part)} for part in body]
+                    return {
+                        i: pd.concat([part.pop(i) for part in parts], ignore_index=True)
+                        for i in list(parts[0])
+                    }
         except (pd.errors.ParserError, OverflowError) as error:
             reason = str(error).split("error: ")[-1].strip()
             raise InputError(f"{self.file}: {reason}. Check that row's quotes and marks.") from None
