@@ -2,10 +2,8 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -18,9 +16,8 @@ from cdrtest.reserving.chain_ladder.fit import usable_square
 from cdrtest.reserving.projection import PlainChainLadder
 
 CHUNK = 10_000
-"""Draws to a random stream. It is fixed, so that the draws do not depend on the threads."""
+"""Draws made at once, few enough to stay in the cache."""
 THREADS = min(os.cpu_count() or 1, 8)
-Job = TypeVar("Job")
 
 
 class Bootstrap(Forecaster):
@@ -37,25 +34,28 @@ class Bootstrap(Forecaster):
 
     def forecast(self, opening: Opening) -> Draws:
         model, names = self.model(opening), opening.names.tolist()
-        singly = [opening.projection.select(np.array([k])) for k in range(len(opening))]
-        draws = np.empty((len(opening), self.draws), np.float32)  # which sorts twice as fast
+        draws = np.empty((len(opening), self.draws))
 
-        def fill(job: tuple[int, int]) -> None:
-            k, start = job
-            case = f"{self.seed}/{opening.valuation}/{opening.basis}/{start}/{names[k]}"
+        def simulate(k: int) -> None:
+            projection = opening.projection.select(np.array([k]))
+            case = f"{self.seed}/{opening.valuation}/{opening.basis}/{names[k]}"
             rng = np.random.Generator(np.random.SFC64(int.from_bytes(case.encode())))
-            chunk = draws[k, start : start + CHUNK]
-            chunk[:] = singly[k].simulated_cdr(model.draw(k, rng, len(chunk)))
-
-        def finish(k: int) -> None:
-            draws[k].sort()
+            cdr = np.empty(self.draws, np.float32)  # which sorts twice as fast
+            for start in range(0, self.draws, CHUNK):
+                chunk = cdr[start : start + CHUNK]
+                chunk[:] = projection.simulated_cdr(model.draw(k, rng, len(chunk)))
+            cdr.sort()
+            draws[k] = cdr
             # The method claims a best estimate. Its drift from the chain ladder is reported apart.
-            if not isinstance(singly[k], PlainChainLadder):
-                draws[k] -= np.nanmean(draws[k], dtype=float)
+            if not isinstance(projection, PlainChainLadder):
+                draws[k] -= np.nanmean(draws[k])
 
-        _on_threads(fill, list(product(range(len(opening)), range(0, self.draws, CHUNK))))
-        _on_threads(finish, range(len(opening)))
-        return Draws(draws.astype(float))
+        if len(opening) == 1:  # starting a thread would take as long as the work
+            simulate(0)
+        else:
+            with ThreadPoolExecutor(THREADS) as pool:
+                list(pool.map(simulate, range(len(opening))))
+        return Draws(draws)
 
 
 class MackBootstrap(Bootstrap):
@@ -73,11 +73,3 @@ class OdpBootstrap(Bootstrap):
         if opening.basis == "booked":
             return Declined.all("the ODP model does not apply to booked ultimates", opening)
         return Declined("the ODP model cannot be fitted", ~self.model(opening).can_draw)
-
-
-def _on_threads(work: Callable[[Job], None], jobs: Sequence[Job]) -> None:
-    if len(jobs) == 1:  # starting a thread would take as long as the job
-        work(jobs[0])
-        return
-    with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(work, jobs))

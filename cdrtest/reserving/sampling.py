@@ -36,20 +36,34 @@ def _normal_quantiles() -> Floats:
     return ndtri((np.arange(LEVELS) + 0.5) / LEVELS)
 
 
-def normal(rng: np.random.Generator, draws: int) -> Floats:
-    return draw(rng, _normal_quantiles(), draws)
+def normal(rng: np.random.Generator, *shape: int) -> Floats:
+    return draw(rng, _normal_quantiles(), *shape)
 
 
-def gamma(rng: np.random.Generator, shape: float | Floats, scale: float, out: Floats) -> None:
-    """Fill `out`. A large shape takes Wilson and Hilferty's (1931) cube of a normal."""
-    if (shape if isinstance(shape, float) else shape.min()) < NEAR_NORMAL:
-        rng.standard_gamma(shape, out=out)
-        out *= scale
-        return
+def gamma(rng: np.random.Generator, mean: Floats, shape: Floats, draws: int) -> Floats:
+    """A row of draws for each row of `mean` and `shape`, which have one column or one a draw.
+
+    A negative mean gives the mirror image. All rows are drawn at once, as threads gain nothing
+    on short arrays.
+    """
+    skewed = shape.min(axis=1) < NEAR_NORMAL
+    if not skewed.any():
+        return _cubed_normal(rng, mean, shape, draws)
+    drawn = np.empty((len(shape), draws))
+    drawn[~skewed] = _cubed_normal(rng, mean[~skewed], shape[~skewed], draws)
+    for row in np.flatnonzero(skewed):
+        rng.standard_gamma(shape[row].squeeze(), out=drawn[row])
+        drawn[row] *= mean[row] / np.maximum(shape[row], 1e-300)
+    return drawn
+
+
+def _cubed_normal(rng: np.random.Generator, mean: Floats, shape: Floats, draws: int) -> Floats:
+    """Wilson and Hilferty's (1931) gamma, for a large shape."""
     variance = 1 / 9 / shape
-    root = normal(rng, len(out))
-    root *= variance**0.5
+    root = normal(rng, len(shape), draws)
+    root *= np.sqrt(variance)
     root += 1 - variance
-    np.multiply(root, shape * scale, out=out)
+    cube = root * mean
     root *= root
-    out *= root
+    cube *= root
+    return cube

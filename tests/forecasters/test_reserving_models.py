@@ -60,7 +60,7 @@ def test_the_mack_bootstrap_has_the_formulas_sd():
     [("mack_bootstrap", MackDiagonal()), ("odp_bootstrap", ODPBootstrapDiagonal(process="gamma"))],
 )
 def test_bootstraps_agree_with_ibnr(triangle, name, generator):
-    draws, triangles = 50_000, sample(triangle)
+    draws, triangles = 200_000, sample(triangle)
     ours = cdrtest.cdr(triangles, forecaster=name, draws=draws).forecasts.iloc[0]
     cells = triangles.amounts["paid"][..., 0]
     fit = ibnr_fit(cells, len(cells) - 1)

@@ -8,9 +8,9 @@ from cdrtest.reserving import sampling
 
 @pytest.mark.parametrize("shape", [sampling.NEAR_NORMAL, 1e6])
 def test_the_cube_of_a_normal_has_the_gammas_quantiles(shape, monkeypatch):
-    monkeypatch.setattr(sampling, "draw", lambda rng, table, count: table.copy())
-    every = np.empty(sampling.LEVELS)
-    sampling.gamma(None, float(shape), 1, every)
+    monkeypatch.setattr(sampling, "draw", lambda rng, table, *size: table.reshape(size).copy())
+    column = np.array([[float(shape)]])
+    (every,) = sampling.gamma(None, column, column, sampling.LEVELS)
     levels = [0.05, 0.5, 0.95, 0.995]
     exact = stats.gamma.ppf(levels, shape)
     assert np.quantile(every, levels, method="hazen") == approx(exact, abs=0.005 * shape**0.5)
@@ -20,10 +20,10 @@ def test_the_cube_of_a_normal_has_the_gammas_quantiles(shape, monkeypatch):
 def test_draws_follow_their_distributions():
     rng, draws = np.random.default_rng(0), 20_001
     assert stats.kstest(sampling.normal(rng, draws), "norm").pvalue > 0.01
-    for least in (0.2, 30):
-        shape = np.linspace(least, 3 * least, draws)
-        sampling.gamma(rng, shape, 3, drawn := np.empty(draws))
-        levels = stats.gamma.cdf(drawn, shape, scale=3)
+    shape = np.linspace([0.2, 30, 0.2, 30], [0.6, 90, 0.6, 90], draws, axis=1)
+    scale = np.array([[3], [3], [-3], [-3]])
+    drawn = sampling.gamma(rng, shape * scale, shape, draws)
+    for levels in stats.gamma.cdf(drawn / scale, shape):
         assert stats.kstest(levels, "uniform").pvalue > 0.01
     picks = sampling.draw(rng, sampling.table_of(np.arange(55.0)), 3, draws)
     assert stats.chisquare(np.bincount(picks.ravel().astype(int), minlength=55)).pvalue > 0.01

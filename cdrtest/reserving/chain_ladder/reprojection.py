@@ -21,11 +21,10 @@ def total_cdr(fit: Fit, following: Floats) -> Floats:
     share = (latest > 0) * inverse(fit.volume + latest)
     kept, share = (fit.factor * (1 - share * latest))[:, 0], share[:, 0]
     ultimate: Floats = following[0].copy()
-    factor = np.empty_like(ultimate)
+    factors = following * share[:, None]
+    factors += kept[:, None]
     for age in range(1, fit.horizon[0]):
-        np.multiply(following[age], share[age], out=factor)
-        factor += kept[age]
-        ultimate *= factor
+        ultimate *= factors[age]
         ultimate += following[age]
     ultimate -= (fit.ultimate * fit.developing).sum()
     return ultimate

@@ -86,7 +86,7 @@ def moving(fit: Fit) -> Floats:
 
 def inverse(volume: Floats) -> Floats:
     """1/volume, and 0 where there is none."""
-    return (volume > 0) / np.maximum(volume, 1e-300)
+    return 1 / np.where(volume > 0, volume, np.inf)
 
 
 def _link_variance(fit: Fit, start: Floats, volume: Floats) -> Variance:

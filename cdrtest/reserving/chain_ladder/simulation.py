@@ -30,15 +30,14 @@ class Mack(DiagonalModel):
         self.mean, self.variance = risk.expected(fit), risk.next_cell_variance(fit).total
 
     def draw(self, triangle: int, rng: np.random.Generator, draws: int) -> Floats:
-        cells = np.empty((len(self.mean), draws))
-        moments = self.mean[:, triangle].tolist(), self.variance[:, triangle].tolist()
-        for cell, mean, variance in zip(cells, *moments, strict=True):
-            if variance == 0:
-                cell[:] = mean
-            elif mean > 0:
-                sampling.gamma(rng, mean * mean / variance, variance / mean, cell)
-            else:
-                cell[:] = mean + variance**0.5 * sampling.normal(rng, draws)
+        mean, variance = self.mean[:, triangle, None], self.variance[:, triangle, None]
+        varies = variance[:, 0] != 0
+        gamma, normal = varies & (mean[:, 0] > 0), varies & ~(mean[:, 0] > 0)
+        drawn = sampling.gamma(rng, mean[gamma], mean[gamma] ** 2 / variance[gamma], draws)
+        cells = np.empty((len(mean), draws))
+        cells[gamma], cells[~gamma] = drawn, mean[~gamma]
+        if normal.any():
+            cells[normal] += np.sqrt(variance[normal]) * sampling.normal(rng, normal.sum(), draws)
         return cells
 
 
@@ -80,11 +79,11 @@ class OverDispersedPoisson(DiagonalModel):
     def draw(self, triangle: int, rng: np.random.Generator, draws: int) -> Floats:
         latest, scale = self.latest[:, triangle], self.scale[triangle]
         moves = np.flatnonzero(latest)
-        cells, noise = np.zeros((len(latest), draws)), np.empty(draws)
-        for age, mean in zip(moves, self._means(triangle, rng, draws), strict=True):
-            sampling.gamma(rng, np.abs(mean), scale, noise)
-            np.copysign(noise, mean, out=noise)
-            np.add(noise, latest[age], out=cells[age])
+        means = np.array(list(self._means(triangle, rng, draws)), float).reshape(-1, draws)
+        drawn = sampling.gamma(rng, means * scale, np.abs(means), draws)
+        drawn += latest[moves, None]
+        cells = np.zeros((len(latest), draws))
+        cells[moves] = drawn
         return cells
 
     def _means(self, triangle: int, rng: np.random.Generator, draws: int) -> Iterator[Floats]:
@@ -115,5 +114,5 @@ class OverDispersedPoisson(DiagonalModel):
                 volume[volume <= 1e-5 * float(self.volume[age, triangle])] = np.inf
                 growth /= volume
                 growth *= cumulative[rows[age] - 1]
-                yield growth.astype(float)
+                yield growth
             start += step
