@@ -68,7 +68,10 @@ def test_bootstraps_agree_with_ibnr(triangle, name, generator):
     margin = 3 * 2**0.5  # three standard errors of a difference
     assert ours["mean"] == approx(peer.mean(), abs=margin * ours.sd / draws**0.5)
     assert ours.sd == approx(peer.std(), abs=margin * ours.sd_error)
-    assert ours.q995 == approx(np.quantile(peer, 0.995), abs=margin * ours.q995_error)
+    # One gamma for both of Mack's errors is a little more skewed than ibnr's two draws. On
+    # genins that adds 0.9% to the 99.5th percentile, over 15 runs of each.
+    skew = 0.01 * ours.q995 if name == "mack_bootstrap" else 0
+    assert ours.q995 == approx(np.quantile(peer, 0.995), abs=margin * ours.q995_error + skew)
 
 
 @pytest.mark.parametrize("name", BOOTSTRAPS)
