@@ -47,7 +47,7 @@ def correlations(settings: Settings, books: Sequence[Named]) -> Correlations:
         return _Stated.of(given, books)
     if segments := segments_of(settings.segments, books):
         words = "the standard formula's correlations (Annex IV)"
-        if len(segments) < sum(len(book.names) for book in books):
+        if any(name not in segments for book in books for name in book.names.tolist()):
             words += f", and {USUAL_CORRELATION} for a line with no segment"
         return _Standard(segments, words)
     if given == "standard":

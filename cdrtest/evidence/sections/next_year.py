@@ -61,7 +61,7 @@ def _totals(c: Context) -> Block:
     ways = w.joined(totals["dependence"].unique(), "or")
     note = c.unit + (f"Lines are joined by {ways}. " if c.lines > 1 else "")
     if totals["forecaster"].nunique() > 1:
-        note += "The other models are challengers, which were put to the same tests."
+        note += "The other models are challengers. Those on the same basis had the same tests."
     for name in c.study.config.forecasters:
         if name not in set(totals["forecaster"]):
             note += f" There is no forecast from {w.model(name)}."

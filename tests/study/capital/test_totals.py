@@ -174,3 +174,11 @@ def test_a_line_whose_reserve_cannot_be_set_is_missing_from_next_years_total():
     cells.loc[(cells.segment == "t1") & (cells.origin == 2010), "premium"] = np.nan
     (ahead,) = cdrtest.cdr(cells, basis="paid", reserving="cape_cod").totals.itertuples()
     assert (ahead.lines, ahead.lines_missing) == (2, 1)
+
+
+def test_lines_in_both_triangles_and_own_outcomes_all_have_their_segment():
+    triangles = market(2)
+    own = cdrtest.backtest(triangles, basis="paid").cases.rename(columns={"cdr": "actual"})
+    own = own[["triangle", "valuation", "mean", "sd", "opening_reserve", "actual"]]
+    study = cdrtest.validate(triangles, external=own, segments={"*": "general liability"})
+    assert study.capital.dependence.endswith("correlations (Annex IV).")
