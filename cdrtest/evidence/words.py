@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cdrtest.evidence.document import BLANK, Format, text_format
+from cdrtest.study.capital.words import listed as listed
 
 NO_BREAK = "\N{NO-BREAK SPACE}"
 FORECASTERS = {
@@ -89,13 +90,8 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def joined(items: Iterable[str], by: str = "and") -> str:
-    *first, last = items
-    return f"{', '.join(first)} {by} {last}" if first else last
-
-
 def bases(names: Iterable[Any]) -> str:
-    return joined(map(basis, names))
+    return listed(map(basis, names))
 
 
 def some(number: float, noun: str, plural: str = "") -> str:
@@ -106,7 +102,7 @@ def years(values: Iterable[int]) -> str:
     """1992 to 1996 and 2002."""
     ordered = np.unique(list(values))
     runs = np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1)
-    return joined(f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return listed(f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def style(spec: str) -> Format:

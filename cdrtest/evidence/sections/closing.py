@@ -81,7 +81,7 @@ def _limits(c: Context) -> Iterator[str]:
             for word, rows in changed.groupby("verdict", sort=False)
         )
         yield (
-            f"Under some other conventions the verdict becomes {w.joined(moves, 'or')} "
+            f"Under some other conventions the verdict becomes {w.listed(moves, 'or')} "
             f"({c.place('sensitivity')})."
         )
     made = "the criteria were chosen"
@@ -100,7 +100,7 @@ def _beyond(c: Context) -> str:
     shares = c.reported.beyond_oldest_age
     added = [f"{w.percent(x)}{c.on(str(name))}" for name, x in shares.items() if x >= LONG_TAIL]
     return (
-        f" One more year of it would have raised the reserves by {w.joined(added)}."
+        f" One more year of it would have raised the reserves by {w.listed(added)}."
         if added
         else ""
     )

@@ -96,7 +96,7 @@ def _better_basis(views: pd.DataFrame) -> str:
     found = []
     for _, view in views.groupby("view", sort=False):
         wins = [
-            f"{name} has {w.joined(rows['measure'].map(MERITS))}"
+            f"{name} has {w.listed(rows['measure'].map(MERITS))}"
             for name, rows in view[view["better"] != ""].groupby("better")
         ]
         found.append(", while ".join(wins) or "neither is clearly better")

@@ -58,7 +58,7 @@ def _totals(c: Context) -> Block:
     losses["q995"] = "Diversified" if c.lines > 1 else "Modelled", c.money
     losses["q995_after"] = "After loading", c.money
     columns |= grouped("One-in-200 loss", losses) | {"verdict": ("Past record", status)}
-    ways = w.joined(totals["dependence"].unique(), "or")
+    ways = w.listed(totals["dependence"].unique(), "or")
     note = c.unit + (f"Lines are joined by {ways}. " if c.lines > 1 else "")
     if totals["forecaster"].nunique() > 1:
         note += "The other models are challengers. Those on the same basis had the same tests."
@@ -179,7 +179,7 @@ def _specific_parameters(c: Context) -> Iterator[Block]:
         "triangle", keep="last"
     )
     for reason, rows in barred.groupby("barred", sort=False):
-        names = w.joined(map(c.line, rows["triangle"])) if len(rows) <= 3 else f"{len(rows)} lines"
+        names = w.listed(map(c.line, rows["triangle"])) if len(rows) <= 3 else f"{len(rows)} lines"
         yield Paragraph(
             f"Annex XVII allows no undertaking-specific parameter for {names}: {reason}.",
             look="small",

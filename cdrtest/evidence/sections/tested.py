@@ -82,7 +82,7 @@ def _coverage(c: Context) -> str:
         + (f" ({w.portion(row.share_of_reserve)} of the reserve)" if row.left_out else "")
         for row in w.rows(c.study.coverage.fillna(0))
     )
-    return f"That gives {w.joined(shares)}."
+    return f"That gives {w.listed(shares)}."
 
 
 def _correlation(c: Context) -> str:

@@ -146,10 +146,10 @@ def checking(c: Context) -> Iterator[Block]:
     if config.report.withhold_inputs:
         text = "The inputs are withheld, so “cdrtest verify” can check only the hash of each file."
     elif config.instances:
-        names = w.joined(map(w.forecaster, config.instances))
+        names = w.listed(map(w.forecaster, config.instances))
         text += f" The pack holds no code, so the forecasts of {names} are taken as recorded."
     versions = [f"{name} {manifest.software[name]}" for name in ("cdrtest", "chainladder", "numpy")]
-    yield Paragraph(f"{text} It was made with {w.joined(versions)}.")
+    yield Paragraph(f"{text} It was made with {w.listed(versions)}.")
     files = [
         ("workbook.xlsx", "The tables, with formulas that recompute the scores from the cases"),
         ("cases.csv, exclusions.csv", "Every case, scored or left out, at full precision"),

@@ -72,11 +72,11 @@ def _raise(c: Context) -> str:
             "gives it a heavier tail" if changes else "gives the forecast a heavier tail"
         )
     if lines := c.study.bases[c.basis].advice.lines:
-        apart = w.joined(map(c.line, lines)) if len(lines) <= 2 else f"{len(lines)} lines"
+        apart = w.listed(map(c.line, lines)) if len(lines) <= 2 else f"{len(lines)} lines"
         changes.append(f"widens {apart} {'further' if changes else 'alone'}")
     text = (
         f"{'Raise' if total.verdict == 'fail' else 'Consider raising'} the one-in-200 loss to "
-        f"{c.in_currency(total.q995_after)} until the model is corrected. That {w.joined(changes)} "
+        f"{c.in_currency(total.q995_after)} until the model is corrected. That {w.listed(changes)} "
         f"({c.place('tests')})."
     )
     if warning := c.study.next_year.warnings.get(c.basis):

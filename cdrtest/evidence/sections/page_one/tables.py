@@ -88,7 +88,7 @@ def insurer_table(c: Context, basis: str, most: int | None = None) -> Table:
         )
     if most and len(rows) > most + 1:
         hidden = rows.iloc[most - 1 : -1]
-        counts = w.joined(f"{n} {word}" for word, n in hidden["status"].value_counts().items())
+        counts = w.listed(f"{n} {word}" for word, n in hidden["status"].value_counts().items())
         note += f" The other {len(hidden)} lines ({counts}) are in {c.place('lines')}."
         rows = rows.drop(hidden.index)
     ahead: Columns = {"reserve": ("Reserve", c.money), "q995": (ONE_IN_200, c.money)}
@@ -178,7 +178,7 @@ def _against_the_baseline(c: Context) -> str:
     scores = {name: c.scores[name] for name in c.bases if c.scores[name].uncertainty}
     if not scores:
         return "Every outcome fell on the same side, so nothing could beat it."
-    sides = w.joined(f"{'better' if s.skill > 0 else 'worse'}{c.on(k)}" for k, s in scores.items())
+    sides = w.listed(f"{'better' if s.skill > 0 else 'worse'}{c.on(k)}" for k, s in scores.items())
     unclear = [k for k, s in scores.items() if not (s.skill_low > 0 or s.skill_high < 0)]
     tests = c.study.tests
     shown = tests.loc[(tests["test"] == "skill") & tests["verdict"].isin(FAULTY), "basis"]

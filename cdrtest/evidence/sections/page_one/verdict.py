@@ -98,7 +98,7 @@ def _market_record(c: Context) -> str:
     shares = (f"{w.percent(c.scores[k].share_above_995)}{c.on(k)}" for k in c.bases)
     return (
         "One outcome in 200, or 0.5%, should exceed the model’s one-in-200 loss. Here "
-        f"{w.joined(shares)} did."
+        f"{w.listed(shares)} did."
     )
 
 
