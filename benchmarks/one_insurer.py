@@ -17,7 +17,7 @@ from scipy.special import ndtri
 import cdrtest
 from cdrtest.forecasters.distributions import Draws, Lognormal, Normal
 from cdrtest.options.criteria import Criteria
-from cdrtest.study.capital import joint_draws
+from cdrtest.study.capital.totals import Totals
 from cdrtest.study.engine.cases import SCORES
 from cdrtest.validation.insurer.assessment import Assessment
 from cdrtest.validation.insurer.curves import Curves
@@ -155,7 +155,7 @@ def error_of_the_total():
         sd = np.random.default_rng(seed).lognormal(5, 1, 12)
         lines = pd.DataFrame({"line": list("ABCDEFGHIJKL"), "valuation": 2023, "reserve": 10 * sd})
         outlook = cdrtest.cdr(external=lines.assign(mean=0, sd=sd), external_sign="loss", seed=seed)
-        drawn = joint_draws(outlook, outlook.forecasts).sum(axis=1).quantile(0.995)
+        drawn = Totals(outlook, outlook.forecasts).joint_draws().sum(axis=1).quantile(0.995)
         exact = ndtri(0.995) * np.sqrt(0.75 * sd @ sd + 0.25 * sd.sum() ** 2)
         errors += [abs(q995 / exact - 1) for q995 in (outlook.totals["q995"].item(), drawn)]
     return max(errors)

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from cdrtest.display import Display, Displayed
 from cdrtest.errors import InputError, suggest
-from cdrtest.study.capital import Capital, joint_draws
+from cdrtest.study.capital import Capital
 from cdrtest.study.capital.totals import Totals
 from cdrtest.study.engine.backtest import Backtest
 from cdrtest.study.engine.outlook import Outlook
@@ -58,7 +58,7 @@ def stress(
     if loss is None:
         loss = float(totals.table([total])["q995"].iloc[0])
     reserves = (totals.rows["opening_reserve"] * totals.weights).set_axis(totals.names)
-    split = split_loss(joint_draws(run, rows), reserves, loss, total.year.valuation, basis)
+    split = split_loss(totals.joint_draws(), reserves, loss, total.year.valuation, basis)
     if (own := total.year.own_total) is None:
         return split
     return replace(split, chance=float(ndtr(-own.score_of(np.array([loss]))[0])))

@@ -166,6 +166,17 @@ class Totals:
         year = Year(int(valuation), names, lines, weights, joint, own)
         return Total(company, basis, forecaster, rows, year, words)
 
+    def joint_draws(self) -> pd.DataFrame:
+        """Equally likely CDRs in money, with a column a line. Each row sums to a draw of the total.
+
+        `rows` must be of one valuation, basis and forecaster. A model's own joint simulations
+        come as they are, however many.
+        """
+        valuation, basis, forecaster = self.rows.iloc[0][list(LABELS[1:])]
+        lines = np.arange(len(self.rows))
+        joined = self.join(self.whole, valuation, basis, forecaster, lines, MONEY_DRAWS)
+        return pd.DataFrame(joined.year.amounts().T, columns=self.names)
+
     @cached_property
     def _with_lines_left_out(self) -> set[tuple[Any, ...]]:
         """The `LABELS` of totals that lack a line which is known to have a reserve then."""
@@ -334,18 +345,3 @@ def outlook_totals(outlook: Outlook) -> pd.DataFrame:
     """Next year's total for each company, basis and forecaster, as in `Capital.totals`."""
     totals = Totals(outlook, first_threshold(outlook))
     return totals.table(totals.every())
-
-
-def joint_draws(
-    run: Backtest | Outlook, rows: pd.DataFrame, draws: int = MONEY_DRAWS
-) -> pd.DataFrame:
-    """Equally likely CDRs in money, with a column a line. Each row's sum is a draw of the total.
-
-    `rows` are the cases or forecasts of `run` for one valuation, basis and forecaster. A model's
-    own joint simulations come as they are, however many.
-    """
-    totals = Totals(run, rows.drop_duplicates("triangle"))
-    valuation, basis, forecaster = totals.rows.iloc[0][list(LABELS[1:])]
-    lines = np.arange(len(totals.rows))
-    joined = totals.join(totals.whole, valuation, basis, forecaster, lines, draws)
-    return pd.DataFrame(joined.year.amounts().T, columns=totals.names)
